@@ -1,0 +1,1 @@
+"""Recordings, their readers and simulated systems."""

@@ -1,0 +1,1 @@
+"""Filters, smoothing and forecasts."""

@@ -1,0 +1,1 @@
+"""Every setting, declared once. Imports stay light: the Snakefile and --help load these."""

@@ -1,0 +1,1 @@
+"""One function for each workflow rule: files in, files out."""

@@ -1,0 +1,38 @@
+"""Choosing between the CPU and a CUDA card."""
+
+import ctypes
+import logging
+from functools import cache
+
+from palrnn.support.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+@cache
+def resolve_device(requested: str) -> str:
+    """Turn `auto`, `cpu` or `cuda` into `cpu` or `cuda`."""
+    if requested not in ("auto", "cpu", "cuda"):
+        raise InputError(f"device must be auto, cpu or cuda, not {requested!r}")
+    if requested == "cpu":
+        return "cpu"
+    if _has_card():
+        return "cuda"
+    if requested == "cuda":
+        raise InputError(
+            "device is cuda, but PyTorch sees no CUDA card here. "
+            "Use device auto or cpu, or install a CUDA build of PyTorch on a machine with a card."
+        )
+    logger.info("device auto: no CUDA card found, falling back to the CPU")
+    return "cpu"
+
+
+def _has_card() -> bool:
+    # Importing torch takes seconds, so look for the driver first.
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()

@@ -1,0 +1,55 @@
+"""Files that are either whole or absent, and archives read without pickle."""
+
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from palrnn.support.arrays import Array
+from palrnn.support.errors import InputError
+
+
+@contextmanager
+def atomic_path(target: str | Path) -> Iterator[Path]:
+    """Yield a hidden path with the same suffix, and move it onto `target` once it is on disk."""
+    target = Path(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(target: str | Path, text: str) -> None:
+    with atomic_path(target) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_arrays(target: str | Path, arrays: Mapping[str, Any]) -> None:
+    with atomic_path(target) as partial, partial.open("wb") as stream:
+        np.savez(stream, allow_pickle=False, **arrays)
+
+
+def read_arrays(source: str | Path) -> dict[str, Array]:
+    """All arrays of an .npz file."""
+    try:
+        with open(source, "rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
+            return {name: np.asarray(archive[name]) for name in archive.files}
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror or error}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{source} is cut off, damaged or not an .npz file") from error
+    except (ValueError, MemoryError) as error:
+        raise InputError(
+            f"{source} holds something other than plain arrays (pickles are never loaded): {error}"
+        ) from error

@@ -1,0 +1,1 @@
+"""Teacher forcing, noise calibration and fine-tuning."""
