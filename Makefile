@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV ?= .venv
+CORES ?= all
+CONFIG ?=
+ARGS ?=
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+BIN := $(VENV)/bin
+
+.PHONY: help install run test lint test-slurm test-wheel gpu-check
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13
+
+install: $(VENV)/.run ## build .venv from the pins in envs/
+
+run: $(VENV)/.run ## run the study; CONFIG=config/smoke.yaml picks another
+	$(BIN)/snakemake --cores $(CORES) $(ARGS) $(if $(CONFIG),--configfile "$(CONFIG)")
+
+# One BLAS thread a worker: the tests already run side by side.
+test: lint ## lint, then every test that needs neither root nor Slurm
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: $(VENV)/.test ## style, types and the direction of imports
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test-slurm: $(VENV)/.test ## the smoke study on a throw-away Slurm cluster (needs root)
+	$(BIN)/pytest -m slurm tests/slurm $(ARGS)
+
+test-wheel: $(VENV)/.test ## install a wheel outside the checkout and run the study from it
+	$(BIN)/pytest -m wheel tests/release $(ARGS)
+
+gpu-check: $(VENV)/.run ## all GPU checks and benchmarks, without Snakemake
+	$(BIN)/python benchmarks/gpu.py $(ARGS)
+
+$(VENV)/.run: envs/requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "palrnn needs Python 3.11 or newer: try make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -r $< --editable .
+	@touch $@
+
+$(VENV)/.test: envs/requirements-test.txt $(VENV)/.run
+	$(BIN)/python -m pip install --quiet -r $<
+	@touch $@
