@@ -1,0 +1,287 @@
+"""The study's tables and what each column means. docs/tables.md is generated from this.
+
+Values are in model units (standardised by the training data), and a cell with no value is empty.
+"""
+
+from typing import NamedTuple
+
+ARMS = {
+    "baseline": "ITF weights, with noise set from the ITF residual.",
+    "calibrated": "ITF weights, with Q and R calibrated by gradient.",
+    "saem_calib": "SAEM on Q and R, from `baseline`.",
+    "saem_full": "SAEM on weights and noise, from `baseline`.",
+    "saem_full_calibrated": "SAEM on weights and noise, from `calibrated`.",
+    "guarded": "Guarded fine-tuning (ours), from `calibrated`.",
+}
+ABLATION_PREFIX = "ablation_"
+WEIGHTINGS = ("process", "observation", "residual")
+
+
+class Table(NamedTuple):
+    description: str
+    columns: dict[str, str]
+
+
+RUN_COLUMNS = {
+    "dataset": "A noise regime such as `p0.1_o0.3`, or a recording's name.",
+    "system": "The simulated system, or `recording`.",
+    "process_noise": "σ_proc; empty for a recording.",
+    "observation_noise": "σ_obs; empty for a recording.",
+    "tau": "Forcing interval τ of ITF training.",
+    "seed": "Training seed.",
+    "arm": f"One of the arms, or `{ABLATION_PREFIX}NAME`.",
+}
+_STATUS = "`ok`, or why there is no value, such as `diverged`."
+_ESTIMATES = {
+    "gap": "log10(tr I_ITF / tr I_obs), in decades; empty unless both traces are positive.",
+    "switching_gap": "The gap's switching part, −log10(1 − MIR).",
+    "trace_path": "tr I_path per step.",
+    "trace_switch": "tr I_switch per step.",
+    "trace_observed": "tr I_obs per step.",
+    "mir": "Missing-information ratio, tr I_switch / tr I_path.",
+    "gate_entropy": "Mean posterior entropy of a gate, in bits.",
+}
+_CURVATURE = {
+    "weighting": "Λ of the ITF curvature: `process`, `observation` or `residual`.",
+    "status": _STATUS,
+    "trace_itf": "tr I_ITF per step.",
+    "conditional_gap": "The gap's conditional part, log10(tr I_ITF / tr I_path).",
+    **_ESTIMATES,
+    **{f"{name}_se": f"Monte Carlo standard error of `{name}`." for name in _ESTIMATES},
+    "observed_q": "Q on the observed units, which sets the `process` weighting.",
+}
+_STEP = {"step": "Time step within the window, from 0."}
+_ROLLOUT = {"rollout": "`core` (no noise) or `stochastic` (all noise on)."}
+_EVIDENCE = {"log_evidence_per_step": "Held-out log evidence, in nats a step."}
+_INTERVAL = {
+    "ci_low": "Lower end of the confidence interval over seeds.",
+    "ci_high": "Its upper end.",
+    "seeds": "Seeds that the value rests on.",
+}
+
+TABLES = {
+    "runs": Table(
+        "One row a model, including those that failed.",
+        {
+            **RUN_COLUMNS,
+            "status": "How training, calibration or fine-tuning ended.",
+            "backend": "What computed it.",
+            "loss": "Last ITF training loss (`baseline` rows).",
+            "q_observed": "Mean of Q over the observed units.",
+            "q_hidden": "Mean of Q over the other units.",
+            "r": "Mean of R.",
+        },
+    ),
+    "evidence": Table(
+        "Held-out evidence by the gate-conditioned RBPF, on the same test windows for each model.",
+        {
+            **RUN_COLUMNS,
+            "status": _STATUS,
+            **_EVIDENCE,
+            "standard_error": "Its Monte Carlo standard error.",
+            "window_standard_error": "Its standard error over windows.",
+            "window": "Steps in a window.",
+            "windows": "Windows used.",
+        },
+    ),
+    "curvature": Table(
+        "Curvatures and their gap on test windows: one row a model and weighting.",
+        {**RUN_COLUMNS, **_CURVATURE},
+    ),
+    "dynamics": Table(
+        "Long-run behaviour: one row a model and rollout. Recordings have no core distances.",
+        {
+            **RUN_COLUMNS,
+            **_ROLLOUT,
+            "status": "`chaotic`, `periodic`, `fixed point` or `diverged`.",
+            "d_stsp": "State-space divergence from the reference.",
+            "d_stsp_se": "Its standard error.",
+            "d_stsp_floor": "The same for truth against independent truth.",
+            "d_h": "Hellinger distance between power spectra.",
+            "d_h_se": "Its standard error.",
+            "d_h_floor": "The same for truth against independent truth.",
+            "lambda_1": "Largest Lyapunov exponent, per unit time.",
+            "lambda_1_se": "Its standard error.",
+            "lambda_2": "Second exponent.",
+            "lambda_3": "Third exponent.",
+            "lambda_1_true": "The system's largest exponent, where known.",
+            "lambda_1_error": "Absolute error of `lambda_1`.",
+            "positive_sum_error": "Absolute error of the sum of the positive exponents.",
+        },
+    ),
+    "finetuning": Table(
+        "Each arm at the fine-tuning interval, paired with the `calibrated` model of its seed.",
+        {
+            **RUN_COLUMNS,
+            **_EVIDENCE,
+            "evidence_gain": "Evidence minus that of `calibrated`.",
+            "d_stsp": "D_stsp of the core (of the stochastic rollout, for a recording).",
+            "d_stsp_ratio": "`d_stsp` over that of `calibrated`.",
+            "lambda_1_error": "Absolute error of the core's largest exponent.",
+            "lambda_1_error_change": "`lambda_1_error` minus that of `calibrated`.",
+            "status": "Status of the core.",
+            "status_before": "Status of the core of `calibrated`.",
+        },
+    ),
+    "traces": Table(
+        "Convergence of each fine-tuning run.",
+        {
+            **RUN_COLUMNS,
+            "step": "SAEM iteration or gradient step.",
+            "validation_evidence": "Log evidence per step on validation windows.",
+        },
+    ),
+    "forecasts": Table(
+        "Ensemble forecasts of the test data, at horizons spaced about logarithmically.",
+        {
+            **RUN_COLUMNS,
+            "horizon": "Steps ahead, from 1.",
+            "crps": "Continuous ranked probability score, averaged over channels.",
+            "crps_se": "Its standard error over forecast origins.",
+            "coverage": "Share of observations inside the interval.",
+            "coverage_se": "Its standard error over forecast origins.",
+            "level": "Nominal coverage of the interval.",
+            "rmse": "Root mean squared error of the ensemble mean.",
+        },
+    ),
+    "matrices": Table(
+        "Matrix-aware mismatch of each `calibrated` model at the fine-tuning interval.",
+        {
+            **RUN_COLUMNS,
+            "epsilon": "The ridge ε added to I_ITF.",
+            "mean_log_mismatch": "Mean of −log10 γ over the positive generalized eigenvalues γ.",
+            "share_not_positive": "Share of γ that is not positive.",
+            "overlap": "Overlap of the two leading eigenspaces, 0 to 1.",
+            "chance_overlap": "The overlap expected by chance.",
+            "rank": "Rank of the projected I_obs.",
+            "negative_eigenvalues": "Its negative eigenvalues, counted.",
+        },
+    ),
+    "spectra": Table(
+        "The projected spectra behind `matrices`, each in descending order.",
+        {
+            **RUN_COLUMNS,
+            "index": "Place in the spectrum, from 1.",
+            "itf": "Eigenvalue of I_ITF.",
+            "observed": "Eigenvalue of I_obs; may be negative.",
+            "generalized": "γ in I_obs v = γ (I_ITF + εI) v; may be negative.",
+        },
+    ),
+    "toy": Table(
+        "The switching AR(1): one row a gate noise and seed.",
+        {
+            "gate_noise": "σ_g.",
+            "seed": "Seed of the simulated series.",
+            **{n: _ESTIMATES[n] for n in ("gate_entropy", "mir", "trace_path", "trace_observed")},
+        },
+    ),
+    "filter_states": Table(
+        "The RBPF on the first test window, for the showcase model: data and filtered states.",
+        {
+            **RUN_COLUMNS,
+            **_STEP,
+            "channel": "Channel, from 1.",
+            "observed": "The observation.",
+            "mean": "Filtered mean.",
+            "sd": "Filtered standard deviation.",
+        },
+    ),
+    "filter_steps": Table(
+        "The same window: the particles' health.",
+        {
+            **RUN_COLUMNS,
+            **_STEP,
+            "ess": "Effective sample size.",
+            "particles": "Particles in the filter.",
+            "resampled": "Whether the filter resampled.",
+            "increment": "The step's log evidence.",
+        },
+    ),
+    "filter_gates": Table(
+        "The same window: the gates.",
+        {**RUN_COLUMNS, **_STEP, "gate": "Gate, from 1.", "probability": "That it is open."},
+    ),
+    "attractors": Table(
+        "Orbits of the showcase model under each arm. The arm `truth` holds the reference orbit "
+        "(`core`) and test data (`stochastic`). With under 3 channels, delayed copies fill in.",
+        {
+            "dataset": RUN_COLUMNS["dataset"],
+            "seed": RUN_COLUMNS["seed"],
+            "arm": "One of the arms, or `truth`.",
+            **_ROLLOUT,
+            "step": "Time step, from 0.",
+            "x1": "First channel; empty after divergence.",
+            "x2": "Second channel.",
+            "x3": "Third channel.",
+        },
+    ),
+    "louis_check": Table(
+        "Louis' identity against a direct Hessian, along random directions v.",
+        {
+            "case": "`tiny` (a built-in model, exact) or `full` (the showcase model).",
+            "estimator": "`louis`, `sampled_states`, `exact_hessian` or `moment_hessian`.",
+            "particles": "Particles in each path's filter; 0 for a Hessian.",
+            "paths": "Gate paths a window; 0 for a Hessian.",
+            "repeat": "Independent repeat, from 0.",
+            "direction": "Which v, from 0.",
+            "value": "vᵀ I_obs v.",
+        },
+    ),
+    "gap_sweep": Table(
+        "The gap at fixed weights as σ_g or Q varies, and in a model trained without gates.",
+        {
+            **RUN_COLUMNS,
+            "sweep": "`gate_noise`, `q_scale` or `no_gates` (the P = 0 control).",
+            "value": "σ_g, or the factor on the observed units' Q; empty for `no_gates`.",
+            **_CURVATURE,
+            **_EVIDENCE,
+        },
+    ),
+    "filter_comparison": Table(
+        "The filters' evidence on the same test windows.",
+        {
+            **RUN_COLUMNS,
+            "filter": "`gate_conditioned`, `utility` (exact) or `moment`.",
+            "particles": "Particles in the filter; 0 for `moment`.",
+            **_EVIDENCE,
+            "standard_error": "Its Monte Carlo standard error.",
+        },
+    ),
+    "verdicts": Table(
+        "Each claim, judged by Student's t interval of a statistic computed once a seed.",
+        {
+            "claim": "`toy`, `gap`, `finetuning` (the paper's three) or `guarded` (ours).",
+            "test": "Name of this part of the claim.",
+            "statistic": "What was computed, in words.",
+            "value": "Its mean over seeds.",
+            **_INTERVAL,
+            "left_out": "Runs with no value, such as diverged ones.",
+            "criterion": "Where the whole interval must lie for `reproduced`.",
+            "verdict": "`reproduced`, `not reproduced` or `inconclusive`.",
+        },
+    ),
+    "targets": Table(
+        "The targets of guarded fine-tuning, with percentile bootstrap intervals over seeds.",
+        {
+            "target": "Name of the target.",
+            "dataset": "The regime, or `all`.",
+            "statistic": "What was computed, in words.",
+            "value": "Its value.",
+            **_INTERVAL,
+            "criterion": "What `value` must satisfy.",
+            "met": "Whether it does.",
+        },
+    ),
+    "literature": Table(
+        "Core scores on Lorenz-63 at noise (0.1, 0.1) and τ = 16, beside arXiv 2605.31547.",
+        {
+            "source": "`this study` or the publication.",
+            "method": "An arm, or the published method.",
+            "seeds": "Seeds behind each median.",
+            "d_stsp": "Median D_stsp.",
+            "d_h": "Median D_H.",
+            "positive_sum_error": "Median error of the summed positive exponents.",
+            "protocol": "How the model was chosen and scored.",
+        },
+    ),
+}
