@@ -1,0 +1,64 @@
+"""The teacher-forced rollout of a model, its loss, and the baseline noise that it implies."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from palrnn.data.windows import Windows
+from palrnn.models.model import Model
+from palrnn.support.arrays import Array, Trials
+
+_OBSERVATION_SHARE = 0.9
+_JITTER = 1e-4
+_LEAST_VARIANCE = 1e-8
+
+
+def forced_rollout(model: Model, windows: Array, tau: int) -> tuple[Array, Array]:
+    """States (B, L, M) after forcing, and errors (B, L − 1, N) before it, NaN where missing."""
+    N, first_gated = model.n_channels, model.n_latent - model.n_gated
+    states = np.empty((*windows.shape[:2], model.n_latent))
+    errors = np.empty_like(windows)
+    z = np.nan_to_num(windows[:, 0]) @ model.B
+    with np.errstate(over="ignore", invalid="ignore"):
+        for t, x in enumerate(windows.swapaxes(0, 1)):
+            errors[:, t] = z[:, :N] - x
+            if t % tau == 0:
+                z[:, :N] = np.where(np.isnan(x), z[:, :N], x)
+            states[:, t] = z
+            z[:, first_gated:] = np.maximum(z[:, first_gated:], 0)
+            z = model.A * states[:, t] + z @ model.W.T + model.h
+    return states, errors[:, 1:]
+
+
+def residual_variances(model: Model, windows: Array, tau: int) -> Array:
+    """The mean squared error of each channel; a channel that is never observed gets 1."""
+    squares, counts = _squares_and_counts(model, windows, tau)
+    return np.where(counts > 0, squares / np.maximum(counts, 1), 1.0)
+
+
+def itf_loss(model: Model, windows: Array, tau: int) -> float:
+    squares, counts = _squares_and_counts(model, windows, tau)
+    return float(squares.sum() / max(counts.sum(), 1))
+
+
+def _squares_and_counts(model: Model, windows: Array, tau: int) -> tuple[Array, Array]:
+    observed = ~np.isnan(windows[:, 1:])
+    errors = np.where(observed, forced_rollout(model, windows, tau)[1], 0)
+    return np.sum(errors**2, axis=(0, 1)), observed.sum(axis=(0, 1))
+
+
+def with_baseline_noise(model: Model, trials: Trials, tau: int, window: int = 201) -> Model:
+    """Split the forced residual into R and Q, and take the first state's law from the rollout."""
+    windows = Windows(trials, window).tile(most=512)
+    variances = np.maximum(residual_variances(model, windows, tau), _LEAST_VARIANCE)
+    states = forced_rollout(model, windows, tau)[0].reshape(-1, model.n_latent)
+    with np.errstate(over="ignore", invalid="ignore"):
+        covariance = np.atleast_2d(np.cov(states, rowvar=False))
+    jitter = max(_JITTER * np.diag(covariance).mean(), _LEAST_VARIANCE)
+    return replace(
+        model,
+        R=_OBSERVATION_SHARE * variances,
+        Q=np.full(model.n_latent, (1 - _OBSERVATION_SHARE) * variances.mean()),
+        init_mean=states.mean(axis=0),
+        init_cov=covariance + jitter * np.eye(model.n_latent),
+    )

@@ -1,0 +1,134 @@
+"""A register-tiled product for small matrices, and the padded arrays that it works on.
+
+BLAS spends longer on packing and dispatch than on a 30 × 30 product. Here the tile loop is written
+as LLVM vector instructions, which LLVM lowers for any CPU.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import DTypeLike
+
+from palrnn.kernels.jit import CPU_FEATURES
+from palrnn.support.arrays import Array
+
+VECTOR_BYTES = 64 if "+avx512f" in CPU_FEATURES else 32
+# Rows × vectors of accumulators that fit the registers, by vector and element size.
+_TILES = {(64, 4): (8, 2), (64, 8): (6, 4), (32, 4): (4, 2), (32, 8): (6, 2)}
+
+
+def padded(size: int, dtype: DTypeLike = np.float64) -> int:
+    """The least whole number of vectors that holds `size` elements, in elements."""
+    lanes = VECTOR_BYTES // np.dtype(dtype).itemsize
+    return -(-size // lanes) * lanes
+
+
+def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:
+    """Zeros that start on a cache line."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    offset = -raw.ctypes.data % 64
+    return raw[offset : offset + size].view(dtype).reshape(shape)
+
+
+def _product(accumulate: bool) -> Any:
+    def typer(_context: Any, out: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            _ProductWriter(context, builder, signature, arguments, accumulate).write()
+            return context.get_dummy_value()
+
+        return types.void(out, left, right), generate
+
+    return intrinsic(typer)
+
+
+class _ProductWriter:
+    """Emits out (+)= left @ right.
+
+    `left` may have any strides and gives the numbers of rows and terms. The rows of `out` and
+    `right` are contiguous, and `out` is a whole number of vectors wide.
+    """
+
+    def __init__(
+        self, context: Any, builder: Any, signature: Any, arguments: Any, accumulate: bool
+    ) -> None:
+        self.builder, self.accumulate = builder, accumulate
+        self.out, self.left, self.right = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, arguments, strict=True)
+        )
+        self.itemsize = signature.args[0].dtype.bitwidth // 8
+        self.lanes = VECTOR_BYTES // self.itemsize
+        self.scalar = context.get_value_type(signature.args[0].dtype)
+        self.vector = ir.VectorType(self.scalar, self.lanes)
+        self.fused = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(self.vector, [self.vector] * 3),
+            f"llvm.fmuladd.v{self.lanes}f{8 * self.itemsize}",
+        )
+
+    def write(self) -> None:
+        rows, vectors = _TILES[VECTOR_BYTES, self.itemsize]
+        n_rows = self.builder.extract_value(self.left.shape, 0)
+        n_columns = self.builder.extract_value(self.out.shape, 1)
+        for column, width in self._blocks(n_columns, (vectors * self.lanes, self.lanes)):
+            for row, height in self._blocks(n_rows, (rows, 1)):
+                self._tile(row, height, column, width // self.lanes)
+
+    def _blocks(self, total: Any, sizes: tuple[int, ...]) -> Any:
+        """Open one loop for each block size in turn, which together cover `total`."""
+        build, start = self.builder, total.type(0)
+        for size in sizes:
+            step = total.type(size)
+            stop = build.sub(total, build.urem(build.sub(total, start), step))
+            with cgutils.for_range_slice(build, start, stop, step) as (index, _):
+                yield index, size
+            start = stop
+
+    def _tile(self, row: Any, height: int, column: Any, vectors: int) -> None:
+        build = self.builder
+        rows = [build.add(row, row.type(r)) for r in range(height)]
+        columns = [build.add(column, row.type(v * self.lanes)) for v in range(vectors)]
+        cells = [(r, v) for r in range(height) for v in range(vectors)]
+        targets = {(r, v): self._vector_at(self.out, rows[r], columns[v]) for r, v in cells}
+        sums = {cell: cgutils.alloca_once(build, self.vector) for cell in cells}
+        for cell in cells:
+            first = self._load(targets[cell]) if self.accumulate else self.vector(None)
+            build.store(first, sums[cell])
+        with cgutils.for_range(build, build.extract_value(self.left.shape, 1)) as loop:
+            terms = [self._load(self._vector_at(self.right, loop.index, c)) for c in columns]
+            for r in range(height):
+                factor = self._broadcast(rows[r], loop.index)
+                for v, term in enumerate(terms):
+                    total = build.call(self.fused, [factor, term, build.load(sums[r, v])])
+                    build.store(total, sums[r, v])
+        for cell in cells:
+            build.store(build.load(sums[cell]), targets[cell], align=self.itemsize)
+
+    def _address(self, array: Any, row: Any, column_bytes: Any, pointee: Any) -> Any:
+        build = self.builder
+        offset = build.add(build.mul(row, build.extract_value(array.strides, 0)), column_bytes)
+        base = build.bitcast(array.data, ir.IntType(8).as_pointer())
+        return build.bitcast(build.gep(base, [offset]), pointee.as_pointer())
+
+    def _vector_at(self, array: Any, row: Any, column: Any) -> Any:
+        column_bytes = self.builder.mul(column, column.type(self.itemsize))
+        return self._address(array, row, column_bytes, self.vector)
+
+    def _load(self, pointer: Any) -> Any:
+        return self.builder.load(pointer, align=self.itemsize)
+
+    def _broadcast(self, row: Any, term: Any) -> Any:
+        build, index = self.builder, ir.IntType(32)
+        column_bytes = build.mul(term, build.extract_value(self.left.strides, 1))
+        value = build.load(self._address(self.left, row, column_bytes, self.scalar))
+        first = build.insert_element(self.vector(ir.Undefined), value, index(0))
+        return build.shuffle_vector(first, first, ir.VectorType(index, self.lanes)(None))
+
+
+set_product = _product(accumulate=False)
+add_product = _product(accumulate=True)

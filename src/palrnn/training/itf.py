@@ -1,0 +1,168 @@
+"""Training almost-linear RNNs by identity teacher forcing (ITF)."""
+
+import importlib
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from palrnn.data.windows import Windows
+from palrnn.inference.forced import with_baseline_noise
+from palrnn.models.model import Model, split_theta
+from palrnn.settings.itf import ITFSettings
+from palrnn.support.arrays import Array, Trials
+from palrnn.support.checkpoint import Checkpoint
+from palrnn.support.errors import InputError
+from palrnn.support.fingerprint import code_hash, value_hash
+from palrnn.support.progress import progress
+from palrnn.support.seeds import generator
+from palrnn.training import itf_numba
+from palrnn.training.itf_state import Problem, TrainState, initial_weights, radam_schedule
+
+logger = logging.getLogger(__name__)
+# Updates in one call of a back end: fewer for big models, so that checkpoints stay frequent.
+_MOST_UPDATES_AT_ONCE = 500
+_MOST_PRODUCTS_AT_ONCE = 2e9
+_MOST_STORED_STATES = 2**28
+
+
+@dataclass(frozen=True)
+class Run:
+    tau: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`model` has the last weights and the baseline noise, or is None if the run diverged.
+
+    `loss_curve` holds the mean loss of each stretch of updates, and `loss` is its last entry.
+    """
+
+    model: Model | None
+    status: str
+    loss: float
+    loss_curve: Array
+    backend: str
+
+
+def train_itf(
+    trials: Trials,
+    runs: Sequence[Run],
+    settings: ITFSettings,
+    *,
+    device: str = "cpu",
+    checkpoints: Path | None = None,
+) -> list[Trained]:
+    """Train one model for each run. A run's result does not depend on the other runs."""
+    windows = Windows(trials, settings.steps + 1)
+    problem = _problem(settings, windows, runs)
+    name, backend = _backend(problem, device)
+    data, taus = windows.values.astype(np.float32), np.array([run.tau for run in runs])
+    identity = ([asdict(run) for run in runs], settings.model_dump(), code_hash(__name__), name)
+    checkpoint = Checkpoint(checkpoints, "itf-" + value_hash(data, windows.starts, identity))
+    state, curves = _starting_point(checkpoint, problem, runs)
+    stretch = _stretch(problem)
+    done = curves.shape[1] * stretch
+    with checkpoint.keeping() as keep, progress("Training", settings.updates, done) as advance:
+        for first in range(done, settings.updates, stretch):
+            stop = min(first + stretch, settings.updates)
+            shape = (stop - first, problem.batch)
+            starts = np.stack(
+                [generator("windows", r.seed, first).choice(windows.starts, shape) for r in runs]
+            )
+            schedule = radam_schedule(settings, first, stop)
+            state, losses = backend.advance(state, data, starts, taus, schedule, problem)
+            curves = np.column_stack([curves, _mean_losses(losses)])
+            keep({**vars(state), "curves": curves})
+            advance(stop - first)
+        models = [
+            _model(weights, run, settings, windows) if np.isfinite(curve[-1]) else None
+            for weights, run, curve in zip(state.weights, runs, curves, strict=True)
+        ]
+    return [
+        Trained(model, "trained" if model else "diverged", float(curve[-1]), curve, name)
+        for model, curve in zip(models, curves, strict=True)
+    ]
+
+
+def _problem(settings: ITFSettings, windows: Windows, runs: Sequence[Run]) -> Problem:
+    channels = windows.values.shape[1]
+    if channels > settings.latent:
+        raise InputError(
+            f"the data have {channels} channels, but the model only {settings.latent} latent "
+            f"units: latent must be at least {channels}"
+        )
+    if any(run.tau < 1 for run in runs):
+        raise InputError("the forcing interval tau must be at least 1")
+    if settings.batch * windows.length * settings.latent > _MOST_STORED_STATES:
+        raise InputError(f"batch × steps × latent must not exceed {_MOST_STORED_STATES:,}")
+    steps = windows.length - 1
+    return Problem(settings.latent, settings.gated, channels, settings.batch, steps, settings.clip)
+
+
+def _backend(problem: Problem, device: str) -> tuple[str, ModuleType]:
+    if device == "cpu":
+        return "numba", itf_numba
+    try:
+        fused = importlib.import_module("palrnn.training.itf_triton")
+    except ImportError:
+        logger.warning("Triton is not installed: training with batched PyTorch")
+    else:
+        if fused.fits(problem):
+            return "triton", fused
+        logger.warning("The Triton kernel cannot hold this size: training with batched PyTorch")
+    return "torch", importlib.import_module("palrnn.training.itf_torch")
+
+
+def _stretch(problem: Problem) -> int:
+    products = problem.batch * problem.steps * problem.latent**2
+    return int(np.clip(_MOST_PRODUCTS_AT_ONCE // products, 1, _MOST_UPDATES_AT_ONCE))
+
+
+def _starting_point(
+    checkpoint: Checkpoint, problem: Problem, runs: Sequence[Run]
+) -> tuple[TrainState, Array]:
+    if saved := checkpoint.load():
+        curves = saved.pop("curves")
+        return TrainState(**saved), curves
+    weights = np.stack(
+        [initial_weights(problem.latent, problem.channels, generator("init", r.seed)) for r in runs]
+    )
+    state = TrainState(weights, np.zeros_like(weights), np.zeros_like(weights))
+    return state, np.empty((len(runs), 0))
+
+
+def _mean_losses(losses: Array) -> Array:
+    """The mean over updates that were taken, or NaN if most were skipped."""
+    taken = np.isfinite(losses)
+    means = np.where(taken, losses, 0).sum(axis=1, dtype=float) / np.maximum(taken.sum(axis=1), 1)
+    return np.where(taken.mean(axis=1) >= 0.5, means, np.nan)
+
+
+def _model(weights: Array, run: Run, settings: ITFSettings, windows: Windows) -> Model | None:
+    M, N = settings.latent, windows.values.shape[1]
+    A, W, h = split_theta(weights, M)
+    try:
+        noiseless = Model(
+            A=A,
+            W=W,
+            h=h,
+            B=weights[-N * M :].reshape(N, M),
+            n_gated=settings.gated,
+            gate_noise=settings.gate_noise,
+            Q=np.ones(M),
+            R=np.ones(N),
+            init_mean=np.zeros(M),
+            init_cov=np.eye(M),
+            data_mean=np.zeros(N),
+            data_scale=np.ones(N),
+            meta={"tau": run.tau, "seed": run.seed, "training": settings.model_dump()},
+        )
+        return with_baseline_noise(noiseless, list(windows.tile(512)), run.tau, windows.length)
+    except InputError as overflow:
+        logger.warning("The run with tau %d and seed %d diverged: %s", run.tau, run.seed, overflow)
+        return None
