@@ -1,0 +1,128 @@
+"""D_stsp: KL(reference ‖ generated) between the places that two series visit, in nats."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import logsumexp
+
+from palrnn.support.arrays import Array
+from palrnn.support.errors import InputError
+from palrnn.support.seeds import generator
+
+Estimator = Literal["auto", "grid", "mixture"]
+
+PSEUDO_COUNT = 1e-5
+MIN_ROWS = 10
+GRID_MIN_ROWS = {1: 100, 2: 2_000, 3: 10_000}
+MIXTURE_CENTRES = 5_000
+MIXTURE_SAMPLES = 1_000
+MIN_BANDWIDTH = 0.1
+
+
+def state_space_divergence(
+    reference: Array, generated: Array, *, estimator: Estimator = "auto", bins: int = 30
+) -> float:
+    """Both are (steps, N). NaN means missing in `reference`, and diverged in `generated`.
+
+    Values that both series lack at the same place are missing in both.
+    """
+    if reference.ndim != 2 or generated.shape[1:] != reference.shape[1:] or not len(generated):
+        raise InputError(f"cannot compare shapes {reference.shape} and {generated.shape}")
+    if np.array_equal(np.isnan(reference), np.isnan(generated)):
+        generated = complete_rows(generated)
+    return reference_density(reference, len(generated), estimator, bins).divergence(generated)
+
+
+def complete_rows(values: Array) -> Array:
+    return values[np.isfinite(values).all(axis=1)]
+
+
+def reference_density(
+    reference: Array, generated_rows: int, estimator: Estimator, bins: int
+) -> "Grid | Mixture":
+    """The reference, prepared once for many comparisons."""
+    reference = complete_rows(reference)
+    rows, channels = min(len(reference), generated_rows), reference.shape[1]
+    if rows < MIN_ROWS:
+        raise InputError(
+            f"D_stsp needs {MIN_ROWS} steps with every channel observed on each side, not {rows}"
+        )
+    if estimator == "grid" or (estimator == "auto" and rows >= GRID_MIN_ROWS.get(channels, np.inf)):
+        return Grid(reference, bins)
+    return Mixture(reference)
+
+
+class Grid:
+    """A histogram over the reference's range, with one more cell for all that lies outside."""
+
+    name = "grid"
+
+    def __init__(self, reference: Array, bins: int) -> None:
+        self._shape = (bins,) * reference.shape[1]
+        self._overflow = bins ** reference.shape[1]
+        if self._overflow > 30_000_000:
+            raise InputError(f"a grid of {bins}^{len(self._shape)} cells is too large: use mixture")
+        self._low, self._high = reference.min(axis=0), reference.max(axis=0)
+        self._width = np.where(self._high > self._low, self._high - self._low, 1.0) / bins
+        self._shares = self._cell_shares(reference)
+
+    def _cell_shares(self, values: Array) -> Array:
+        inside = ((values >= self._low) & (values <= self._high)).all(axis=1)
+        index = ((values[inside] - self._low) / self._width).astype(np.intp)
+        cells = np.ravel_multi_index(tuple(index.T), self._shape, mode="clip")
+        counts = np.bincount(cells, minlength=self._overflow + 1) + PSEUDO_COUNT
+        counts[-1] += len(values) - len(cells)
+        return counts / counts.sum()
+
+    def divergence(self, generated: Array) -> float:
+        return float(self._shares @ np.log(self._shares / self._cell_shares(generated)))
+
+
+class Mixture:
+    """Gaussians around points of each series, compared on fixed samples of the reference's.
+
+    The bandwidth is the distance at which the reference comes back to itself, per axis: any
+    wider and the attractor blurs into a cloud of the same covariance.
+    """
+
+    name = "mixture"
+
+    def __init__(self, reference: Array) -> None:
+        self._mean, spread = reference.mean(axis=0), reference.std(axis=0)
+        self._scale = np.where(spread > 0, spread, 1.0)
+        centres = self._centres(reference)
+        first, second = np.array_split(centres, 2)
+        nearest = _square_distances(_thin(first, MIXTURE_SAMPLES), second).min(axis=1)
+        self.bandwidth = max(np.sqrt(np.median(nearest) / centres.shape[1]), MIN_BANDWIDTH)
+        rng = generator("mixture")
+        self._samples = centres[np.arange(MIXTURE_SAMPLES) * len(centres) // MIXTURE_SAMPLES]
+        self._samples += self.bandwidth * rng.standard_normal(self._samples.shape)
+        self._log_reference = self._log_density(centres)
+        # Like the grid's pseudo-count, this keeps a missed region from costing without bound.
+        self._ceiling = max(16.0, 2.0 * centres.shape[1])
+
+    def _centres(self, values: Array) -> Array:
+        return (_thin(values, MIXTURE_CENTRES) - self._mean) / self._scale
+
+    def _log_density(self, centres: Array) -> Array:
+        finite = complete_rows(centres)
+        if not len(finite):
+            return np.full(len(self._samples), -np.inf)
+        exponent = _square_distances(self._samples, finite) / (-2 * self.bandwidth**2)
+        return logsumexp(exponent, axis=1) - np.log(len(centres))
+
+    def divergence(self, generated: Array) -> float:
+        log_ratio = self._log_reference - self._log_density(self._centres(generated))
+        return max(0.0, float(np.minimum(log_ratio, self._ceiling).mean()))
+
+
+def _thin(values: Array, most: int) -> Array:
+    count = min(most, len(values))
+    return values[np.arange(count) * len(values) // count]
+
+
+def _square_distances(left: Array, right: Array) -> Array:
+    squares = left @ (-2 * right.T)
+    squares += (left**2).sum(axis=1)[:, None]
+    squares += (right**2).sum(axis=1)
+    return np.maximum(squares, 0, out=squares)

@@ -1,0 +1,128 @@
+"""The linear regions that a model visits, the moves between them, and its fixed points."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from palrnn.dynamics.rollouts import draw_starts, run_orbit
+from palrnn.models.model import Model
+from palrnn.support.arrays import Array, Trials
+
+EXHAUSTIVE_GATES = 12
+_MOST_SEARCHED = 2_000
+_SEARCH_DEPTH = 10
+_BOUNDARY = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Regions are numbered from the most visited.
+
+    `patterns` (K, P) are their gates and `occupancy` (K) their shares of the time. A row of
+    `transitions` is (from, to, count), without staying put. `values` (steps, N) is the orbit in
+    model units, and `labels` the region that each of its states lies in.
+    """
+
+    patterns: Array
+    occupancy: Array
+    transitions: Array
+    values: Array
+    labels: Array
+
+
+@dataclass(frozen=True, eq=False)
+class FixedPoint:
+    """A fixed point of the core, with its Jacobian's eigenvalues by descending modulus."""
+
+    state: Array
+    pattern: Array
+    eigenvalues: Array
+
+    @property
+    def spectral_radius(self) -> float:
+        return float(np.abs(self.eigenvalues[0]))
+
+    @property
+    def unstable_directions(self) -> int:
+        return int((np.abs(self.eigenvalues) > 1).sum())
+
+    @property
+    def stable(self) -> bool:
+        return self.spectral_radius < 1
+
+    @property
+    def kind(self) -> str:
+        """Its stability, and "focus" if the dominant motion around it spirals."""
+        spirals = abs(self.eigenvalues[0].imag) > _BOUNDARY
+        if 0 < self.unstable_directions < len(self.eigenvalues):
+            return "saddle focus" if spirals else "saddle"
+        return f"{'stable' if self.stable else 'unstable'} {'focus' if spirals else 'node'}"
+
+
+def visited_regions(
+    model: Model,
+    steps: int = 50_000,
+    seed: int = 0,
+    *,
+    burn_in: int = 1_000,
+    trials: Trials | None = None,
+) -> Regions:
+    """The regions along one core rollout, as far as it stays finite."""
+    orbit = run_orbit(model, draw_starts(model, 1, seed, trials)[0], burn_in + steps + 1)
+    # A state's own gates are those of the step that leaves it.
+    values, gates = orbit.values[burn_in:-1], orbit.gates[burn_in + 1 :]
+    finite = np.isfinite(values[:, 0])
+    values, gates = values[finite], gates[finite]
+    keys = np.packbits(np.c_[gates, np.ones(len(gates), bool)], axis=1)
+    _, first, labels, counts = np.unique(
+        keys.view(f"V{keys.shape[1]}").ravel(), True, True, return_counts=True
+    )
+    order = np.argsort(-counts, kind="stable")
+    labels = np.argsort(order)[labels]
+    moves = np.c_[labels[:-1], labels[1:]]
+    pairs, times = np.unique(moves[moves[:, 0] != moves[:, 1]], axis=0, return_counts=True)
+    occupancy = counts[order] / max(len(labels), 1)
+    return Regions(gates[first[order]], occupancy, np.c_[pairs, times], values, labels)
+
+
+def fixed_points(model: Model, patterns: Array | None = None) -> list[FixedPoint]:
+    """The isolated solutions of z = F(c) z + h that lie in their own region c.
+
+    Up to EXHAUSTIVE_GATES gates every region is tried. Beyond that the search starts from
+    `patterns` (K, P), say the visited ones, and moves to the region where each solution lies;
+    it can miss points.
+    """
+    P = model.n_gated
+    if P <= EXHAUSTIVE_GATES:
+        queue = list(itertools.product((False, True), repeat=P))
+    else:
+        given = [] if patterns is None else patterns[: _MOST_SEARCHED // 4].astype(bool).tolist()
+        queue = [*map(tuple, given), (False,) * P, (True,) * P]
+    tried: set[tuple[bool, ...]] = set()
+    found: list[FixedPoint] = []
+    for _ in range(_SEARCH_DEPTH):
+        fresh = [pattern for pattern in dict.fromkeys(queue) if pattern not in tried]
+        queue = []
+        for pattern in fresh:
+            tried.add(pattern)
+            gates = np.array(pattern, dtype=bool)
+            if (state := _solve(model, gates)) is None:
+                continue
+            gated = state[model.n_latent - P :]
+            if np.any(np.where(gates, -gated, gated) > _BOUNDARY):
+                queue.append(tuple((gated > 0).tolist()))
+            elif not any(np.allclose(state, point.state) for point in found):
+                eigenvalues = np.linalg.eigvals(model.jacobian(gates)).astype(complex)
+                found.append(FixedPoint(state, gates, eigenvalues[np.argsort(-abs(eigenvalues))]))
+        if len(tried) > _MOST_SEARCHED:
+            break
+    return found
+
+
+def _solve(model: Model, gates: Array) -> Array | None:
+    try:
+        state = np.linalg.solve(np.eye(model.n_latent) - model.jacobian(gates), model.h)
+    except np.linalg.LinAlgError:
+        return None
+    return state if np.abs(state).max() < 1 / _BOUNDARY else None

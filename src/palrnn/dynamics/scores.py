@@ -1,0 +1,203 @@
+"""A model's long-run behaviour against a reference, each score beside its floor."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from palrnn.dynamics.divergence import complete_rows, reference_density
+from palrnn.dynamics.lyapunov import exponents, stretches
+from palrnn.dynamics.rollouts import Rollout, draw_starts, run_orbit
+from palrnn.dynamics.spectra import as_trials, default_smoothing, power_spectrum, spectral_distance
+from palrnn.dynamics.status import orbit_status, worst_status
+from palrnn.models.model import Model
+from palrnn.settings.dynamics import DynamicsSettings
+from palrnn.support.arrays import Array, Trials
+from palrnn.support.errors import InputError
+from palrnn.support.progress import progress
+from palrnn.support.seeds import derive_seed
+
+_MOST_PIECES = 4
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """Means over starts, with standard errors (`_se`) over starts.
+
+    A floor is the score of independent truth of the same length. `lyapunov_unit` is "per unit
+    time", or "per step" without a dt. `smoothing` is D_H's, in cycles a step.
+    """
+
+    d_stsp: float
+    d_stsp_se: float
+    d_stsp_floor: float
+    d_h: float
+    d_h_se: float
+    d_h_floor: float
+    lyapunov: tuple[float, ...]
+    lyapunov_se: tuple[float, ...]
+    lyapunov_unit: str
+    status: str
+    chaotic_share: float
+    estimator: str
+    smoothing: float
+    compared_steps: int
+
+    def row(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def score_dynamics(
+    model: Model,
+    reference: Array | Trials,
+    floor_reference: Array | Trials,
+    settings: DynamicsSettings,
+    *,
+    rollout: Rollout,
+    dt: float | None,
+    seed: int,
+) -> Dynamics:
+    """Score rollouts against `reference`; `floor_reference` is independent truth of its kind."""
+    sides = [as_trials(reference), as_trials(floor_reference)]
+    _check_channels(model, [*sides[0], *sides[1]])
+    comparison = _Comparison(sides[0], sides[1], settings)
+    return _score(model, [comparison], sides[0], settings, rollout, dt, seed)
+
+
+def score_against_data(
+    model: Model, trials: Trials, settings: DynamicsSettings, *, dt: float | None, seed: int
+) -> Dynamics:
+    """For data with no known truth: stochastic scores, with the core's exponents and status.
+
+    Each half of the data is the reference in turn, and the other half gives its floor. The
+    status is "diverged" too if a stochastic rollout diverges.
+    """
+    _check_channels(model, trials)
+    first, second = halves(trials)
+    comparisons = [_Comparison(first, second, settings), _Comparison(second, first, settings)]
+    noisy = _score(model, comparisons, trials, settings, "stochastic", dt, seed)
+    core, statuses, _ = _run_starts(model, [], trials, settings, "core", dt, seed)
+    scores = replace(noisy, **_long_run(core, statuses))
+    return replace(scores, status="diverged") if noisy.status == "diverged" else scores
+
+
+def halves(trials: Trials) -> tuple[Trials, Trials]:
+    """The earlier and the later half of the observed values."""
+    seen = np.cumsum(np.isfinite(np.concatenate(trials)).sum(axis=1))
+    return _split(trials, int(np.searchsorted(seen, seen[-1] / 2)) + 1)
+
+
+def _split(trials: Trials, steps: int) -> tuple[Trials, Trials]:
+    before, after = [], []
+    for trial in trials:
+        before.append(trial[:steps])
+        after.append(trial[steps:])
+        steps = max(0, steps - len(trial))
+    return [part for part in before if len(part)], [part for part in after if len(part)]
+
+
+def _check_channels(model: Model, trials: Trials) -> None:
+    if not sum(map(len, trials)):
+        raise InputError("there are no data to score against")
+    for trial in trials:
+        if trial.shape[1:] != (model.n_channels,):
+            raise InputError(f"the model has {model.n_channels} channels, the data {trial.shape}")
+
+
+class _Comparison:
+    """Scores rollouts exactly as it scores `other`: cut to the same trials, with the same gaps."""
+
+    def __init__(self, reference: Trials, other: Trials, settings: DynamicsSettings) -> None:
+        reference, other = _split(reference, settings.steps)[0], _split(other, settings.steps)[0]
+        if not (reference and other):
+            raise InputError("the data are too short to score: D_stsp needs at least 20 steps")
+        truth, joined = np.concatenate(reference), np.concatenate(other)
+        self.steps = len(joined)
+        self._missing = np.isnan(joined)
+        self._cuts = np.cumsum([len(trial) for trial in other])[:-1]
+        rows = len(complete_rows(joined))
+        self.density = reference_density(truth, rows, settings.estimator, settings.bins)
+        self.smoothing = settings.smoothing or default_smoothing(min(len(truth), self.steps))
+        self._longest = max(len(trial) for trial in [*reference, *other])
+        self._power = power_spectrum(reference, self._longest, self.smoothing)[1]
+        self.floors = self._score_piece(joined)
+
+    def _score_piece(self, values: Array) -> tuple[float, float]:
+        trials = np.split(np.where(self._missing, np.nan, values), self._cuts)
+        power = power_spectrum(trials, self._longest, self.smoothing)[1]
+        d_stsp = self.density.divergence(values[~self._missing.any(axis=1)])
+        return d_stsp, spectral_distance(self._power, power)
+
+    def score(self, values: Array, diverged: bool) -> Array:
+        """D_stsp and D_H, averaged over a few pieces where the data are shorter than `values`."""
+        if diverged:  # However late it happens: the steps before it were only a transient.
+            return np.array([self.density.divergence(np.full(self._missing.shape, np.nan)), 1.0])
+        pieces = np.array_split(values, min(len(values) // self.steps, _MOST_PIECES))
+        return np.mean([self._score_piece(piece[: self.steps]) for piece in pieces], axis=0)
+
+
+def _run_starts(
+    model: Model,
+    comparisons: list[_Comparison],
+    trials: Trials,
+    settings: DynamicsSettings,
+    rollout: Rollout,
+    dt: float | None,
+    seed: int,
+) -> tuple[Array, list[str], Array]:
+    """Each start's exponents, status, and scores (comparisons, 2)."""
+    spectra, statuses, scores = [], [], []
+    steps = settings.burn_in + settings.steps
+    with progress(f"Scoring {rollout} rollouts", settings.starts) as advance:
+        for number, start in enumerate(draw_starts(model, settings.starts, seed, trials)):
+            orbit = run_orbit(model, start, steps, rollout, derive_seed(seed, number))
+            growth = stretches(model, orbit, settings.exponents)
+            statuses.append(orbit_status(model, orbit, growth[:, 0]))
+            spectra.append(exponents(growth[settings.burn_in :], dt))
+            values, diverged = orbit.values[settings.burn_in :], statuses[-1] == "diverged"
+            scores.append([comparison.score(values, diverged) for comparison in comparisons])
+            advance(1)
+    return np.array(spectra), statuses, np.array(scores)
+
+
+def _score(
+    model: Model,
+    comparisons: list[_Comparison],
+    trials: Trials,
+    settings: DynamicsSettings,
+    rollout: Rollout,
+    dt: float | None,
+    seed: int,
+) -> Dynamics:
+    spectra, statuses, scores = _run_starts(model, comparisons, trials, settings, rollout, dt, seed)
+    (d_stsp, d_h), (d_stsp_se, d_h_se) = _mean_and_error(scores.mean(axis=1))
+    floors = np.mean([comparison.floors for comparison in comparisons], axis=0).tolist()
+    return Dynamics(
+        d_stsp=d_stsp,
+        d_stsp_se=d_stsp_se,
+        d_stsp_floor=floors[0],
+        d_h=d_h,
+        d_h_se=d_h_se,
+        d_h_floor=floors[1],
+        lyapunov_unit="per step" if dt is None else "per unit time",
+        estimator=comparisons[0].density.name,
+        smoothing=comparisons[0].smoothing,
+        compared_steps=comparisons[0].steps,
+        **_long_run(spectra, statuses),
+    )
+
+
+def _long_run(spectra: Array, statuses: list[str]) -> dict[str, Any]:
+    """A diverged start has no exponents, so then the model has none."""
+    mean, error = _mean_and_error(spectra)
+    return {
+        "lyapunov": mean,
+        "lyapunov_se": error,
+        "status": worst_status(statuses),
+        "chaotic_share": statuses.count("chaotic") / len(statuses),
+    }
+
+
+def _mean_and_error(rows: Array) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    error = rows.std(axis=0, ddof=1) / np.sqrt(len(rows))
+    return tuple(rows.mean(axis=0).tolist()), tuple(error.tolist())

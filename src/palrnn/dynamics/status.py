@@ -1,0 +1,49 @@
+"""What a model ends up doing, judged at the end of rollouts since transients can be long."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from palrnn.dynamics.lyapunov import stretches
+from palrnn.dynamics.rollouts import Orbit, run_orbit
+from palrnn.models.model import Model
+from palrnn.support.arrays import Array
+
+STATUSES = ("diverged", "fixed point", "periodic", "chaotic")
+"""From worst to best."""
+
+END_SHARE = 0.1
+STILL_RANGE = 1e-4
+CHAOTIC_GROWTH = 3.0
+_NEUTRAL = 1e-9
+
+
+def orbit_status(model: Model, orbit: Orbit, leading_stretch: Array) -> str:
+    """One of STATUSES. "periodic" includes quasi-periodic motion.
+
+    An orbit is chaotic if perturbations grow by CHAOTIC_GROWTH nats in each of its last two
+    tenths. That needs no time unit, and is more than a cycle's changes of speed can give twice.
+    """
+    if orbit.diverged:
+        return "diverged"
+    end = max(2, int(END_SHARE * len(orbit.values)))
+    if np.ptp(orbit.values[-end:], axis=0).max() < STILL_RANGE:
+        return "fixed point"
+    if (orbit.gates[-2 * end :] == orbit.gates[-1]).all():
+        # Within one region the map is affine, so its eigenvalues tell where a slow orbit is going.
+        radius = np.abs(np.linalg.eigvals(model.jacobian(orbit.gates[-1]))).max()
+        if abs(radius - 1) > _NEUTRAL:
+            return "fixed point" if radius < 1 else "diverged"
+    growth = min(leading_stretch[-end:].sum(), leading_stretch[-2 * end : -end].sum())
+    return "chaotic" if growth > CHAOTIC_GROWTH else "periodic"
+
+
+def worst_status(statuses: Iterable[str]) -> str:
+    """A model is chaotic only if every start stays so: one collapse shows that it can collapse."""
+    return min(statuses, key=STATUSES.index)
+
+
+def core_statuses(model: Model, starts: Array, steps: int) -> list[str]:
+    """The status of the noise-free orbit from each of `starts` (count, M)."""
+    orbits = (run_orbit(model, start, steps) for start in starts)
+    return [orbit_status(model, orbit, stretches(model, orbit, 1)[:, 0]) for orbit in orbits]

@@ -1,0 +1,31 @@
+"""Settings of the long rollouts that score a model's dynamics."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from palrnn.settings.base import MAX_LATENT, Settings
+
+MAX_ROLLOUT_STEPS = 10_000_000
+
+
+class DynamicsSettings(Settings):
+    steps: int = Field(50_000, ge=100, le=MAX_ROLLOUT_STEPS, description="Steps in a rollout.")
+    burn_in: int = Field(1_000, ge=0, le=1_000_000, description="Steps dropped before those.")
+    starts: int = Field(4, ge=2, le=1_000, description="Rollouts, each from its own start.")
+    estimator: Literal["auto", "grid", "mixture"] = Field(
+        "auto", description="Estimator of D_stsp; auto takes the grid where the data can fill it."
+    )
+    bins: int = Field(30, ge=2, le=1_000, description="Bins on each axis of D_stsp's grid.")
+    smoothing: float | None = Field(
+        None,
+        gt=0,
+        le=0.5,
+        description="Smoothing of spectra in cycles a step; unset, 20 / min(length, 50,000).",
+    )
+    exponents: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_LATENT,
+        description="Leading Lyapunov exponents; unset, one a channel, from 3 to 20.",
+    )
