@@ -1,0 +1,82 @@
+"""The GPU back end of the ITF trainer. With TRITON_INTERPRET=1 it runs, slowly, on the CPU."""
+
+from dataclasses import dataclass
+
+import torch
+import triton
+
+from palrnn.kernels.triton_itf import ROWS, run_updates
+from palrnn.support.arrays import Array
+from palrnn.training.itf_state import Problem, TrainState
+
+# W and its gradient live in registers, which wider tiles overflow.
+MOST_LATENT = 64
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`precision` is that of tl.dot: its own default, TF32, would keep only 10 bits."""
+
+    precision: str
+    warps: int
+
+
+def fits(problem: Problem) -> bool:
+    return problem.latent <= MOST_LATENT
+
+
+def default_launch(problem: Problem) -> Launch:
+    # With these warps, the loops over steps spill no registers on an H100.
+    return Launch("ieee", warps=4 if problem.latent <= 32 else 8)
+
+
+def constants(problem: Problem, launch: Launch) -> dict[str, int | str]:
+    """What the kernel is compiled for."""
+    return {
+        "BATCH": problem.batch,
+        "M": problem.latent,
+        "P": problem.gated,
+        "N": problem.channels,
+        "WIDTH": _padded(problem.latent),
+        "INPUTS": _padded(problem.channels),
+        "PRECISION": launch.precision,
+    }
+
+
+def advance(
+    state: TrainState,
+    data: Array,
+    starts: Array,
+    taus: Array,
+    schedule: Array,
+    problem: Problem,
+    launch: Launch | None = None,
+) -> tuple[TrainState, Array]:
+    launch = launch or default_launch(problem)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+
+    def copy(array: Array) -> torch.Tensor:
+        return torch.tensor(array, device=device).contiguous()
+
+    models, updates = starts.shape[:2]
+    new = [copy(array) for array in vars(state).values()]
+    scratch = (models, problem.steps, ROWS.value, _padded(problem.latent))
+    losses = torch.empty(models, updates, dtype=torch.float64, device=device)
+    run_updates[(models,)](
+        *new,
+        *map(copy, (data, starts, taus, schedule)),
+        torch.empty(scratch, dtype=torch.float32, device=device),
+        losses,
+        updates,
+        problem.steps,
+        float(problem.clip),
+        **constants(problem, launch),
+        num_warps=launch.warps,
+        # The kernel loads ahead by hand.
+        num_stages=1,
+    )
+    return TrainState(*(tensor.cpu().numpy() for tensor in new)), losses.cpu().numpy()
+
+
+def _padded(size: int) -> int:
+    return max(ROWS.value, triton.next_power_of_2(size))

@@ -1,0 +1,136 @@
+"""The PyTorch and Triton back ends against torch.optim.RAdam on a window-by-window loss."""
+
+import importlib
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from palrnn.settings.itf import ITFSettings
+from palrnn.training.itf import Run, train_itf
+from palrnn.training.itf_state import Problem, TrainState, radam_schedule
+
+# Triton reads this when it is first imported.
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
+
+# The interpreter computes with NumPy, which warns of the NaN that marks a missing value.
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+SMALL = Problem(latent=5, gated=2, channels=2, batch=3, steps=4, clip=10.0)
+
+
+@pytest.fixture(params=["torch", "triton"])
+def backend(request):
+    pytest.importorskip(request.param)
+    return importlib.import_module(f"palrnn.training.itf_{request.param}")
+
+
+def make_case(problem, taus, updates, missing=0.0):
+    rng = np.random.default_rng(0)
+    M, N = problem.latent, problem.channels
+    weights = rng.normal(0, 0.5 / np.sqrt(M), (len(taus), M * (M + 2 + N))).astype(np.float32)
+    data = rng.standard_normal((60, N)).astype(np.float32)
+    data[rng.random(data.shape) < missing] = np.nan
+    starts = rng.integers(0, 60 - problem.steps, (len(taus), updates, problem.batch))
+    settings = ITFSettings(updates=updates, first_rate=0.05, last_rate=0.02)
+    state = TrainState(weights, np.zeros_like(weights), np.zeros_like(weights))
+    return state, data, starts, np.array(taus), radam_schedule(settings, 0, updates), problem
+
+
+def plain_loss(weights, windows, tau, problem):
+    M, N, linear = problem.latent, problem.channels, problem.latent - problem.gated
+    A, W, h, B = weights.split([M, M * M, M, N * M])
+    errors = []
+    for x in windows:
+        z = x[0].nan_to_num() @ B.view(N, M)
+        for t in range(problem.steps):
+            if t % tau == 0:
+                z = torch.cat([torch.where(x[t].isnan(), z[:N], x[t]), z[N:]])
+            z = A * z + W.view(M, M) @ torch.cat([z[:linear], z[linear:].relu()]) + h
+            errors.append((z[:N] - x[t + 1])[~x[t + 1].isnan()])
+    return torch.cat(errors).square().mean()
+
+
+def plain_training(initial, data, starts, tau, problem):
+    weights = torch.tensor(initial, dtype=torch.float64, requires_grad=True)
+    optimiser = torch.optim.RAdam([weights])
+    losses = []
+    for firsts, rate in zip(starts, np.geomspace(0.05, 0.02, len(starts)), strict=True):
+        windows = torch.tensor(data[firsts[:, None] + np.arange(problem.steps + 1)]).double()
+        loss = plain_loss(weights, windows, tau, problem)
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_([weights], problem.clip)
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.step()
+        losses.append(loss.item())
+    moments = optimiser.state[weights]
+    return weights.detach(), moments["exp_avg"], moments["exp_avg_sq"], losses
+
+
+def assert_close(actual, expected):
+    assert np.linalg.norm(actual - np.asarray(expected)) < 1e-4 * np.linalg.norm(expected)
+
+
+CASES = {
+    "past the warm-up": (SMALL, [2], 8, 0.0),
+    "missing values, several taus": (SMALL, [1, 3, 2**40], 1, 0.3),
+    "clipped": (replace(SMALL, clip=0.01), [2], 2, 0.0),
+    "paper size": (Problem(30, 10, 3, 16, 6, 10.0), [4], 1, 0.0),
+    "two tiles, many channels": (Problem(40, 7, 17, 19, 3, 10.0), [2], 1, 0.1),
+    "linear, one of everything": (Problem(1, 0, 1, 1, 1, 10.0), [1], 1, 0.0),
+    "all units gated and observed": (Problem(3, 3, 3, 2, 4, 10.0), [2], 1, 0.2),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_updates_match_radam_with_autograd(backend, case):
+    state, data, starts, taus, _, problem = arguments = make_case(*CASES[case])
+    new, losses = backend.advance(*arguments)
+    assert not state.first_moment.any(), "the arguments must stay untouched"
+    for k, tau in enumerate(taus):
+        expected = plain_training(state.weights[k], data, starts[k], tau, problem)
+        assert_close(new.weights[k] - state.weights[k], expected[0].numpy() - state.weights[k])
+        assert_close(new.first_moment[k], expected[1])
+        assert_close(new.second_moment[k], expected[2])
+        assert_close(losses[k], expected[3])
+
+
+def test_an_overflowing_model_is_skipped_and_leaves_its_neighbour_alone(backend):
+    state, *rest = make_case(SMALL, [4, 4], updates=1)
+    healthy, _ = backend.advance(state, *rest)
+    state.weights[0] *= 1e20
+    new, losses = backend.advance(state, *rest)
+    assert np.isnan(losses[0, 0])
+    np.testing.assert_array_equal(new.weights[0], state.weights[0])
+    assert not new.first_moment[0].any()
+    np.testing.assert_array_equal(new.weights[1], healthy.weights[1])
+
+
+def test_windows_with_nothing_observed_have_no_loss_and_no_gradient(backend):
+    new, losses = backend.advance(*make_case(SMALL, [2], updates=1, missing=1.0))
+    assert losses[0, 0] == 0
+    assert not new.first_moment.any()
+
+
+def test_two_calls_equal_one(backend):
+    state, data, starts, taus, schedule, problem = arguments = make_case(SMALL, [2], updates=2)
+    whole, _ = backend.advance(*arguments)
+    for part in (slice(0, 1), slice(1, 2)):
+        state, _ = backend.advance(state, data, starts[:, part], taus, schedule[part], problem)
+    np.testing.assert_array_equal(state.weights, whole.weights)
+
+
+@pytest.mark.parametrize(("latent", "name"), [(6, "triton"), (65, "torch")])
+def test_the_trainer_picks_the_back_end_by_size_and_agrees_with_the_cpu(latent, name, caplog):
+    pytest.importorskip("triton")
+    trials = [np.random.default_rng(0).standard_normal((50, 2))]
+    settings = ITFSettings(latent=latent, gated=2, updates=2, batch=2, steps=4, first_rate=0.1)
+    (card,) = train_itf(trials, [Run(2, 0)], settings, device="cuda")
+    (cpu,) = train_itf(trials, [Run(2, 0)], settings)
+    assert card.backend == name
+    assert ("batched PyTorch" in caplog.text) == (name == "torch")
+    assert_close(card.model.W, cpu.model.W)
+    assert card.loss == pytest.approx(cpu.loss, rel=1e-5)
