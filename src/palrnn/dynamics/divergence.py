@@ -3,7 +3,6 @@
 from typing import Literal
 
 import numpy as np
-from scipy.special import logsumexp
 
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
@@ -108,8 +107,13 @@ class Mixture:
         finite = complete_rows(centres)
         if not len(finite):
             return np.full(len(self._samples), -np.inf)
-        exponent = _square_distances(self._samples, finite) / (-2 * self.bandwidth**2)
-        return logsumexp(exponent, axis=1) - np.log(len(centres))
+        exponent = _square_distances(self._samples, finite)
+        exponent /= -2 * self.bandwidth**2
+        peak = exponent.max(axis=1)
+        exponent -= peak[:, None]
+        # Faster than SciPy's logsumexp: float32, and no terms that underflow.
+        terms = np.exp(np.maximum(exponent, -50, out=exponent), dtype=np.float32)
+        return peak + np.log(terms.sum(axis=1, dtype=np.float64) / len(centres))
 
     def divergence(self, generated: Array) -> float:
         log_ratio = self._log_reference - self._log_density(self._centres(generated))

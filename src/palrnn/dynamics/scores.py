@@ -9,7 +9,7 @@ from palrnn.dynamics.divergence import complete_rows, reference_density
 from palrnn.dynamics.lyapunov import exponents, stretches
 from palrnn.dynamics.rollouts import Rollout, draw_starts, run_orbit
 from palrnn.dynamics.spectra import as_trials, default_smoothing, power_spectrum, spectral_distance
-from palrnn.dynamics.status import orbit_status, worst_status
+from palrnn.dynamics.status import STILL_RANGE, orbit_status, worst_status
 from palrnn.models.model import Model
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array, Trials
@@ -132,6 +132,8 @@ class _Comparison:
         """D_stsp and D_H, averaged over a few pieces where the data are shorter than `values`."""
         if diverged:  # However late it happens: the steps before it were only a transient.
             return np.array([self.density.divergence(np.full(self._missing.shape, np.nan)), 1.0])
+        # z-scoring would blow up the last trace of a decay into a spectrum.
+        values = np.where(np.ptp(values, axis=0) < STILL_RANGE, values[-1], values)
         pieces = np.array_split(values, min(len(values) // self.steps, _MOST_PIECES))
         return np.mean([self._score_piece(piece[: self.steps]) for piece in pieces], axis=0)
 
