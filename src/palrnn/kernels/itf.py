@@ -17,7 +17,7 @@ from palrnn.support.arrays import Array
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 # The gradient of W is summed over this many steps at once, while they are in the L1 cache.
-_BLOCK = 4
+_BLOCK = 8
 # A dead unit's moments would decay into denormals, which are very slow.
 _NEGLIGIBLE = 1e-30
 

@@ -17,8 +17,13 @@ from palrnn.kernels.jit import CPU_FEATURES
 from palrnn.support.arrays import Array
 
 VECTOR_BYTES = 64 if "+avx512f" in CPU_FEATURES else 32
-# Rows × vectors of accumulators that fit the registers, by vector and element size.
-_TILES = {(64, 4): (8, 2), (64, 8): (6, 4), (32, 4): (4, 2), (32, 8): (6, 2)}
+# Heights, and width in vectors, of tiles that fit the registers, by vector and element size.
+_TILES = {
+    (64, 4): ((8, 6, 1), 2),
+    (64, 8): ((6, 1), 4),
+    (32, 4): ((6, 4, 1), 2),
+    (32, 8): ((6, 1), 2),
+}
 
 
 def padded(size: int, dtype: DTypeLike = np.float64) -> int:
@@ -72,11 +77,11 @@ class _ProductWriter:
         )
 
     def write(self) -> None:
-        rows, vectors = _TILES[VECTOR_BYTES, self.itemsize]
+        heights, vectors = _TILES[VECTOR_BYTES, self.itemsize]
         n_rows = self.builder.extract_value(self.left.shape, 0)
         n_columns = self.builder.extract_value(self.out.shape, 1)
         for column, width in self._blocks(n_columns, (vectors * self.lanes, self.lanes)):
-            for row, height in self._blocks(n_rows, (rows, 1)):
+            for row, height in self._blocks(n_rows, heights):
                 self._tile(row, height, column, width // self.lanes)
 
     def _blocks(self, total: Any, sizes: tuple[int, ...]) -> Any:
