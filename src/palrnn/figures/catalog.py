@@ -21,7 +21,7 @@ _MARKS = "A cross marks a core that is not chaotic; runs with no value are count
 FIGURES = {
     "figure_1": _spec(
         "overview",
-        "toy curvature dynamics evidence finetuning",
+        "toy curvature dynamics finetuning",
         "(a) Information in the switching AR(1) against gate noise. (b) The curvature gap against "
         "gate entropy. (c) Each fine-tuned model against the calibrated ITF model of its seed, "
         f"over all noise regimes. {_MARKS}",
@@ -41,9 +41,9 @@ FIGURES = {
     ),
     "figure_1c": _spec(
         "finetuning",
-        "evidence dynamics finetuning",
+        "finetuning dynamics",
         "Held-out evidence and dynamics after each kind of fine-tuning, a column a noise regime. "
-        f"Grey lines join the arms of one seed, bars are medians, dashes are floors. {_MARKS}",
+        f"Grey lines join the arms of one seed, bars are medians, dotted lines floors. {_MARKS}",
     ),
     "figure_2": _spec(
         "graphical_model",

@@ -1,0 +1,66 @@
+"""Figure 5: the orbits of one model under each kind of fine-tuning."""
+
+import textwrap
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from pandas import DataFrame
+
+from palrnn.figures.labels import D_STSP, arm_color, arm_label, arms
+from palrnn.figures.style import INK, WIDTH, Tables, blank, styled
+
+_ROWS = {"core": "Core", "stochastic": "Stochastic"}
+
+
+@styled
+def draw(tables: Tables) -> Figure:
+    orbits = tables["attractors"].sort_values("step")
+    columns = arms(orbits)
+    if not columns or orbits["x1"].isna().all():
+        return blank("attractors")
+    rows = [rollout for rollout in _ROWS if (orbits["rollout"] == rollout).any()]
+    side = min(1.8, (WIDTH - 0.5) / len(columns))
+    figure = Figure(figsize=(0.5 + side * len(columns), 0.65 + (side + 0.35) * len(rows)))
+    axes = figure.subplots(len(rows), len(columns), sharex=True, sharey=True, squeeze=False)
+    scores = _scores_of(orbits, tables["dynamics"])
+    for panels, rollout in zip(axes, rows, strict=True):
+        for panel, arm in zip(panels, columns, strict=True):
+            chosen = "arm == @arm and rollout == @rollout"
+            _orbit(panel, orbits.query(chosen), scores.query(chosen), arm)
+        panels[0].set_ylabel(f"{_ROWS[rollout]}\n$x_3$")
+    for top, bottom, arm in zip(axes[0], axes[-1], columns, strict=True):
+        top.set_title(textwrap.fill(arm_label(arm), 16), pad=4)
+        bottom.set_xlabel("$x_1$")
+    _frame(axes[0, 0], orbits)
+    return figure
+
+
+def _scores_of(orbits: DataFrame, dynamics: DataFrame) -> DataFrame:
+    """The dynamics of the drawn model, at the interval where the other arms were measured."""
+    models = orbits[orbits["arm"] != "truth"]
+    rows = dynamics[
+        dynamics["dataset"].isin(models["dataset"]) & dynamics["seed"].isin(models["seed"])
+    ]
+    return rows if rows.empty else rows[rows["tau"] == rows["tau"].mode()[0]]
+
+
+def _orbit(axes: Axes, orbit: DataFrame, score: DataFrame, arm: str) -> None:
+    axes.plot(orbit["x1"], orbit["x3"], color=arm_color(arm), lw=0.2, alpha=0.8, rasterized=True)
+    lines = ["not known"] if orbit.empty and arm == "truth" else []
+    for row in score.head(1).itertuples():
+        if row.d_stsp >= 0:
+            lines.append(f"{D_STSP} {row.d_stsp:.2f}")
+        if row.status != "chaotic" and isinstance(row.status, str):
+            lines.append(row.status)
+            axes.plot(orbit["x1"].tail(1), orbit["x3"].tail(1), "o", color=INK, ms=2.5)
+    axes.text(0.5, 1, "\n".join(lines), transform=axes.transAxes, ha="center", va="top", size=6)
+
+
+def _frame(axes: Axes, orbits: DataFrame) -> None:
+    """Limits from the truth, so that one runaway orbit cannot shrink all others to a dot."""
+    truth = orbits[orbits["arm"] == "truth"]
+    basis = orbits if truth["x1"].isna().all() else truth
+    for column, set_limits, headroom in (("x1", axes.set_xlim, 0.1), ("x3", axes.set_ylim, 0.3)):
+        low, high = basis[column].min(), basis[column].max()
+        if high > low:
+            set_limits(low - 0.1 * (high - low), high + headroom * (high - low))

@@ -1,0 +1,82 @@
+"""Figure 3: the particle filter on one window."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from palrnn.figures.style import BLUE, INK, RED, WIDTH, Tables, blank, key, plain, rule, styled
+from palrnn.support.arrays import Array
+
+MOST_CHANNELS = 3
+
+
+@styled
+def draw(tables: Tables) -> Figure:
+    states, steps, gates = (tables[f"filter_{name}"] for name in ("states", "steps", "gates"))
+    if states.empty or steps.empty:
+        return blank("filter_states")
+    wide = states.pivot(index="step", columns="channel", values=["observed", "mean", "sd"])
+    steps = steps.sort_values("step")
+    return draw_filter(
+        observed=wide["observed"].to_numpy(float),
+        mean=wide["mean"].to_numpy(float),
+        sd=wide["sd"].to_numpy(float),
+        channels=[f"channel {number}" for number in wide["mean"].columns],
+        ess_share=(steps["ess"] / steps["particles"]).to_numpy(float),
+        resampled=steps["resampled"].to_numpy(bool),
+        gates=gates.pivot(index="step", columns="gate", values="probability").to_numpy(float),
+        increments=steps["increment"].to_numpy(float),
+    )
+
+
+@styled
+def draw_filter(
+    *,
+    observed: Array,
+    mean: Array,
+    sd: Array,
+    channels: Sequence[str],
+    ess_share: Array,
+    resampled: Array,
+    gates: Array,
+    increments: Array,
+) -> Figure:
+    """Time runs down the first axis of every array."""
+    shown = min(len(channels), MOST_CHANNELS)
+    heights = [1.0] * shown + [0.9] + [1.1] * bool(gates.size) + [0.9]
+    figure = Figure(figsize=(WIDTH, 0.6 + 0.85 * sum(heights)))
+    panels = figure.subplots(len(heights), 1, sharex=True, height_ratios=heights)
+    time = np.arange(len(observed))
+    for channel, axes in enumerate(panels[:shown]):
+        centre, reach = mean[:, channel], 2 * sd[:, channel]
+        axes.fill_between(time, centre - reach, centre + reach, color=BLUE, alpha=0.25, lw=0)
+        axes.plot(time, centre, color=BLUE, linewidth=0.8)
+        axes.plot(time, observed[:, channel], ".", color=INK, ms=2.2, mew=0)
+        axes.set_ylabel(plain(channels[channel]))
+    if shown < len(channels):
+        panels[0].set_title(f"First {shown} of {len(channels)} channels", loc="left")
+    health = panels[shown]
+    health.plot(time, ess_share, color=INK, linewidth=0.8)
+    health.plot(time[resampled], ess_share[resampled], "v", color=RED, ms=3.2, mew=0)
+    health.set(ylabel="ESS / particles", ylim=(0, 1.05))
+    rule(health, 0.5)
+    if gates.size:
+        extent = (-0.5, len(gates) - 0.5, gates.shape[1] + 0.5, 0.5)
+        image = panels[-2].imshow(
+            gates.T, "cividis", aspect="auto", interpolation="none", vmin=0, vmax=1, extent=extent
+        )
+        panels[-2].set_ylabel("Gate")
+        panels[-2].yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+        figure.colorbar(image, panels[-2].inset_axes((1.01, 0, 0.012, 1)), label="P(open)")
+    panels[-1].plot(time, increments, color=INK, linewidth=0.8)
+    panels[-1].set(xlabel="Step", ylabel="Log evidence\n(nats)", xlim=(-0.5, len(time) - 0.5))
+    keys = [
+        key("data", marker="."),
+        key("filtered mean ± 2 sd", BLUE, line="-"),
+        key("resampled", RED, "v"),
+    ]
+    figure.legend(handles=keys, loc="outside upper center", ncols=3)
+    figure.align_ylabels(panels)
+    return figure

@@ -1,0 +1,159 @@
+"""The look that all figures share, and saving them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, SymmetricalLogLocator
+from pandas import DataFrame
+
+from palrnn.support.errors import InputError
+from palrnn.support.files import atomic_path
+
+Tables = Mapping[str, DataFrame]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+WIDTH = 7.2
+"""Inches: a journal's full text width."""
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED, SKY, PINK = (
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7",
+)  # fmt: skip
+INK, GREY, FAINT = "#222222", "#8A8A8A", "#D4D4D4"
+PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK)
+
+_RC: dict[Any, Any] = {
+    "font.family": "DejaVu Sans",
+    "font.size": 7,
+    "axes.titlesize": 7.5,
+    "figure.titlesize": 8,
+    "figure.labelsize": 7,
+    "xtick.labelsize": 6.5,
+    "ytick.labelsize": 6.5,
+    "legend.fontsize": 6.5,
+    "legend.frameon": False,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.3,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "lines.markeredgewidth": 0.8,
+    "figure.constrained_layout.use": True,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    "agg.path.chunksize": 10_000,
+    **{f"{axis}tick.{kind}.width": 0.5 for axis in "xy" for kind in ("major", "minor")},
+    **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
+    **{f"{axis}tick.minor.size": 1.3 for axis in "xy"},
+}
+
+
+def styled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Run `function` in the project's style, whatever the user's own matplotlib settings are."""
+
+    @wraps(function)
+    def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with mpl.rc_context():
+            mpl.rcdefaults()
+            mpl.rcParams.update(_RC)
+            return function(*args, **kwargs)
+
+    return in_style
+
+
+@styled
+def save(figure: Figure, path: str | Path) -> None:
+    """Write a PDF or PNG, by suffix. The same figure always gives the same bytes."""
+    undated = {".pdf": {"CreationDate": None}, ".png": {}}.get(Path(path).suffix.lower())
+    if undated is None:
+        raise InputError(f"{path}: a figure's name must end in .pdf or .png")
+    with atomic_path(path) as partial:
+        figure.savefig(partial, metadata=undated)
+
+
+def grid(rows: int, columns: int, row_height: float, **options: Any) -> tuple[Figure, Any]:
+    """A figure with a 2-D array of axes, wider than the text only if the columns need it."""
+    width = min(max(WIDTH, 1.15 * columns), 1.2 + 3.0 * columns)
+    figure = Figure(figsize=(width, 0.75 + rows * row_height))
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def blank(table: str) -> Figure:
+    figure = Figure(figsize=(WIDTH / 2, 0.8))
+    figure.text(0.5, 0.5, f"Nothing to draw: no values in {table}.", ha="center", va="center")
+    return figure
+
+
+def plain(text: object) -> str:
+    """A user's words, which matplotlib must not read as mathematics."""
+    words = " ".join(str(text).split())
+    return (words if len(words) <= 28 else words[:27] + "…").replace("$", r"\$")
+
+
+def key(label: str, color: str = INK, marker: str = "", line: Any = "") -> Line2D:
+    """An entry of a legend."""
+    return Line2D([], [], label=label, color=color, marker=marker, linestyle=line)
+
+
+def legend(figure: FigureBase, keys: Sequence[Line2D], columns: int = 5) -> None:
+    """One legend under the figure, in rows of about equal length."""
+    if keys:
+        rows = -(-len(keys) // columns)
+        labels = [str(entry.get_label()) for entry in keys]
+        figure.legend(keys, labels, loc="outside lower center", ncols=-(-len(keys) // rows))
+
+
+def note(axes: Axes, text: str) -> None:
+    axes.text(0.98, 0.98, text, transform=axes.transAxes, ha="right", va="top", size=6, color=GREY)
+
+
+def rule(axes: Axes, level: float, along: str = "y") -> None:
+    """A quiet reference line where the `along` axis reads `level`."""
+    line = axes.axhline if along == "y" else axes.axvline
+    line(level, color=GREY, linewidth=0.6, zorder=0.5)
+
+
+def log_scale(axes: Axes, along: str, values: Any) -> None:
+    """A logarithmic axis with plain numbers, unless none of `values` is positive."""
+    values = np.asarray(values, dtype=float)
+    values = values[np.isfinite(values) & (values > 0)]
+    if not values.size:
+        return
+    axes.set(**{f"{along}scale": "log"})
+    axis = getattr(axes, f"{along}axis")
+    decades = np.log10(values.max() / values.min())
+    if decades < 4.5:
+        subs = (1,) if decades > 2 else (1, 3) if decades > 1.2 else (1, 2, 5)
+        axis.set_major_locator(LogLocator(subs=subs, numticks=12))
+        axis.set_major_formatter(FuncFormatter(_short))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def signed_log_scale(axes: Axes, along: str, values: Any, linear: float) -> None:
+    """Linear within ±`linear` and logarithmic beyond, if `values` reach that far."""
+    sizes = np.abs(np.asarray(values, dtype=float))
+    if (sizes > 3 * linear).any():
+        getattr(axes, f"set_{along}scale")("symlog", linthresh=linear, linscale=1.0)
+        axis = getattr(axes, f"{along}axis")
+        locator = SymmetricalLogLocator(base=10, linthresh=linear)
+        locator.set_params(numticks=7)
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(FuncFormatter(_short))
+
+
+def _short(value: float, _position: int | None) -> str:
+    return (
+        f"{value:.4g}".replace("-", "−") if abs(value) < 1e4 else f"{value:.0e}".replace("+0", "")
+    )
