@@ -1,0 +1,90 @@
+"""What a cell of a text table can hold: a number, a date, or a mark for a missing value."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from palrnn.support.arrays import Array
+
+MISSING = frozenset(
+    ["", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none", "nat", "-", "–", "—", ".", "?"]
+)
+_EXPONENT = r"(?:[eEdD][+-]?\d+)?"
+_NUMBER = {
+    ".": re.compile(rf"[+-]?(?=\.?\d)(?:[1-9]\d{{0,2}}(?:[,' ]\d{{3}})+|\d*)(?:\.\d*)?{_EXPONENT}"),
+    ",": re.compile(rf"[+-]?(?=,?\d)(?:[1-9]\d{{0,2}}(?:[.' ]\d{{3}})+|\d*)(?:,\d+)?{_EXPONENT}"),
+}
+_TO_PYTHON = {
+    ".": str.maketrans("dD", "ee", ",' "),
+    ",": str.maketrans("dD,", "ee.", ".' "),
+}
+_TYPOGRAPHY = str.maketrans("−\u00a0\u202f’", "-  '")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+CLOCK = re.compile(r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?", re.IGNORECASE)
+DATE = re.compile(
+    rf"(?:\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}}|\d\d?\.\d\d?\.\d{{2,4}}|\d{{4}}\.\d\d\.\d\d"
+    rf"|\d{{4}}(?:[-/]\d\d|-?Q\d)|\d\d?/\d{{4}}"
+    rf"|(?:[a-z]+, )?(?:\d\d?[- .]+)?{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}})(?:,?[T ].*)?",
+    re.IGNORECASE,
+)
+
+
+def plain(cell: str) -> str:
+    return cell.strip() if cell.isascii() else cell.translate(_TYPOGRAPHY).strip()
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    cell = plain(cell)
+    infinite = cell.lower().lstrip("+-") in ("inf", "infinity")
+    return infinite or any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+
+
+def is_time(cell: str) -> bool:
+    return bool(DATE.fullmatch(cell) or CLOCK.fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    return is_number(cell) or is_time(cell)
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most cells need, or None if every comma could also group thousands."""
+    votes, commas = 0, False
+    for cell in map(plain, cells):
+        point, comma = (bool(_NUMBER[mark].fullmatch(cell)) for mark in ".,")
+        votes += comma - point
+        commas |= comma and "," in cell
+    if votes == 0 and commas:
+        return None
+    return "," if votes > 0 else "."
+
+
+def _fits_comma(cell: str) -> bool:
+    return "." not in cell or is_missing(cell) or bool(_NUMBER[","].fullmatch(plain(cell)))
+
+
+def to_numbers(cells: Sequence[str], decimal: str, missing: Sequence[str]) -> tuple[Array, Array]:
+    """The values, with NaN for what is missing or no number, and a mask of the latter."""
+    values, text = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+    joined = "".join(cells)
+    # A file with decimal commas can still have points in a column that another program wrote.
+    points_only = decimal == "," and "," not in joined
+    mark = "." if points_only and not all(map(_fits_comma, cells)) else decimal
+    if mark == "." and "_" not in joined:
+        try:
+            return np.array(cells, dtype=np.float64), text
+        except ValueError:
+            pass
+    for row, cell in enumerate(map(plain, cells)):
+        if is_missing(cell) or cell in missing:
+            continue
+        if _NUMBER[mark].fullmatch(cell):
+            values[row] = float(cell.translate(_TO_PYTHON[mark]))
+        else:
+            text[row] = True
+    return values, text

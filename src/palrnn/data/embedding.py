@@ -1,0 +1,121 @@
+"""Delay embedding, with a lag from mutual information and a dimension from false neighbours."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from palrnn.support.arrays import Array, Trials
+from palrnn.support.errors import InputError
+
+_MOST_STEPS = 20_000
+_MOST_LAG = 200
+_MOST_DELAYS = 8
+_FEWEST_POINTS = 50
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Row t becomes (x[t], x[t − lag], …), `delays` terms in all, so the present comes first."""
+
+    delays: int = 1
+    lag: int = 1
+
+    @classmethod
+    def from_meta(cls, meta: Mapping[str, Any]) -> Self:
+        stored = meta.get("embedding") or {}
+        sizes = (
+            [stored.get(key, 1) for key in ("delays", "lag")] if isinstance(stored, dict) else []
+        )
+        if not sizes or not all(isinstance(size, int) and size >= 1 for size in sizes):
+            raise InputError("the model's meta.embedding needs whole numbers delays and lag, ≥ 1")
+        return cls(*sizes)
+
+    @property
+    def span(self) -> int:
+        """Rows lost at the start of each trial."""
+        return (self.delays - 1) * self.lag
+
+    def apply(self, trials: Trials) -> list[Array]:
+        """The embedded trials, without those too short to give a row."""
+        shifts = range(0, self.span + 1, self.lag)
+        return [
+            np.hstack([trial[self.span - shift : len(trial) - shift] for shift in shifts])
+            for trial in trials
+            if len(trial) > self.span
+        ]
+
+    def labels(self, channels: Sequence[str]) -> tuple[str, ...]:
+        shifts = range(0, self.span + 1, self.lag)
+        return tuple(f"{name}[t−{s}]" if s else name for s in shifts for name in channels)
+
+
+def suggest_embedding(trials: Trials, lag: int | None = None) -> Embedding:
+    """A starting point for standardised trials. Validation scores should have the last word."""
+    lag = lag or suggest_lag(trials)
+    shares: list[float] = []
+    for delays in range(1, _MOST_DELAYS + 1):
+        points = _complete_rows(Embedding(delays + 1, lag), trials)
+        if len(points) < _FEWEST_POINTS:
+            break
+        shares.append(_false_neighbours(points, trials[0].shape[1]))
+        if shares[-1] < 0.01:
+            break
+    if not shares:
+        raise InputError("the data are too short to suggest an embedding: give --delays and --lag")
+    # Noise keeps the share above zero, so take the first dimension that is near the best.
+    return Embedding(1 + int(np.argmax(np.array(shares) <= min(shares) + 0.02)), lag)
+
+
+def suggest_lag(trials: Trials) -> int:
+    """The first minimum of the mutual information between x[t] and x[t − lag] (Fraser, Swinney).
+
+    The search ends earlier once the information has fallen to a fifth of that at lag 1.
+    """
+    channels = trials[0].shape[1]
+    curve: list[float] = []
+    for lag in range(1, _MOST_LAG + 1):
+        pairs = _complete_rows(Embedding(2, lag), trials)
+        if len(pairs) < _FEWEST_POINTS:
+            break
+        curve.append(
+            sum(_information(pairs[:, n], pairs[:, channels + n]) for n in range(channels))
+        )
+        if len(curve) > 1 and curve[-1] >= curve[-2]:
+            return lag - 1
+        if curve[-1] < curve[0] / 5:
+            break
+    return max(len(curve), 1)
+
+
+def _complete_rows(embedding: Embedding, trials: Trials) -> Array:
+    embedded = embedding.apply([trial[: _MOST_STEPS + embedding.span] for trial in trials])
+    rows = np.concatenate(embedded) if embedded else np.empty((0, 0))
+    return rows[~np.isnan(rows).any(axis=1)][:_MOST_STEPS]
+
+
+def _information(first: Array, second: Array) -> float:
+    bins = int(np.clip(np.sqrt(len(first) / 20), 4, 16))
+    joint = np.histogram2d(first, second, bins)[0] / len(first)
+    independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    seen = joint > 0
+    return float(np.sum(joint[seen] * np.log(joint[seen] / independent[seen])))
+
+
+def _false_neighbours(points: Array, channels: int) -> float:
+    """The share of nearest neighbours that one more delay pulls apart (Kennel et al., 1992)."""
+    from scipy.spatial import KDTree
+
+    # Without repeats, since quantised data have many neighbours at distance zero.
+    known, kept = np.unique(points[:, :-channels], axis=0, return_index=True)
+    if len(known) < 2:
+        return 1.0
+    added = points[kept, -channels:]
+    asked = np.arange(0, len(known), max(1, len(known) // 2000))
+    distance, neighbour = (found[:, 1] for found in KDTree(known).query(known[asked], k=2))
+    jump = np.linalg.norm(added[asked] - added[neighbour], axis=1)
+    size = np.sqrt(added.var(axis=0).sum())
+    # A jump that is small beside the attractor is noise, however close the neighbour was.
+    torn = (jump > 10 * distance) & (jump > 0.1 * size)
+    return float(np.mean(torn | (np.hypot(distance, jump) > 2 * size)))

@@ -1,0 +1,39 @@
+"""pandas objects as a Series, by the same rules as a text table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from palrnn.data.columns import Column, Table, table_series
+from palrnn.data.series import Series, check_orientation, check_value_count
+from palrnn.settings.data import ReadSettings
+
+
+def frame_series(data: Any, source: str, settings: ReadSettings) -> Series:
+    frame = pd.DataFrame(data.T if settings.transpose else data)
+    check_value_count(frame.size, source)
+    if settings.transpose is None and len(frame):
+        check_orientation(*frame.shape, source)
+    names = [name if isinstance(name, str) else "" for name in frame.columns]
+    columns = [_column(column) for _, column in frame.items()]
+    # The index goes last, so that column numbers are those that the user sees.
+    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name:
+        for level, name in enumerate(frame.index.names):
+            outer = level < frame.index.nlevels - 1
+            counts = frame.index.get_level_values(level).dtype.kind in "iuO"
+            names.append("trial" if outer else "index" if counts and name is None else "time")
+            columns.append(_column(frame.index.get_level_values(level).to_series()))
+    return table_series(Table(source, names, columns, np.arange(1, len(frame) + 1)), settings)
+
+
+def _column(column: pd.Series) -> Column:
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        column = column.dt.tz_convert(None)
+    if column.dtype.kind in "mM":
+        return column.to_numpy()
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    return ["" if pd.isna(cell) else str(cell).strip() for cell in column]

@@ -1,0 +1,134 @@
+"""A recording in its own units, and where each row of it came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from palrnn.settings.base import MAX_CHANNELS
+from palrnn.settings.data import MAX_VALUES
+from palrnn.support.arrays import Array
+from palrnn.support.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """The source of a trial. `rows` has each step's row in it, counted from 1."""
+
+    source: str
+    rows: Array | None = None
+
+    def locate(self, step: int) -> str:
+        if self.rows is None:
+            return f"{self.source}, row {step + 1} (index {step})"
+        return f"{self.source}, row {self.rows[step]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Trials of shape (steps, channels), with NaN for a missing value.
+
+    `channels` is empty if the source names none, and `dt` is None if it gives no time step.
+    """
+
+    trials: tuple[Array, ...]
+    channels: tuple[str, ...] = ()
+    dt: float | None = None
+    origins: tuple[Origin, ...] = ()
+
+    def __repr__(self) -> str:
+        return (
+            f"Series(trials={len(self.trials)}, steps={self.steps}, "
+            f"channels={list(self.labels)}, dt={self.dt})"
+        )
+
+    @property
+    def steps(self) -> int:
+        return sum(len(trial) for trial in self.trials)
+
+    @property
+    def n_channels(self) -> int:
+        return self.trials[0].shape[1]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.channels or default_labels(self.n_channels)
+
+    def locate(self, trial: int, step: int) -> str:
+        origin = self.origins[trial] if self.origins else Origin(f"trial {trial + 1}")
+        return origin.locate(step)
+
+    def select(self, columns: Sequence[int]) -> Self:
+        trials = tuple(trial[:, list(columns)] for trial in self.trials)
+        channels = tuple(self.channels[column] for column in columns) if self.channels else ()
+        return replace(self, trials=trials, channels=channels)
+
+    def matching(self, channels: Sequence[str], count: int, owner: str) -> Self:
+        """The channels that `owner` has: by name if both sides have names, else by position."""
+        if channels and self.channels:
+            if absent := [name for name in channels if name not in self.channels]:
+                raise InputError(
+                    f"{self._source} lacks the channels {listed(absent)} of {owner}: it has "
+                    f"{listed(self.channels)}. Rename the columns to match."
+                )
+            return self.select([self.channels.index(name) for name in channels])
+        if self.n_channels != count:
+            raise InputError(
+                f"{self._source} has {self.n_channels} channels, but {owner} has {count}. "
+                "Choose the channels with --columns."
+            )
+        return self
+
+    @property
+    def _source(self) -> str:
+        return self.origins[0].source if self.origins else "the series"
+
+
+def default_labels(count: int) -> tuple[str, ...]:
+    return tuple(f"x{number}" for number in range(1, count + 1))
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(map(repr, names[:most])) + (", …" if len(names) > most else "")
+
+
+def find_column(wanted: str, names: Sequence[str], source: str) -> int:
+    """The position of a column given by name, or by number from 1."""
+    if wanted in names:
+        return names.index(wanted)
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    known = f": {listed(names)}" if any(names) else ", without names"
+    raise InputError(f"{source} has no column {wanted!r}. It has {len(names)} columns{known}")
+
+
+def check_value_count(count: int, source: str) -> None:
+    if count > MAX_VALUES:
+        raise InputError(f"{source} holds {count:,} values, and the limit is {MAX_VALUES:,}")
+
+
+def check_channel_count(count: int, source: str) -> None:
+    if count > MAX_CHANNELS:
+        raise InputError(
+            f"{source} has {count:,} channels, and the limit is {MAX_CHANNELS}. "
+            "Choose some with --columns, or reduce them first (by PCA, say)."
+        )
+
+
+def check_orientation(rows: int, columns: int, source: str) -> None:
+    if columns > 2 * rows and rows <= MAX_CHANNELS:
+        raise InputError(
+            f"{source} has {rows:,} rows and {columns:,} columns, so it looks transposed: time "
+            "must run down the rows. Pass --transpose, or --no-transpose if it is right as it is."
+        )
+
+
+def check_finite(series: Series) -> None:
+    for number, trial in enumerate(series.trials):
+        for step, channel in np.argwhere(np.isinf(trial))[:1]:
+            column = repr(series.channels[channel]) if series.channels else channel + 1
+            raise InputError(
+                f"{series.locate(number, step)}, column {column}: the value is infinite. "
+                "Mark a missing value with NaN or an empty cell."
+            )
