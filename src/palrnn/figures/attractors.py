@@ -20,7 +20,7 @@ def draw(tables: Tables) -> Figure:
         return blank("attractors")
     rows = [rollout for rollout in _ROWS if (orbits["rollout"] == rollout).any()]
     side = min(1.8, (WIDTH - 0.5) / len(columns))
-    figure = Figure(figsize=(0.5 + side * len(columns), 0.65 + (side + 0.35) * len(rows)))
+    figure = Figure(figsize=(0.5 + side * len(columns), 0.65 + 1.2 * side * len(rows)))
     axes = figure.subplots(len(rows), len(columns), sharex=True, sharey=True, squeeze=False)
     scores = _scores_of(orbits, tables["dynamics"])
     for panels, rollout in zip(axes, rows, strict=True):

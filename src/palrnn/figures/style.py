@@ -126,14 +126,15 @@ def rule(axes: Axes, level: float, along: str = "y") -> None:
 
 
 def log_scale(axes: Axes, along: str, values: Any) -> None:
-    """A logarithmic axis with plain numbers, unless none of `values` is positive."""
+    """A logarithmic axis around `values`, with plain numbers, unless none is positive."""
     values = np.asarray(values, dtype=float)
     values = values[np.isfinite(values) & (values > 0)]
     if not values.size:
         return
-    axes.set(**{f"{along}scale": "log"})
-    axis = getattr(axes, f"{along}axis")
     decades = np.log10(values.max() / values.min())
+    room = 10 ** max(0.06 * decades, 0.1)
+    axes.set(**{f"{along}lim": (values.min() / room, values.max() * room), f"{along}scale": "log"})
+    axis = getattr(axes, f"{along}axis")
     if decades < 4.5:
         subs = (1,) if decades > 2 else (1, 3) if decades > 1.2 else (1, 2, 5)
         axis.set_major_locator(LogLocator(subs=subs, numticks=12))

@@ -1,0 +1,123 @@
+import importlib
+import subprocess
+import sys
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+from sample_tables import recording, regimes, sample_tables, through_csv
+
+from palrnn.figures.catalog import FIGURES
+from palrnn.figures.louis_check import relative_errors
+from palrnn.figures.style import save
+from palrnn.support.errors import InputError
+from palrnn.tables import TABLES
+
+pytestmark = pytest.mark.filterwarnings("error")
+AWKWARD_NAME = r"_a $\b{$ 5%"
+
+
+def draw(name, tables):
+    spec = FIGURES[name]
+    return importlib.import_module(spec.module).draw({key: tables[key] for key in spec.tables})
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.findobj(Text)]
+
+
+def marks(axes, marker):
+    lines = [line for line in axes.lines if line.get_marker() == marker]
+    return np.concatenate([line.get_xydata() for line in lines])
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    datasets = [*regimes([0.1]), ("r", "rossler", 0.3, 0.1), recording(AWKWARD_NAME)]
+    return sample_tables(datasets, seeds=2, taus=(4, 16), holes=0.1)
+
+
+@pytest.fixture(scope="module")
+def single():
+    return sample_tables(regimes([0.1]), seeds=1)
+
+
+@pytest.fixture(scope="module")
+def failed():
+    return sample_tables([recording("2020")], seeds=1, holes=1.0)
+
+
+def test_the_catalog_is_light_and_names_real_tables():
+    code = (
+        "import sys, palrnn.figures.catalog; assert not {'matplotlib', 'pandas'} & {*sys.modules}"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert {table for spec in FIGURES.values() for table in spec.tables} <= set(TABLES)
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_systems_recordings_and_holes_are_drawn(name, mixed, tmp_path):
+    figure = draw(name, mixed)
+    save(figure, tmp_path / "figure.pdf")
+    assert figure.axes
+    assert 3_000 < (tmp_path / "figure.pdf").stat().st_size < 400_000
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_a_study_with_no_values_still_gives_a_figure(name, failed):
+    assert any(texts(draw(name, failed)))
+
+
+@pytest.mark.parametrize("name", [name for name in FIGURES if FIGURES[name].tables])
+def test_empty_tables_are_announced(name):
+    empty = {key: through_csv(pd.DataFrame(columns=[*t.columns])) for key, t in TABLES.items()}
+    assert any("Nothing to draw" in text for text in texts(draw(name, empty)))
+
+
+def test_every_run_of_a_large_study_is_a_point_a_cross_or_counted():
+    tables = sample_tables(regimes([0.1, 0.3, 0.5]), seeds=20, holes=0.05)
+    runs = tables["curvature"].query("arm == 'calibrated' and weighting == 'process'")
+    core = tables["dynamics"].query("arm == 'calibrated' and rollout == 'core'")
+    axes = draw("figure_1b", tables).axes[0]
+    crosses, points = marks(axes, "x"), np.vstack([marks(axes, shape) for shape in "os^"])
+    assert len(crosses) == (core["status"] != "chaotic").sum()
+    np.testing.assert_array_equal(np.sort(np.r_[crosses, points][:, 1]), np.sort(runs["gap"]))
+    assert f"{runs['gap'].isna().sum()} with no value" in texts(axes)
+
+
+def test_the_toy_shows_the_mean_over_seeds(mixed):
+    axes = draw("figure_1a", mixed).axes[1]
+    means = mixed["toy"].groupby("gate_noise")["mir"].mean()
+    np.testing.assert_allclose(marks(axes, "o"), np.c_[means.index, means])
+
+
+def test_lost_cores_are_counted_among_those_that_were_chaotic(mixed):
+    runs = mixed["finetuning"].assign(status="chaotic", status_before="chaotic")
+    guarded = runs.index[runs["arm"] == "guarded"]
+    runs.loc[guarded[:3], "status"] = "fixed point"
+    runs.loc[guarded[0], "status_before"] = "periodic"
+    assert "2 of 5" in texts(draw("ablation", {"finetuning": runs}))
+
+
+def test_louis_errors_are_relative_to_the_typical_hessian():
+    estimators = ["exact_hessian", "exact_hessian", "louis"]
+    table = {"case": "tiny", "estimator": estimators, "direction": [0, 1, 0], "value": [1, 7, 2]}
+    assert relative_errors(pd.DataFrame(table))["error"].tolist() == [20]
+
+
+@pytest.mark.parametrize("suffix", [".pdf", ".png"])
+def test_files_are_the_same_whatever_the_users_settings(single, tmp_path, suffix):
+    save(draw("filter_comparison", single), tmp_path / f"first{suffix}")
+    with mpl.rc_context({"axes.grid": True, "savefig.bbox": "tight"}):
+        save(draw("filter_comparison", single), tmp_path / f"second{suffix}")
+        assert mpl.rcParams["axes.grid"]
+    first, second = sorted(tmp_path.iterdir())
+    assert first.read_bytes() == second.read_bytes()
+    assert b"CreationDate" not in first.read_bytes()
+
+
+def test_other_formats_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"\.pdf or \.png"):
+        save(draw("figure_2", {}), tmp_path / "figure.jpg")
