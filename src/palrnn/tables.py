@@ -218,7 +218,7 @@ TABLES = {
     "louis_check": Table(
         "Louis' identity against a direct Hessian, along random directions v.",
         {
-            "case": "`tiny` (a built-in model, exact) or `full` (the showcase model).",
+            "case": "`tiny` (a built-in model, exact) or `full` (a trained one).",
             "estimator": "`louis`, `sampled_states`, `exact_hessian` or `moment_hessian`.",
             "particles": "Particles in each path's filter; 0 for a Hessian.",
             "paths": "Gate paths a window; 0 for a Hessian.",

@@ -1,0 +1,34 @@
+# snakemake --cores all [--configfile config/smoke.yaml]
+# The other targets: trained, figures, publish, published_figures. See docs/configuration.md.
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+# A file given with --configfile stands alone, so that edits to the default do not leak into it.
+if not workflow.overwrite_configfiles:
+
+    configfile: "config/config.yaml"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/measures.smk"
+include: "workflow/rules/experiments.smk"
+include: "workflow/rules/tables.smk"
+include: "workflow/rules/figures.smk"
+include: "workflow/rules/publish.smk"
+
+
+report: "workflow/report/study.rst"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.figures.input,
+        rules.tables.output,
+        rules.verdicts.output,
+        rules.provenance.output,

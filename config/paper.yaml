@@ -1,0 +1,16 @@
+# The paper's whole grid: 9 regimes × 5 forcing intervals × 20 seeds. Meant for a GPU or a cluster.
+# yaml-language-server: $schema=schema.json
+name: paper
+regimes:  # [process noise, observation noise]
+  - [0.1, 0.1]
+  - [0.1, 0.3]
+  - [0.1, 0.5]
+  - [0.3, 0.1]
+  - [0.3, 0.3]
+  - [0.3, 0.5]
+  - [0.5, 0.1]
+  - [0.5, 0.3]
+  - [0.5, 0.5]
+taus: [4, 8, 16, 32, 64]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
+showcase_dataset: p0.3_o0.3

@@ -1,0 +1,7 @@
+# Snakemake applies this to every run. It looks for it here, beside the Snakefile.
+scheduler: greedy
+keep-going: true
+show-failed-logs: true
+# After a kill the same command must go on. The workflow holds a lock of its own that a kill frees.
+rerun-incomplete: true
+nolock: true

@@ -1,0 +1,42 @@
+"""Settings of the data that a study runs on."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from palrnn.settings.base import Settings
+
+# Names become folders, wildcards and CSV cells.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+Noise = Annotated[float, Field(ge=0, le=10)]
+Regime = tuple[Noise, Noise]
+_Steps = Annotated[int, Field(ge=100, le=10**7)]
+
+
+def regime_name(regime: Regime) -> str:
+    return "p{:g}_o{:g}".format(*regime)
+
+
+class SystemSettings(Settings):
+    name: Literal["lorenz63", "rossler", "lorenz96"] = Field(
+        "lorenz63", description="The system to simulate."
+    )
+    dt: float | None = Field(None, gt=0, description="Time step; by default the system's own.")
+    train_steps: _Steps = Field(80_000, description="Length of the training set.")
+    validation_steps: _Steps = Field(20_000, description="Length of the validation set.")
+    test_steps: _Steps = Field(20_000, description="Length of the test set.")
+    seed: int = Field(0, ge=0, description="Seed of the data, which all training seeds share.")
+
+
+class RecordingSettings(Settings):
+    name: Name = Field(description="The recording's name in tables and folders.")
+    files: list[str] = Field(min_length=1, description="Its files; several are separate trials.")
+    dt: float | None = Field(None, gt=0, description="Time step, if the files do not give it.")
+    validation_share: float = Field(0.1, gt=0, description="Share held out for validation.")
+    test_share: float = Field(0.2, gt=0, description="Share held out, at the end, for testing.")
+
+    @model_validator(mode="after")
+    def _leaves_training_data(self) -> Self:
+        if self.validation_share + self.test_share >= 1:
+            raise ValueError("validation_share and test_share leave nothing to train on")
+        return self

@@ -1,0 +1,141 @@
+"""A whole study: what a file in config/ holds."""
+
+from collections.abc import Hashable, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from palrnn.settings.base import Settings
+from palrnn.settings.calibration import CalibrationSettings
+from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
+from palrnn.settings.datasets import Name, RecordingSettings, Regime, SystemSettings, regime_name
+from palrnn.settings.dynamics import DynamicsSettings
+from palrnn.settings.evidence import EvidenceSettings, ForecastSettings
+from palrnn.settings.experiments import (
+    FilterComparisonSettings,
+    GapSweepSettings,
+    LouisCheckSettings,
+    ShowcaseSettings,
+    ToySettings,
+)
+from palrnn.settings.guarded import GuardedSettings
+from palrnn.settings.itf import ITFSettings
+from palrnn.settings.saem import SAEMSettings
+from palrnn.settings.validation import validated
+from palrnn.settings.verdicts import TargetSettings, VerdictSettings
+
+_USUAL_TAU = 16
+
+Part = Literal[
+    "saem_calib",
+    "saem_full",
+    "saem_full_calibrated",
+    "guarded",
+    "ablations",
+    "curvature",
+    "matrices",
+    "forecasts",
+    "toy",
+    "louis_check",
+    "gap_sweep",
+    "filter_comparison",
+]
+
+
+def _section(settings: type[Settings], description: str) -> Any:
+    return Field(default_factory=settings, description=description)
+
+
+class Ablation(Settings):
+    name: Name = Field(description="Its rows carry the arm `ablation_NAME`.")
+    guarded: dict[str, Any] = Field(description="The keys of `guarded` that it changes.")
+
+
+class Study(Settings):
+    name: Name = Field(description="Results go to results/NAME. By default the file's stem.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="Where training, calibration, evidence and curvature run."
+    )
+    batching: Literal["auto", "seed", "regime"] = Field(
+        "auto", description="A job a seed, or a job for all seeds. `auto`: `regime` with a GPU."
+    )
+    regimes: list[Regime] = Field(
+        [(0.1, 0.1), (0.3, 0.3), (0.5, 0.5)],
+        description="Pairs [σ_proc, σ_obs] to simulate; `[]` for recordings alone.",
+    )
+    taus: list[PositiveInt] = Field([4, 16, 64], min_length=1, description="Forcing intervals τ.")
+    seeds: list[Annotated[NonNegativeInt, Field(lt=2**63)]] = Field(
+        [0, 1], min_length=1, description="Training seeds."
+    )
+    finetune_tau: PositiveInt | None = Field(
+        None, description="The τ whose models are fine-tuned; by default the one nearest 16."
+    )
+    showcase_dataset: Name | None = Field(
+        None, description="Dataset of Figures 3 and 5 and of the checks; by default the first."
+    )
+    ablation_datasets: list[Name] | None = Field(
+        None, description="Datasets that the ablations run on; by default all."
+    )
+    skip: list[Part] = Field([], description="Parts to leave out, with their tables and figures.")
+    recordings: list[RecordingSettings] = Field([], description="Your own data: a list.")
+    ablations: list[Ablation] = Field([], description="Variants of guarded fine-tuning: a list.")
+    system: SystemSettings = _section(SystemSettings, "The simulated system.")
+    training: ITFSettings = _section(ITFSettings, "The model, and training by ITF.")
+    calibration: CalibrationSettings = _section(CalibrationSettings, "Calibration of Q and R.")
+    saem: SAEMSettings = _section(SAEMSettings, "Fine-tuning by particle SAEM.")
+    guarded: GuardedSettings = _section(GuardedSettings, "Guarded fine-tuning.")
+    evidence: EvidenceSettings = _section(EvidenceSettings, "Held-out evidence.")
+    curvature: CurvatureSettings = _section(CurvatureSettings, "Curvatures and the gap.")
+    matrices: MatrixSettings = _section(MatrixSettings, "Matrix-aware diagnostics.")
+    dynamics: DynamicsSettings = _section(DynamicsSettings, "Scores of long rollouts.")
+    forecasts: ForecastSettings = _section(ForecastSettings, "Forecast scores.")
+    toy: ToySettings = _section(ToySettings, "The switching AR(1).")
+    showcase: ShowcaseSettings = _section(ShowcaseSettings, "Figures 3 and 5.")
+    louis_check: LouisCheckSettings = _section(
+        LouisCheckSettings, "Louis' identity against a direct Hessian."
+    )
+    gap_sweep: GapSweepSettings = _section(GapSweepSettings, "The gap against σ_g and Q.")
+    filter_comparison: FilterComparisonSettings = _section(
+        FilterComparisonSettings, "The gate-conditioned filter against the exact one."
+    )
+    verdicts: VerdictSettings = _section(VerdictSettings, "Criteria of the verdicts.")
+    targets: TargetSettings = _section(TargetSettings, "Targets of guarded fine-tuning.")
+
+    @property
+    def datasets(self) -> list[str]:
+        return [*map(regime_name, self.regimes), *(r.name for r in self.recordings)]
+
+    @property
+    def tuned_tau(self) -> int:
+        return self.finetune_tau or min(self.taus, key=lambda tau: (abs(tau - _USUAL_TAU), tau))
+
+    def ablated(self, ablation: Ablation) -> GuardedSettings:
+        values = {**self.guarded.model_dump(), **ablation.guarded}
+        return validated(GuardedSettings, values, f"ablation {ablation.name}")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.name.lower() == "published":
+            raise ValueError("results/published is kept for the `publish` target: change `name`")
+        if not self.datasets:
+            raise ValueError("there is no data: give `regimes` or `recordings`")
+        _refuse_repeats("regimes and recordings", self.datasets)
+        _refuse_repeats("taus", self.taus)
+        _refuse_repeats("seeds", self.seeds)
+        _refuse_repeats("ablations", [ablation.name for ablation in self.ablations])
+        _refuse_strangers("finetune_tau", [self.finetune_tau], self.taus)
+        _refuse_strangers("showcase_dataset", [self.showcase_dataset], self.datasets)
+        _refuse_strangers("ablation_datasets", self.ablation_datasets or [], self.datasets)
+        for ablation in self.ablations:
+            self.ablated(ablation)
+        return self
+
+
+def _refuse_repeats(key: str, values: Sequence[Hashable]) -> None:
+    if repeated := [value for n, value in enumerate(values) if value in values[:n]]:
+        raise ValueError(f"{key}: {repeated[0]} is given twice")
+
+
+def _refuse_strangers(key: str, values: Sequence[Hashable], known: Sequence[Hashable]) -> None:
+    if strangers := [value for value in values if value is not None and value not in known]:
+        raise ValueError(f"{key}: {strangers[0]} is not among {', '.join(map(str, known))}")
