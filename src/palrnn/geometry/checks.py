@@ -1,0 +1,137 @@
+"""Does Louis' identity match a direct Hessian? Each row holds vᵀ I_obs v for one direction v."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from palrnn.geometry.louis import louis_matrices
+from palrnn.geometry.paths import Paths, draw_paths, weighted_covariance
+from palrnn.inference.batch import Batch
+from palrnn.inference.compiled import CompiledEngine
+from palrnn.inference.evidence import moment_evidence
+from palrnn.inference.smoothing import sample_states, transition_means
+from palrnn.models.model import Model
+from palrnn.support.arrays import Array
+from palrnn.support.progress import progress
+from palrnn.support.seeds import derive_seed, generator
+
+Rows = list[dict[str, Any]]
+_STEP = 1e-4
+
+
+def louis_check(
+    model: Model,
+    windows: Array,
+    *,
+    particles: Sequence[int],
+    paths: Sequence[int],
+    repeats: int,
+    directions: int,
+    seed: int,
+) -> Rows:
+    """Both Monte Carlo estimators, beside the Hessian of the moment filter's evidence."""
+    basis = _random_directions(model, directions, seed)
+    direct = _second_derivatives(lambda moved: moment_evidence(moved, windows), model, basis)
+    estimates = _estimates(model, windows, basis, particles, paths, repeats, seed)
+    return _rows("moment_hessian", 0, 0, 0, direct) + estimates
+
+
+def exact_check(*, particles: Sequence[int], paths: Sequence[int], repeats: int, seed: int) -> Rows:
+    """The same on a model so small that the evidence is a sum over all 1,024 gate paths."""
+    model, windows = _small_problem()
+    basis = _random_directions(model, 4, seed)
+    direct = _second_derivatives(lambda moved: exact_evidence(moved, windows[0]), model, basis)
+    estimates = _estimates(model, windows, basis, particles, paths, repeats, seed)
+    return _rows("exact_hessian", 0, 0, 0, direct) + estimates
+
+
+def all_paths(length: int, gated: int) -> Array:
+    bits = list(itertools.product([False, True], repeat=(length - 1) * gated))
+    return np.array(bits, bool).reshape(len(bits), length - 1, gated)
+
+
+def exact_evidence(model: Model, window: Array) -> float:
+    """Log evidence per step, by enumeration."""
+    gates = all_paths(len(window), model.n_gated)
+    joint = CompiledEngine().likelihood(Batch.over(model, window[None]).repeat(len(gates)), gates)
+    return float(logsumexp(joint)) / len(window)
+
+
+def _small_problem() -> tuple[Model, Array]:
+    rng = generator("small problem")
+    model = Model(
+        A=rng.uniform(0.4, 0.7, 3),
+        W=rng.normal(0, 0.25, (3, 3)),
+        h=np.zeros(3),
+        B=np.zeros((1, 3)),
+        n_gated=2,
+        Q=np.full(3, 0.04),
+        R=np.full(1, 0.04),
+        gate_noise=0.2,
+        init_mean=np.zeros(3),
+        init_cov=0.5 * np.eye(3),
+        data_mean=np.zeros(1),
+        data_scale=np.ones(1),
+    )
+    return model, rng.normal(0, 0.2, (1, 6, 1)).cumsum(axis=1)
+
+
+def _random_directions(model: Model, count: int, seed: int) -> Array:
+    basis = generator("directions", seed).standard_normal((len(model.theta), count))
+    return basis / np.linalg.norm(basis, axis=0)
+
+
+def _second_derivatives(evidence: Callable[[Model], float], model: Model, basis: Array) -> Array:
+    sides = [
+        [evidence(model.with_theta(model.theta + step * v)) for v in basis.T]
+        for step in (_STEP, -_STEP)
+    ]
+    return (2 * evidence(model) - np.sum(sides, axis=0)) / _STEP**2
+
+
+def _estimates(
+    model: Model,
+    windows: Array,
+    basis: Array,
+    particles: Sequence[int],
+    paths: Sequence[int],
+    repeats: int,
+    seed: int,
+) -> Rows:
+    engine, batch, rows = CompiledEngine(), Batch.over(model, windows), []
+    runs = list(itertools.product(particles, paths, range(repeats)))
+    with progress("Checking Louis' identity", len(runs)) as advance:
+        for run in runs:
+            streams = [derive_seed("check", seed, *run, w) for w in range(len(windows))]
+            drawn = draw_paths(batch, run[1], run[0], streams, engine)
+            path, switch = louis_matrices(drawn, basis, engine)
+            rows += _rows("louis", *run, np.diag(path - switch))
+            sampled = _from_sampled_states(model, drawn, basis, generator("states", seed, *run))
+            rows += _rows("sampled_states", *run, sampled)
+            advance(1)
+    return rows
+
+
+def _from_sampled_states(
+    model: Model, paths: Paths, basis: Array, rng: np.random.Generator
+) -> Array:
+    """Louis' identity with the states missing too: a small difference of two large numbers."""
+    states = sample_states(model, paths.batch.windows, paths.gates, rng)
+    residuals = states[:, 1:] - transition_means(model, states, paths.gates)
+    values = []
+    for direction in basis.T:
+        # The transition mean is linear in θ, so its derivative is the mean under the direction.
+        slope = transition_means(model.with_theta(direction), states, paths.gates)
+        curvatures = np.sum(slope**2 / model.Q, axis=(1, 2))
+        scores = np.sum(slope * residuals / model.Q, axis=(1, 2)).reshape(*paths.weights.shape, 1)
+        missing = sum(c.item() for c in map(weighted_covariance, scores, paths.weights))
+        values.append(paths.weights.ravel() @ curvatures - missing)
+    return np.array(values) / (len(paths.weights) * paths.batch.length)
+
+
+def _rows(estimator: str, particles: int, paths: int, repeat: int, values: Array) -> Rows:
+    run = {"estimator": estimator, "particles": particles, "paths": paths, "repeat": repeat}
+    return [{**run, "direction": i, "value": float(value)} for i, value in enumerate(values)]

@@ -1,0 +1,125 @@
+"""Curvature traces, the missing-information ratio and the gap, with Monte Carlo errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from palrnn.data.windows import Windows
+from palrnn.geometry.itf_curvature import itf_traces
+from palrnn.geometry.louis import WindowTraces, louis_traces
+from palrnn.geometry.paths import draw_paths
+from palrnn.inference.batch import Batch
+from palrnn.inference.engines import engine_for, model_window_pairs
+from palrnn.models.model import Model
+from palrnn.settings.curvature import CurvatureSettings
+from palrnn.support.arrays import Trials
+from palrnn.support.progress import progress
+from palrnn.support.seeds import derive_seed
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """Traces per time step over θ = (A, W, h). The dictionaries are by weighting of I_ITF.
+
+    gap = log10(trace_itf / trace_observed) = conditional_gap + switching_gap. It is NaN unless
+    `status` is "ok". `observed_q` is the geometric mean of Q on the observed units, which sets the
+    `process` weighting. `effective_paths` is the mean effective number of paths in a window.
+    """
+
+    trace_itf: dict[str, float]
+    gap: dict[str, float]
+    conditional_gap: dict[str, float]
+    switching_gap: float
+    trace_path: float
+    trace_switch: float
+    trace_observed: float
+    mir: float
+    gate_entropy: float
+    observed_q: float
+    effective_paths: float
+    status: str
+    standard_errors: dict[str, float]
+
+    def row(self) -> dict[str, Any]:
+        flat: dict[str, Any] = {}
+        for name, value in vars(self).items():
+            if name == "standard_errors":
+                flat |= {f"{key}_se": error for key, error in value.items()}
+            elif isinstance(value, dict):
+                flat |= {f"{name}_{weighting}": entry for weighting, entry in value.items()}
+            else:
+                flat[name] = value
+        return flat
+
+
+def estimate_curvature(
+    models: Sequence[Model],
+    trials: Trials,
+    taus: Sequence[int],
+    settings: CurvatureSettings,
+    *,
+    seeds: Sequence[int],
+    device: str = "cpu",
+) -> list[Curvature]:
+    """Both curvatures of each model, on the same windows."""
+    if not models:
+        return []
+    windows, engine = Windows(trials, settings.window).tile(settings.windows), engine_for(device)
+    traces: list[list[WindowTraces]] = [[] for _ in models]
+    groups = model_window_pairs(engine, len(models), windows, models[0].n_latent, settings.paths)
+    with progress("Curvature", len(models) * len(windows)) as advance, np.errstate(all="ignore"):
+        for pairs in groups:
+            batch = Batch.of([models[m] for m, _ in pairs], [windows[w] for _, w in pairs])
+            streams = [derive_seed("curvature", seeds[m], w) for m, w in pairs]
+            paths = draw_paths(batch, settings.paths, settings.particles, streams, engine)
+            found = louis_traces(paths, settings.probes, streams, engine)
+            for (m, _), window_traces in zip(pairs, found, strict=True):
+                traces[m].append(window_traces)
+            advance(len(pairs))
+        return [
+            _summarise(model, own, itf_traces(model, windows, tau, engine))
+            for model, own, tau in zip(models, traces, taus, strict=True)
+        ]
+
+
+def _summarise(model: Model, traces: list[WindowTraces], itf: dict[str, float]) -> Curvature:
+    path, switch, entropy = np.mean([window.values for window in traces], axis=0)
+    covariance = np.sum([window.covariance for window in traces], axis=0) / len(traces) ** 2
+    observed = path - switch
+    status = "ok"
+    if not np.isfinite([path, switch, *itf.values()]).all():
+        status = "not finite"
+    elif observed <= 0:
+        status = "trace not positive"
+    decades = 1 / np.log(10) if status == "ok" else np.nan
+    gradients = {
+        "trace_path": (1, 0, 0),
+        "trace_switch": (0, 1, 0),
+        "trace_observed": (1, -1, 0),
+        "mir": (-switch / path**2, 1 / path, 0),
+        "gate_entropy": (0, 0, 1),
+        "gap": (-decades / observed, decades / observed, 0),
+        "switching_gap": (decades / path - decades / observed, decades / observed, 0),
+    }
+    return Curvature(
+        trace_itf=itf,
+        gap={name: float(decades * np.log(trace / observed)) for name, trace in itf.items()},
+        conditional_gap={
+            name: float(decades * np.log(trace / path)) for name, trace in itf.items()
+        },
+        switching_gap=float(decades * np.log(path / observed)),
+        trace_path=float(path),
+        trace_switch=float(switch),
+        trace_observed=float(observed),
+        mir=float(switch / path) if path > 0 else np.nan,
+        gate_entropy=float(entropy),
+        observed_q=float(np.exp(np.log(model.Q[: model.n_channels]).mean())),
+        effective_paths=float(np.mean([window.effective_paths for window in traces])),
+        status=status,
+        standard_errors={
+            name: float(np.sqrt(np.abs(gradient @ covariance @ gradient)))
+            for name, gradient in gradients.items()
+        },
+    )

@@ -1,0 +1,58 @@
+"""The Gauss-Newton curvature of the teacher-forced loss: I_ITF = (1/L) Σ_t J_tᵀ Λ J_t.
+
+J_t is the Jacobian of the prediction x̂[t] in θ, with B held fixed. Windows are averaged.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from palrnn.inference.engines import Engine
+from palrnn.inference.forced import forced_rollout, residual_variances
+from palrnn.models.model import Model
+from palrnn.support.arrays import Array
+
+
+def precisions(model: Model, windows: Array, tau: int) -> dict[str, Array]:
+    """The diagonal of Λ under each weighting."""
+    return {
+        "process": 1 / model.Q[: model.n_channels],
+        "observation": 1 / model.R,
+        "residual": 1 / residual_variances(model, windows, tau),
+    }
+
+
+def itf_traces(model: Model, windows: Array, tau: int, engine: Engine) -> dict[str, float]:
+    squares = sum((J * J).sum(-1).sum(0) for J in _jacobians(model, windows, tau, engine))
+    per_channel = engine.download(squares) / (windows.shape[0] * windows.shape[1])
+    return {name: float(per_channel @ p) for name, p in precisions(model, windows, tau).items()}
+
+
+def itf_factors(model: Model, windows: Array, tau: int, engine: Engine) -> Array:
+    """(rows, N, D), such that I_ITF = Σ over rows of Jᵀ Λ J."""
+    rows = [engine.download(J) for J in _jacobians(model, windows, tau, engine)]
+    return np.concatenate(rows) / np.sqrt(windows.shape[0] * windows.shape[1])
+
+
+def _jacobians(model: Model, windows: Array, tau: int, engine: Engine) -> Iterator[Any]:
+    """J_t (some windows, N, D) for each group of windows and each t ≥ 1; zero where x is missing."""
+    M, N, D = model.n_latent, model.n_channels, len(model.theta)
+    size = max(1, engine.bytes_at_once // (32 * M * D))
+    units = np.arange(M)[:, None]
+    # Unit i depends directly on A_i, on row i of W and on h_i.
+    own = engine.upload(np.hstack([units, M + M * units + units.T, D - M + units]))
+    rows, W, diagonal = map(engine.upload, (units, model.W, np.diag(model.A)))
+    for group in np.split(windows, range(size, len(windows), size)):
+        states = forced_rollout(model, group, tau)[0]
+        is_passed = (states > 0) | (np.arange(M) < M - model.n_gated)
+        z, slopes, seen = map(engine.upload, (states, 1.0 * is_passed, 1.0 * ~np.isnan(group)))
+        sensitivity = engine.upload(np.zeros((len(group), M, D)))
+        direct = engine.upload(np.ones((len(group), M, M + 2)))
+        for t in range(group.shape[1] - 1):
+            if t % tau == 0:
+                sensitivity[:, :N] *= 1 - seen[:, t, :, None]
+            direct[..., 0], direct[..., 1:-1] = z[:, t], (z[:, t] * slopes[:, t])[:, None]
+            sensitivity = (diagonal + W * slopes[:, t, None]) @ sensitivity
+            sensitivity[:, rows, own] += direct
+            yield sensitivity[:, :N] * seen[:, t + 1, :, None]

@@ -1,0 +1,137 @@
+"""Comparing the two curvatures as matrices, in the directions where either is large."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.linalg
+
+from palrnn.data.windows import Windows
+from palrnn.geometry.itf_curvature import itf_factors, precisions
+from palrnn.geometry.louis import louis_matrices
+from palrnn.geometry.paths import draw_paths
+from palrnn.inference.batch import Batch
+from palrnn.inference.compiled import CompiledEngine, sweep_beliefs
+from palrnn.models.model import Model
+from palrnn.settings.curvature import MatrixSettings
+from palrnn.support.arrays import Array, Trials
+from palrnn.support.progress import progress
+from palrnn.support.seeds import derive_seed
+
+_STEP = 1e-7
+# Eigenvalues below this share of the largest are within the error of the finite differences.
+_RANK_TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True)
+class MatrixDiagnostics:
+    """All within the joint subspace, with I_ITF under the `process` weighting; spectra descend.
+
+    `generalized` holds the γ of I_obs v = γ (I_ITF + εI) v, and `mean_log_mismatch` the mean of
+    −log10 γ over the positive ones. `overlap` is the mean squared cosine between the two leading
+    eigenspaces. Every figure is NaN if a filter or rollout overflowed.
+    """
+
+    spectrum_itf: Array
+    spectrum_observed: Array
+    generalized: Array
+    epsilon: float = np.nan
+    mean_log_mismatch: float = np.nan
+    share_not_positive: float = np.nan
+    overlap: float = np.nan
+    chance_overlap: float = np.nan
+    rank: int = 0
+    negative_eigenvalues: int = 0
+
+
+def matrix_diagnostics(
+    model: Model, trials: Trials, tau: int, settings: MatrixSettings, *, seed: int
+) -> MatrixDiagnostics:
+    windows = Windows(trials, settings.window).tile(settings.windows)
+    itf, fisher = _itf_roots(model, windows, tau)["process"], fisher_root(model, windows)
+    overflowed = MatrixDiagnostics(np.empty(0), np.empty(0), np.empty(0))
+    if not (np.isfinite(itf).all() and np.isfinite(fisher).all()):
+        return overflowed
+    leading = [_leading_directions(root, settings.directions) for root in (itf, fisher)]
+    basis = scipy.linalg.orth(np.hstack(leading), rcond=1e-8)
+    path, switch = _louis(model, windows, basis, settings, seed)
+    if not np.isfinite(path - switch).all():
+        return overflowed
+    return compare_matrices((itf @ basis).T @ (itf @ basis), path - switch, settings.ridge)
+
+
+def compare_matrices(itf: Array, observed: Array, ridge: float) -> MatrixDiagnostics:
+    size, leading = len(itf), max(len(itf) // 2, 1)
+    itf_values, itf_vectors = np.linalg.eigh(itf)
+    values, vectors = np.linalg.eigh(observed)
+    epsilon = ridge * itf_values[-1]
+    generalized = scipy.linalg.eigvalsh(observed, itf + epsilon * np.eye(size))
+    positive = generalized[generalized > 0]
+    tolerance = _RANK_TOLERANCE * np.abs(values).max()
+    return MatrixDiagnostics(
+        spectrum_itf=itf_values[::-1],
+        spectrum_observed=values[::-1],
+        generalized=generalized[::-1],
+        epsilon=float(epsilon),
+        mean_log_mismatch=float(-np.log10(positive).mean()) if positive.size else np.nan,
+        share_not_positive=1 - len(positive) / size,
+        overlap=float(np.sum((itf_vectors[:, -leading:].T @ vectors[:, -leading:]) ** 2) / leading),
+        chance_overlap=leading / size,
+        rank=int(np.sum(np.abs(values) > tolerance)),
+        negative_eigenvalues=int(np.sum(values < -tolerance)),
+    )
+
+
+def complete_matrices(
+    model: Model, trials: Trials, tau: int, settings: MatrixSettings, *, seed: int
+) -> dict[str, Array]:
+    """All curvatures as D × D matrices over θ. Each weight costs a gradient along every path."""
+    windows = Windows(trials, settings.window).tile(settings.windows)
+    path, switch = _louis(model, windows, np.eye(len(model.theta)), settings, seed)
+    itf = {f"itf_{name}": root.T @ root for name, root in _itf_roots(model, windows, tau).items()}
+    return {**itf, "path": path, "switch": switch, "observed": path - switch}
+
+
+def fisher_root(model: Model, windows: Array) -> Array:
+    """K such that KᵀK is the moment filter's Fisher information per step.
+
+    A prediction N(m, v) contributes ∇m ∇mᵀ/v + ∇v ∇vᵀ/(2v²).
+    """
+    batch, seen = Batch.over(model, windows), ~np.isnan(windows)
+
+    def predictions(shift: Array | float) -> Array:
+        sweeps = sweep_beliefs(replace(batch, theta=batch.theta + shift))
+        stacked = [np.array([b.predictive_mean, b.predictive_variance]) for b in sweeps]
+        return np.stack(stacked, axis=1)[:, seen]
+
+    centre, D, columns = predictions(0.0), len(model.theta), []
+    scale = np.array([np.sqrt(centre[1]), np.sqrt(2) * centre[1]]) * _STEP
+    with progress("Fisher information", D) as advance:
+        for weight in range(D):
+            columns.append(
+                ((predictions(_STEP * (np.arange(D) == weight)) - centre) / scale).ravel()
+            )
+            advance(1)
+    return np.array(columns).T / np.sqrt(windows.shape[0] * windows.shape[1])
+
+
+def _itf_roots(model: Model, windows: Array, tau: int) -> dict[str, Array]:
+    factors = itf_factors(model, windows, tau, CompiledEngine())
+    return {
+        name: (factors * np.sqrt(precision)[:, None]).reshape(-1, factors.shape[-1])
+        for name, precision in precisions(model, windows, tau).items()
+    }
+
+
+def _leading_directions(root: Array, count: int) -> Array:
+    return np.linalg.svd(root, full_matrices=False).Vh[:count].T
+
+
+def _louis(
+    model: Model, windows: Array, basis: Array, settings: MatrixSettings, seed: int
+) -> tuple[Array, Array]:
+    engine = CompiledEngine()
+    streams = [derive_seed("matrices", seed, w) for w in range(len(windows))]
+    paths = draw_paths(
+        Batch.over(model, windows), settings.paths, settings.particles, streams, engine
+    )
+    return louis_matrices(paths, basis, engine)

@@ -1,0 +1,48 @@
+"""Weighted gate paths from the posterior p(c | x)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from palrnn.inference.batch import Batch
+from palrnn.inference.engines import Engine
+from palrnn.support.arrays import Array
+from palrnn.support.seeds import derive_seed
+
+# Lighter paths change no estimate, but would leave nothing to compute with when the heaviest is
+# left out for a standard error.
+_LEAST_LOG_WEIGHT = -12.0
+
+
+@dataclass(frozen=True)
+class Paths:
+    """`batch` and `gates` have a job for each path; `weights` is (windows, paths), rows sum to 1."""
+
+    batch: Batch
+    gates: Array
+    weights: Array
+
+
+def draw_paths(
+    windows: Batch, paths: int, particles: int, seeds: Sequence[int], engine: Engine
+) -> Paths:
+    """Take each path from a filter of its own, weighted by that filter's evidence.
+
+    Paths from one filter share their early history, which hides ambiguity. The weights remove
+    the bias of small filters as the number of paths grows.
+    """
+    batch = windows.repeat(paths)
+    streams = [derive_seed(seed, path) for seed in seeds for path in range(paths)]
+    filtered = engine.filter(batch, particles, streams)
+    log_weights = filtered.log_evidence.reshape(-1, paths)
+    with np.errstate(invalid="ignore"):
+        relative = log_weights - log_weights.max(axis=1, keepdims=True)
+    weights = np.exp(np.maximum(relative, _LEAST_LOG_WEIGHT))
+    return Paths(batch, filtered.path, weights / weights.sum(axis=1, keepdims=True))
+
+
+def weighted_covariance(values: Array, weights: Array) -> Array:
+    """Of (paths, k) values, unbiased for fixed weights that sum to 1."""
+    centred = values - weights @ values
+    return (centred.T * weights) @ centred / (1 - weights @ weights)

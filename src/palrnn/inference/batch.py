@@ -1,0 +1,93 @@
+"""Filtering jobs, each a model and a window, and what an engine returns for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from palrnn.models.model import Model
+from palrnn.support.arrays import Array
+from palrnn.support.errors import InputError
+
+_PER_JOB = ("theta", "Q", "R", "init_mean", "init_cov", "gate_noise")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Every array has one leading axis, of jobs. `windows` is (jobs, L, N), in model units."""
+
+    theta: Any
+    Q: Any
+    R: Any
+    init_mean: Any
+    init_cov: Any
+    gate_noise: Any
+    windows: Any
+    n_gated: int
+
+    @classmethod
+    def of(cls, models: Sequence[Model], windows: Sequence[Array] | Array) -> Self:
+        """Pair each model with the window at its position."""
+        if len({(model.n_latent, model.n_gated, model.n_channels) for model in models}) > 1:
+            raise InputError("models that are filtered together must have the same sizes")
+        stacked = np.array(windows, dtype=np.float64, order="C")
+        if stacked.shape[-1] != models[0].n_channels:
+            raise InputError(
+                f"the data have {stacked.shape[-1]} channels, the model {models[0].n_channels}"
+            )
+        fields = {name: np.array([getattr(m, name) for m in models], float) for name in _PER_JOB}
+        return cls(**fields, windows=stacked, n_gated=models[0].n_gated)
+
+    @classmethod
+    def over(cls, model: Model, windows: Array) -> Self:
+        """One model on each of the windows."""
+        return cls.of([model] * len(windows), windows)
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """M, P and N."""
+        return self.Q.shape[1], self.n_gated, self.R.shape[1]
+
+    @property
+    def length(self) -> int:
+        return self.windows.shape[1]
+
+    def map(self, function: Any) -> Self:
+        return replace(self, **{n: function(getattr(self, n)) for n in (*_PER_JOB, "windows")})
+
+    def repeat(self, times: int) -> Self:
+        """Each job several times in a row."""
+        return self.map(lambda array: np.repeat(array, times, axis=0))
+
+
+@dataclass(frozen=True)
+class Filtered:
+    """Particle filters' records, by job and step. `mean` and `variance` are of the observed units.
+
+    `path` (jobs, L − 1, P) is one gate path from each filter, drawn by its final weights.
+    """
+
+    increments: Array
+    ess: Array
+    mean: Array
+    variance: Array
+    gate_probability: Array
+    path: Array
+
+    @property
+    def log_evidence(self) -> Array:
+        return self.increments.sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Score:
+    """Each job's log likelihood, summed over its window, and the gradients of that."""
+
+    value: Array
+    theta: Array
+    Q: Array
+    R: Array

@@ -1,0 +1,80 @@
+"""The engine for a card: the PyTorch definitions, batched over models, windows and particles."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from palrnn.inference import definitions
+from palrnn.inference.batch import Batch, Filtered, Score
+from palrnn.support.arrays import Array
+
+_CARD_BYTES, _HOST_BYTES = 8e9, 5e8
+# Covariance-sized temporaries alive in one step.
+_COPIES = 8
+
+
+class BatchedEngine:
+    bytes_at_once = 2**29
+
+    def __init__(self) -> None:
+        # Users are stopped earlier, by `resolve_device`. The CPU serves checks without a card.
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.name = f"torch-{self.device.type}"
+
+    def filter(
+        self, batch: Batch, particles: int, seeds: Sequence[int], utility: bool = False
+    ) -> Filtered:
+        (M, P, _), L = batch.sizes, batch.length
+        parts = []
+        for jobs, part in self._parts(batch, particles * (_COPIES * M * M + 2 * L * (P + 1))):
+            noise = [self._noise(seed, L, particles, P) for seed in seeds[jobs]]
+            normals, uniforms = (torch.stack(kind) for kind in zip(*noise, strict=True))
+            parts.append(definitions.particle_filter(part, normals, uniforms, utility))
+        return Filtered(*self._joined(parts))
+
+    def likelihood(self, batch: Batch, paths: Array | None = None) -> Array:
+        parts = [
+            [definitions.likelihood(part, self._paths(paths, jobs))]
+            for jobs, part in self._parts(batch, _COPIES * batch.sizes[0] ** 2)
+        ]
+        return self._joined(parts)[0]
+
+    def score(self, batch: Batch, paths: Array | None = None) -> Score:
+        M, P, N = batch.sizes
+        parts = []
+        for jobs, part in self._parts(batch, batch.length * (_COPIES + N + P) * M * M):
+            theta, Q, R = (leaf.requires_grad_() for leaf in (part.theta, part.Q, part.R))
+            value = definitions.likelihood(
+                replace(part, theta=theta, Q=Q, R=R), self._paths(paths, jobs)
+            )
+            parts.append([value, *torch.autograd.grad(value.sum(), (theta, Q, R))])
+        return Score(*self._joined(parts))
+
+    def upload(self, array: Array) -> Tensor:
+        return torch.tensor(np.ascontiguousarray(array), device=self.device)
+
+    def download(self, array: Tensor) -> Array:
+        return array.detach().cpu().numpy()
+
+    def _parts(self, batch: Batch, numbers_each: int) -> Iterator[tuple[slice, Batch]]:
+        budget = _CARD_BYTES if self.device.type == "cuda" else _HOST_BYTES
+        size = max(1, int(budget / (8 * numbers_each)))
+        for first in range(0, len(batch), size):
+            jobs = slice(first, first + size)
+            yield jobs, batch.map(lambda array, jobs=jobs: self.upload(array[jobs]))
+
+    def _paths(self, paths: Array | None, jobs: slice) -> Tensor | None:
+        return None if paths is None else self.upload(paths[jobs])
+
+    def _noise(self, seed: int, length: int, particles: int, gated: int) -> tuple[Tensor, Tensor]:
+        source = torch.Generator(self.device).manual_seed(seed)
+        return (
+            torch.randn(length - 1, particles, gated, generator=source, device=self.device),
+            torch.rand(length, generator=source, device=self.device, dtype=torch.float64),
+        )
+
+    def _joined(self, parts: list[list[Tensor]]) -> list[Array]:
+        return [self.download(torch.cat(field)) for field in zip(*parts, strict=True)]

@@ -1,0 +1,89 @@
+"""Ensemble forecasts from a filtered history, and their scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from palrnn.data.windows import Windows
+from palrnn.inference.batch import Batch
+from palrnn.inference.compiled import sweep_beliefs
+from palrnn.inference.smoothing import draw_gaussian
+from palrnn.models.model import Model
+from palrnn.settings.evidence import ForecastSettings
+from palrnn.support.arrays import Array, Trials
+from palrnn.support.errors import InputError
+from palrnn.support.progress import progress
+from palrnn.support.seeds import derive_seed, generator
+
+# The filter has forgotten anything older.
+_LONGEST_HISTORY = 1000
+# A member that runs away is held here, so that it spoils scores instead of making them NaN.
+_RUNAWAY = 1e6
+
+
+@dataclass(frozen=True)
+class ForecastScores:
+    """By horizon, averaged over channels and origins; standard errors are over origins."""
+
+    crps: Array
+    crps_se: Array
+    coverage: Array
+    coverage_se: Array
+    rmse: Array
+
+
+def forecast(model: Model, history: Array, horizon: int, members: int, seed: int) -> Array:
+    """Observations (members, horizon, N) after `history`, from the moment filter's last belief."""
+    rng, first_gated = generator("forecast", seed), model.n_latent - model.n_gated
+    beliefs = next(sweep_beliefs(Batch.over(model, history[None, -_LONGEST_HISTORY:])))
+    mean, covariance = beliefs.means[-1], beliefs.covariances[-1]
+    ensemble = np.full((members, horizon, model.n_channels), np.nan)
+    if not np.isfinite(covariance + mean).all():
+        return ensemble
+    z = draw_gaussian(np.tile(mean, (members, 1)), covariance, rng)
+    for t in range(horizon):
+        activation = z.copy()
+        gated = activation[:, first_gated:]
+        gated *= gated + model.gate_noise * rng.standard_normal(gated.shape) > 0
+        noise = np.sqrt(model.Q) * rng.standard_normal(z.shape)
+        z = np.clip(model.A * z + activation @ model.W.T + model.h + noise, -_RUNAWAY, _RUNAWAY)
+        ensemble[:, t] = z[:, : model.n_channels]
+    return ensemble + np.sqrt(model.R) * rng.standard_normal(ensemble.shape)
+
+
+def ensemble_crps(ensemble: Array, truth: Array) -> Array:
+    """The fair estimate of E|X − y| − ½ E|X − X'|, with members on the first axis."""
+    members = len(ensemble)
+    ranks = 2 * np.arange(members) - members + 1
+    spread = np.tensordot(ranks, np.sort(ensemble, axis=0), axes=1) / (members * (members - 1))
+    return np.abs(ensemble - truth).mean(axis=0) - spread
+
+
+def score_forecasts(
+    model: Model, trials: Trials, settings: ForecastSettings, seed: int
+) -> ForecastScores:
+    """Forecast from origins whose histories and futures do not overlap."""
+    needed = settings.history + settings.horizon
+    long_enough = [trial for trial in trials if len(trial) >= needed]
+    if not long_enough:
+        raise InputError(f"scoring forecasts needs {needed} steps (history + horizon) in one trial")
+    windows = Windows(long_enough, needed).tile(settings.origins)
+    levels = [(1 - settings.level) / 2, (1 + settings.level) / 2]
+    scores = []
+    with progress("Forecasting", len(windows)) as advance:
+        for origin, window in enumerate(windows):
+            history, truth = np.split(window, [settings.history])
+            stream = derive_seed(seed, origin)
+            ensemble = forecast(model, history, settings.horizon, settings.members, stream)
+            # Weibull's positions cover at the nominal rate whatever the ensemble's size.
+            low, high = np.quantile(ensemble, levels, axis=0, method="weibull")
+            covered = (low <= truth) & (truth <= high)
+            scores.append(
+                [ensemble_crps(ensemble, truth), covered, (ensemble.mean(0) - truth) ** 2]
+            )
+            advance(1)
+    missing = np.isnan(windows[:, None, settings.history :])
+    by_origin = np.ma.masked_array(scores, np.repeat(missing, 3, axis=1)).mean(axis=-1)
+    means = by_origin.mean(axis=0).filled(np.nan)
+    errors = (by_origin.std(axis=0, ddof=1) / np.sqrt(by_origin.count(axis=0))).filled(np.nan)
+    return ForecastScores(means[0], errors[0], means[1], errors[1], np.sqrt(means[2]))

@@ -1,0 +1,53 @@
+"""Drawing latent states along gate paths, given whole windows."""
+
+import numpy as np
+
+from palrnn.inference.batch import Batch
+from palrnn.inference.compiled import Beliefs, sweep_beliefs
+from palrnn.models.model import Model
+from palrnn.support.arrays import Array
+
+
+def sample_states(model: Model, windows: Array, paths: Array, rng: np.random.Generator) -> Array:
+    """States (windows, L, M), drawn backwards from the moments after gate conditioning.
+
+    Exact for P = 0, and otherwise as approximate as the moment matching.
+    """
+    sweeps = zip(sweep_beliefs(Batch.over(model, windows), paths), paths, strict=True)
+    return np.array([_sample_backwards(model, beliefs, path, rng) for beliefs, path in sweeps])
+
+
+def _sample_backwards(
+    model: Model, beliefs: Beliefs, path: Array, rng: np.random.Generator
+) -> Array:
+    # Draw z[t] and its successor freely, then regress on the successor that was really drawn.
+    # This needs no conditional covariance, which is nearly singular when Q is small.
+    F, covariances = model.jacobian(path), beliefs.covariances[:-1]
+    states = draw_gaussian(beliefs.means, beliefs.covariances, rng)
+    successors = rng.normal(np.matvec(F, states[:-1]) + model.h, np.sqrt(model.Q))
+    cross = F @ covariances
+    gains = np.linalg.solve(cross @ F.mT + np.diag(model.Q), cross).mT
+    for t in reversed(range(len(path))):
+        states[t] += gains[t] @ (states[t + 1] - successors[t])
+    return states
+
+
+def draw_gaussian(means: Array, covariances: Array, rng: np.random.Generator) -> Array:
+    """One draw for each mean. Covariances may be singular."""
+    try:
+        factors = np.linalg.cholesky(covariances)
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(covariances)
+        factors = vectors * np.sqrt(np.maximum(values, 0))[..., None, :]
+    return means + np.matvec(factors, rng.standard_normal(means.shape))
+
+
+def activations(model: Model, states: Array, paths: Array) -> Array:
+    """φ(z[t]) for t = 0 … L − 2, with the gates of `paths`."""
+    gated = states[..., :-1, :].copy()
+    gated[..., model.n_latent - model.n_gated :] *= paths
+    return gated
+
+
+def transition_means(model: Model, states: Array, paths: Array) -> Array:
+    return model.A * states[..., :-1, :] + activations(model, states, paths) @ model.W.T + model.h

@@ -1,0 +1,130 @@
+"""The steps that all compiled filters share (float64).
+
+A belief is one (M + 1, width) array: the covariance, with the mean as the last row. Conditioning on
+one unit k moves the mean by α u and the covariance by −β u uᵀ, where u is column k. The covariance
+is changed once a time step: until then u and −β u wait in `columns` and `scaled`.
+"""
+
+from typing import NamedTuple
+
+from palrnn.kernels.jit import inner
+from palrnn.kernels.simd import add_product, aligned_zeros, padded, set_product
+from palrnn.support.arrays import Array
+
+
+class Weights(NamedTuple):
+    """A model in padded arrays, with F = diag(A) + W diag(slopes) and room for a product."""
+
+    A: Array
+    W_transposed: Array
+    h: Array
+    Q: Array
+    R: Array
+    initial: Array
+    gate_variance: Array
+    first_gated: int
+    slopes: Array
+    F_transposed: Array
+    scratch: Array
+
+
+def empty_weights(latent: int, gated: int, channels: int) -> Weights:
+    width = padded(latent)
+    return Weights(
+        A=aligned_zeros(width),
+        W_transposed=aligned_zeros(latent, width),
+        h=aligned_zeros(width),
+        Q=aligned_zeros(latent),
+        R=aligned_zeros(channels),
+        initial=aligned_zeros(latent + 1, width),
+        gate_variance=aligned_zeros(1),
+        first_gated=latent - gated,
+        slopes=aligned_zeros(latent),
+        F_transposed=aligned_zeros(latent, width),
+        scratch=aligned_zeros(latent, width),
+    )
+
+
+@inner
+def multiply(out: Array, left: Array, right: Array) -> None:
+    set_product(out, left, right)
+
+
+@inner
+def multiply_add(out: Array, left: Array, right: Array) -> None:
+    add_product(out, left, right)
+
+
+@inner
+def copy(out: Array, source: Array) -> None:
+    """Copy a contiguous array, without the overlap checks of a slice assignment."""
+    target, values = out.flat, source.flat
+    for i in range(out.size):
+        target[i] = values[i]
+
+
+@inner
+def clear(out: Array) -> None:
+    target = out.flat
+    for i in range(out.size):
+        target[i] = 0.0
+
+
+@inner
+def symmetrize(matrix: Array, size: int) -> None:
+    # No update shrinks an antisymmetric rounding error, so unstable dynamics would blow it up.
+    for i in range(size):
+        for j in range(i):
+            matrix[j, i] = matrix[i, j]
+
+
+@inner
+def next_column(belief: Array, columns: Array, scaled: Array, count: int, k: int) -> float:
+    """Put column k, as the waiting updates leave it, in columns[count]; return its variance."""
+    copy(columns[count], belief[k])
+    add_product(columns[count : count + 1], scaled[:count, k : k + 1].T, columns)
+    return max(columns[count, k], 0.0)
+
+
+@inner
+def condition(mean: Array, column: Array, scaled: Array, alpha: float, beta: float) -> None:
+    for i in range(len(mean)):
+        mean[i] += alpha * column[i]
+        scaled[i] = -beta * column[i]
+
+
+@inner
+def add_outer(matrix: Array, scaled: Array, columns: Array, count: int, size: int) -> None:
+    """matrix[:size] += Σ scaled[j] columns[j]ᵀ over the first `count` rows."""
+    if count:
+        add_product(matrix, scaled[:count, :size].T, columns)
+
+
+@inner
+def set_slope(weights: Weights, k: int, slope: float) -> None:
+    if weights.slopes[k] != slope:
+        weights.slopes[k] = slope
+        column, source = weights.F_transposed[k], weights.W_transposed[k]
+        for i in range(len(column)):
+            column[i] = slope * source[i]
+        column[k] += weights.A[k]
+
+
+@inner
+def reset_slopes(weights: Weights) -> None:
+    for k in range(len(weights.slopes)):
+        weights.slopes[k] = 0.0
+        set_slope(weights, k, 1.0)
+
+
+@inner
+def predict(out: Array, belief: Array, weights: Weights) -> None:
+    """The belief about F z + h + process noise."""
+    M, F_transposed = len(weights.Q), weights.F_transposed
+    multiply(weights.scratch, belief[:M, :M], F_transposed)
+    multiply(out, F_transposed[:, :M].T, weights.scratch)
+    copy(out[M], weights.h)
+    multiply_add(out[M:], belief[M:, :M], F_transposed)
+    symmetrize(out, M)
+    for i in range(M):
+        out[i, i] += weights.Q[i]

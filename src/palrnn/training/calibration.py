@@ -1,0 +1,94 @@
+"""Fitting Q and R at fixed weights, by gradient ascent on the moment filter's evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from palrnn.data.windows import Windows
+from palrnn.inference.batch import Batch
+from palrnn.inference.engines import engine_for
+from palrnn.models.model import Model
+from palrnn.settings.calibration import CalibrationSettings
+from palrnn.support.arrays import Array, Trials
+from palrnn.support.progress import progress
+from palrnn.support.seeds import generator
+from palrnn.training.adam import Adam
+
+_STEPS_BETWEEN_CHECKS = 10
+# A check that gains less than this, in nats a step, halves the rate; the third such check stops.
+_LEAST_GAIN = 1e-4
+_MOST_STALLS = 3
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """The noise that did best on validation data, and the step at which it was found."""
+
+    model: Model
+    steps: int
+    validation_evidence: float
+
+
+@dataclass
+class _Climb:
+    model: Model
+    rng: np.random.Generator
+    adam: Adam
+    best: Calibrated = field(init=False)
+    stalls: int = 0
+
+    def __post_init__(self) -> None:
+        self.best = Calibrated(self.model, 0, -np.inf)
+
+    def step(self, d_Q: Array, d_R: Array, settings: CalibrationSettings) -> None:
+        noise = np.concatenate([self.model.Q, self.model.R])
+        gradients = np.hstack([d_Q, d_R]) * noise
+        gradient = gradients[np.isfinite(gradients).all(axis=1)].sum(axis=0)
+        move = settings.rate / 2**self.stalls * self.adam.direction(gradient)
+        Q, R = np.split(np.maximum(noise * np.exp(move), settings.floor), [len(d_Q[0])])
+        self.model = replace(self.model, Q=Q, R=R)
+
+    def check(self, step: int, evidence: float) -> None:
+        self.stalls += not evidence > self.best.validation_evidence + _LEAST_GAIN
+        if evidence > self.best.validation_evidence:
+            self.best = Calibrated(self.model, step, evidence)
+
+
+def calibrate(
+    models: Sequence[Model],
+    train: Trials,
+    validation: Trials,
+    settings: CalibrationSettings,
+    *,
+    seeds: Sequence[int],
+    device: str = "cpu",
+) -> list[Calibrated]:
+    """Climb on training windows until validation evidence stops rising, each model on its own."""
+    engine, source = engine_for(device), Windows(train, settings.window)
+    held_out = Windows(validation, settings.window).tile(settings.validation_windows)
+    climbs = [
+        _Climb(model, generator("calibration", seed), Adam.like(np.r_[model.Q, model.R]))
+        for model, seed in zip(models, seeds, strict=True)
+    ]
+    with progress("Calibrating noise", settings.max_steps + 1) as advance:
+        for step in range(settings.max_steps + 1):
+            active = [climb for climb in climbs if climb.stalls < _MOST_STALLS]
+            if not active:
+                break
+            if step > 0:
+                drawn = [source.draw(settings.windows, climb.rng) for climb in active]
+                score = engine.score(_batch(active, drawn))
+                d_Q, d_R = np.split(score.Q, len(active)), np.split(score.R, len(active))
+                for climb, *gradients in zip(active, d_Q, d_R, strict=True):
+                    climb.step(gradients[0], gradients[1], settings)
+            if step % _STEPS_BETWEEN_CHECKS == 0 or step == settings.max_steps:
+                values = engine.likelihood(_batch(active, [held_out] * len(active)))
+                for climb, own in zip(active, np.split(values, len(active)), strict=True):
+                    climb.check(step, float(own.mean()) / held_out.shape[1])
+            advance(1)
+    return [climb.best for climb in climbs]
+
+
+def _batch(climbs: list[_Climb], windows: list[Array]) -> Batch:
+    return Batch.of([c.model for c in climbs for _ in windows[0]], np.concatenate(windows))
