@@ -29,7 +29,7 @@ lint: $(VENV)/.test ## style, types and the direction of imports
 	$(BIN)/lint-imports --no-cache
 
 test-slurm: $(VENV)/.test ## the smoke study on a throw-away Slurm cluster (needs root)
-	$(BIN)/pytest -m slurm tests/slurm $(ARGS)
+	bash tests/slurm/with-cluster.sh $(BIN)/pytest -m slurm tests/slurm $(ARGS)
 
 test-wheel: $(VENV)/.test ## install a wheel outside the checkout and run the study from it
 	$(BIN)/pytest -m wheel tests/release $(ARGS)

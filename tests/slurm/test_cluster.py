@@ -1,0 +1,104 @@
+"""The smoke study through a real Slurm, judged by Slurm's own records. See with-cluster.sh."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import yaml
+
+from palrnn.models.model_file import load_model
+from palrnn.settings.itf import ITFSettings
+from palrnn.stages.dataset import Dataset
+from palrnn.stages.scaffold import init_project
+from palrnn.training.itf import Run, train_itf
+
+pytestmark = pytest.mark.slurm
+GPU_RULES = {"train", "calibrate", "evidence", "curvature"}
+CPU_RULES = {"saem", "guarded", "dynamics", "forecasts", "matrices"}
+CPU_RULES |= {"louis_check", "gap_sweep", "filter_comparison"}
+PATIENCE_SECONDS = 1200
+SNAKEMAKE = [
+    *(sys.executable, "-m", "snakemake", "--profile", "workflow/profiles/slurm"),
+    *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
+    *("--configfile", "config/smoke.yaml"),
+]
+
+
+def slurm_records():
+    command = ["scontrol", "--oneliner", "--details", "show", "job"]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    jobs = [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in lines]
+    for job in jobs:
+        job["rule"] = re.fullmatch(r"rule_(.+?)(_wildcards.*)?", job["Comment"])[1]
+    return sorted(jobs, key=lambda job: int(job["JobId"]))
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    # Never submit to, or cancel on, a cluster that others use.
+    configuration = os.environ.get("SLURM_CONF")
+    if not (configuration and "ClusterName=test\n" in Path(configuration).read_text()):
+        pytest.fail("run this through `make test-slurm`")
+    folder = tmp_path_factory.mktemp("cluster")
+    init_project(folder)
+    stalled, log = folder / "stalled-job", folder / "snakemake.log"
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).with_name("stall"))}
+    with log.open("w") as out:
+        run = subprocess.Popen(SNAKEMAKE, cwd=folder, env=environment, stdout=out, stderr=out)
+    try:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not stalled.exists():
+            assert run.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.2)
+        subprocess.run(["scancel", stalled.read_text()], check=True)
+        assert run.wait(PATIENCE_SECONDS) == 0, log.read_text()
+    finally:
+        run.kill()
+    return SimpleNamespace(folder=folder, results=folder / "results/smoke", jobs=slurm_records())
+
+
+def test_the_study_finishes_and_small_rules_stay_local(study):
+    assert {job["rule"] for job in study.jobs} == GPU_RULES | CPU_RULES
+    assert all(job["JobState"] == "COMPLETED" for job in study.jobs[1:])
+    assert list(study.results.glob("figures/*.pdf"))
+    assert (study.results / "tables/verdicts.csv").exists()
+
+
+def test_gpu_rules_alone_get_a_gpu_and_the_gpu_partition(study):
+    for job in study.jobs:
+        expected = ("gpu", "gpu:1") if job["rule"] in GPU_RULES else ("cpu", "(null)")
+        assert (job["Partition"], job["JOB_GRES"]) == expected, job
+
+
+def test_a_cancelled_job_is_retried_with_twice_the_memory_and_time(study):
+    first, second = (job for job in study.jobs if job["rule"] == "train")
+    assert (first["JobState"], second["JobState"]) == ("CANCELLED", "COMPLETED")
+
+    def minutes(job):
+        return np.dot([int(part) for part in job["TimeLimit"].split(":")], [60, 1, 0])
+
+    assert int(second["Mem"]) == 2 * int(first["Mem"])
+    assert minutes(second) == 2 * minutes(first)
+
+
+def test_the_retry_resumes_and_ends_as_an_undisturbed_training_does(study):
+    (log,) = study.results.glob("logs/train/*/*.log")
+    assert "Resuming from the checkpoint" in log.read_text()
+    config = yaml.safe_load((study.folder / "config/smoke.yaml").read_text())
+    run = Run(config["taus"][0], config["seeds"][0])
+    (data,) = study.results.glob("data/*.npz")
+    (resumed,) = study.results.rglob(f"tau{run.tau}_seed{run.seed}_baseline.npz")
+    (undisturbed,) = train_itf(Dataset.load(data).train, [run], ITFSettings(**config["training"]))
+    np.testing.assert_array_equal(load_model(resumed).theta, undisturbed.model.theta)
+
+
+@pytest.mark.parametrize("rule", sorted(GPU_RULES))
+def test_device_auto_says_that_it_fell_back(study, rule):
+    (log,) = study.results.glob(f"logs/{rule}/*/*.log")
+    assert "falling back to the CPU" in log.read_text()
