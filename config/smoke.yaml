@@ -17,7 +17,7 @@ matrices: {window: 50, windows: 2, paths: 4, particles: 4, directions: 4}
 dynamics: {steps: 2000, burn_in: 100, starts: 2, bins: 8}
 forecasts: {history: 20, horizon: 20, origins: 4, members: 10}
 toy: {gate_noises: [0.03, 0.3, 1.0], seeds: 4, steps: 500}
-showcase: {window: 50, particles: 16, orbit_steps: 500, burn_in: 100}
+showcase: {window: 50, particles: 16, orbit_steps: 500}
 louis_check: {window: 20, particles: [2, 8], paths: [4, 16], repeats: 2, tiny_repeats: 2, directions: 2}
 gap_sweep: {gate_noises: [0.02, 0.2], q_scales: [0.1, 1.0]}
 filter_comparison: {window: 50, windows: 2, particles: [4, 16], repeats: 2}

@@ -25,7 +25,9 @@ rule showcase:
     output:
         f"{ROOT}/rows/showcase.json",
     params:
-        order=lambda _: plan.order("showcase", settings=study.showcase, tau=TAU),
+        order=lambda _: plan.order(
+            "showcase", settings=study.showcase, tau=TAU, rollout_steps=study.dynamics.steps
+        ),
     log:
         log_of("showcase"),
     benchmark:

@@ -1,10 +1,11 @@
 """Settings of the data that a study runs on."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field
 
 from palrnn.settings.base import Settings
+from palrnn.settings.data import PrepareSettings, ReadSettings
 
 # Names become folders, wildcards and CSV cells.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
@@ -28,15 +29,10 @@ class SystemSettings(Settings):
     seed: int = Field(0, ge=0, description="Seed of the data, which all training seeds share.")
 
 
-class RecordingSettings(Settings):
+class RecordingSettings(ReadSettings, PrepareSettings):
     name: Name = Field(description="The recording's name in tables and folders.")
     files: list[str] = Field(min_length=1, description="Its files; several are separate trials.")
-    dt: float | None = Field(None, gt=0, description="Time step, if the files do not give it.")
-    validation_share: float = Field(0.1, gt=0, description="Share held out for validation.")
-    test_share: float = Field(0.2, gt=0, description="Share held out, at the end, for testing.")
+    test: float = Field(0.2, gt=0, lt=1, description="Share at the very end, held out for testing.")
 
-    @model_validator(mode="after")
-    def _leaves_training_data(self) -> Self:
-        if self.validation_share + self.test_share >= 1:
-            raise ValueError("validation_share and test_share leave nothing to train on")
-        return self
+    # Lets a column be given by its number, and `missing` be -999, without quotes.
+    model_config = ConfigDict(coerce_numbers_to_str=True)

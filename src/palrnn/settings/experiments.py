@@ -23,8 +23,7 @@ class ToySettings(Settings):
 class ShowcaseSettings(Settings):
     window: int = Field(200, ge=2, description="Steps in the window of Figure 3.")
     particles: _Particles = Field(128, description="Particles in its filter.")
-    orbit_steps: int = Field(3000, ge=10, le=10**6, description="Steps in an orbit of Figure 5.")
-    burn_in: int = Field(1000, ge=0, le=10**7, description="Steps dropped before each orbit.")
+    orbit_steps: int = Field(4000, ge=10, le=10**6, description="Steps in an orbit of Figure 5.")
 
 
 class LouisCheckSettings(Settings):

@@ -9,9 +9,9 @@ from palrnn.settings.study import Study
 
 CARD_STAGES: dict[str, tuple[str, ...]] = {
     "train": ("palrnn.training.itf_triton", "palrnn.training.itf_torch"),
-    "calibrate": (),
-    "evidence": (),
-    "curvature": (),
+    "calibrate": ("palrnn.inference.batched",),
+    "evidence": ("palrnn.inference.batched",),
+    "curvature": ("palrnn.inference.batched",),
 }
 """The stages that can use a card, with their code that is imported by name and so not hashed."""
 

@@ -1,0 +1,136 @@
+"""The smoke study, run once, and what happens when it is run again."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import palrnn
+from palrnn.figures.catalog import FIGURES
+from palrnn.models.model_file import load_model
+from palrnn.stages.dataset import Dataset
+from palrnn.tables import ARMS, TABLES
+
+
+def contents(folder, pattern="[!.]*"):
+    return {path.name: path.read_bytes() for path in folder.glob(pattern)}
+
+
+def edited_package(folder, module):
+    """A PYTHONPATH with a copy of palrnn in which one module has a further statement."""
+    source = Path(palrnn.__file__).parent
+    shutil.copytree(source, folder / "palrnn", ignore=shutil.ignore_patterns("__pycache__"))
+    with (folder / "palrnn" / module).open("a") as code:
+        code.write("\nEDITED = True\n")
+    return str(folder)
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_every_documented_column_holds_values(smoke, name):
+    table = smoke.table(name)
+    assert list(table) == list(TABLES[name].columns)
+    assert [column for column in table if table[column].isna().all()] == []
+
+
+def test_every_figure_is_drawn_and_every_job_has_a_log_and_a_benchmark(smoke):
+    root = smoke.results()
+    assert set(contents(root / "figures")) == {f"{f}.{k}" for f in FIGURES for k in ("pdf", "png")}
+    logs, benchmarks = (
+        {path.relative_to(root / kind).with_suffix("") for path in (root / kind).rglob(pattern)}
+        for kind, pattern in (("logs", "*.log"), ("benchmarks", "*.tsv"))
+    )
+    assert logs == benchmarks
+    assert len(logs) == sum(smoke.pending("--forceall").values()) - 1
+
+
+def test_arms_are_paired_and_share_what_they_should(smoke):
+    arms = smoke.table("finetuning").set_index(["arm", "seed"])
+    assert set(arms.index.levels[0]) == {*ARMS, "ablation_one_window"}
+    # These three differ in their noise alone, so their cores are the same.
+    for arm in ("baseline", "saem_calib"):
+        assert list(arms.loc[arm, "d_stsp_ratio"]) == [1, 1]
+    assert (arms.loc["baseline", "evidence_gain"] < 0).all()
+
+
+def test_a_saved_model_has_the_datas_units_and_its_origin(smoke):
+    root = smoke.results()
+    data = Dataset.load(root / "data/p0.1_o0.1.npz")
+    model = load_model(root / "models/p0.1_o0.1/seed1/train/tau4_seed1_baseline.npz")
+    np.testing.assert_allclose(data.train[0].std(axis=0), 1)
+    assert model.to_data_units(data.test[0])[:, 2].mean() == pytest.approx(23.5, abs=2)
+    assert (model.meta["tau"], model.meta["seed"], model.meta["dt"]) == (4, 1, 0.01)
+    assert model.meta["training"]["latent"] == 8
+    assert model.meta["backend"] and model.meta["versions"]["source"]
+
+
+def test_a_second_run_has_nothing_to_do(smoke):
+    assert "Nothing to be done" in smoke.snakemake("--dry-run")
+
+
+def test_figure_code_redraws_that_figure_alone(smoke, tmp_path):
+    edited = edited_package(tmp_path, "figures/filtering.py")
+    assert smoke.pending(PYTHONPATH=edited) == {"figure": 1, "all": 1}
+
+
+def test_the_trainers_code_and_settings_retrain(smoke, tmp_path):
+    assert smoke.pending(PYTHONPATH=edited_package(tmp_path, "kernels/itf.py"))["train"] == 2
+    longer = smoke.configure("longer", name="smoke", training={"updates": 1501})
+    assert smoke.pending(config=longer)["train"] == 2
+
+
+def test_a_new_seed_or_regime_adds_only_its_own_jobs(smoke):
+    regimes = [[0.1, 0.1], [0.3, 0.3]]
+    wider = smoke.configure("wider", name="smoke", seeds=[0, 1, 2], regimes=regimes)
+    pending = smoke.pending(config=wider)
+    assert (pending["simulate"], pending["train"], pending["curvature"]) == (1, 4, 4)
+    assert not {"toy", "louis_check", "gap_sweep"} & set(pending)
+
+
+def test_after_a_kill_the_same_command_ends_with_identical_tables(smoke, project):
+    """Batched by regime, unlike the undisturbed run: that must not matter either."""
+    config = project.configure("killed", batching="regime")
+    root = project.results(config)
+    with (project.folder / "output.txt").open("w") as output:
+        command = project.command("verdicts", config=config)
+        running = subprocess.Popen(
+            command, cwd=project.folder, stdout=output, stderr=output, start_new_session=True
+        )
+    while running.poll() is None and not list(root.glob("store/saem/[!.]*.json")):
+        time.sleep(0.01)
+    os.killpg(running.pid, signal.SIGKILL)
+    assert running.wait() == -signal.SIGKILL
+    finished = {path: path.stat().st_mtime_ns for path in root.glob("store/*/[!.]*.json")}
+    assert not (root / "tables").exists()
+    project.snakemake("verdicts", config=config)
+    assert contents(root / "tables") == contents(smoke.results() / "tables")
+    assert {path: path.stat().st_mtime_ns for path in finished} == finished
+
+
+def test_the_report_has_the_captions(smoke):
+    smoke.snakemake("--report", "report.html")
+    page = (smoke.folder / "report.html").read_text(encoding="utf-8")
+    assert "Shaded nodes are observed" in page and "verdicts.csv" in page
+
+
+def test_published_figures_are_redrawn_from_published_tables_alone(smoke, project):
+    smoke.snakemake("publish")
+    published = project.results("published")
+    shutil.copytree(smoke.results("published"), published)
+    assert contents(published / "tables") == contents(smoke.results() / "tables")
+    assert load_model(published / "models/p0.1_o0.1_tau16_seed0_guarded.npz").n_latent == 8
+    assert "name: smoke" in (published / "provenance/config.yaml").read_text()
+    everything = {"published_figure": len(FIGURES), "published_figures": 1}
+    assert project.pending("published_figures", config=None) == everything
+
+    before = contents(published / "figures", "figure_1a.*")
+    toy = pd.read_csv(published / "tables/toy.csv")
+    toy.assign(mir=toy["mir"] / 2).to_csv(published / "tables/toy.csv", index=False)
+    project.snakemake("results/published/figures/figure_1a.png", config=None)
+    after = contents(published / "figures", "figure_1a.*")
+    assert [name for name in before if before[name] == after[name]] == []

@@ -1,0 +1,80 @@
+"""Studies other than the smoke study: the full grid, own data, other systems, and failures."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from palrnn.data.systems import simulate
+from palrnn.models.model_file import load_model
+
+ONE_MODEL = {"seeds": [0], "taus": [16], "ablations": []}
+CHECKS = ["toy", "louis_check", "gap_sweep", "filter_comparison"]
+SAEM = ["saem_calib", "saem_full", "saem_full_calibrated"]
+
+
+def test_the_workflow_is_lint_clean(project):
+    assert "good condition" in project.snakemake("--lint", config=None)
+
+
+def test_the_paper_grid_is_planned_without_heavy_imports(project):
+    config = project.configure("grid", base="paper", batching="regime")
+    assert project.pending(config=config)["train"] == 9
+    imports = project.snakemake("--list-rules", config="paper", PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "palrnn.stages.plan" in imported
+    assert not {"torch", "numba", "matplotlib"} & imported
+
+
+def test_a_typo_stops_the_run_before_any_job(project):
+    config = project.configure("typo", training={"updtes": 5})
+    output = project.snakemake(config=config, succeeds=False)
+    assert "'training.updtes'. The nearest valid key is 'training.updates'" in output
+    assert not (project.folder / "results").exists()
+
+
+def test_a_recording_runs_the_same_stages_without_a_truth(project):
+    files = ["day one.csv", "it's {two}.csv"]
+    for seed, (file, steps) in enumerate(zip(files, (3000, 1500), strict=True)):
+        volts = simulate("lorenz63", steps, 0.1, 0.1, seed)[:, 0]
+        volts[100:110] = np.nan
+        frame = pd.DataFrame({"time": 0.01 * np.arange(steps), "volts": volts})
+        frame.to_csv(project.folder / file, index=False)
+    recording = {"name": "mine", "files": files, "delays": 3, "lag": 8}
+    config = project.configure("own", regimes=[], recordings=[recording], **ONE_MODEL)
+    assert {"louis_check", "gap_sweep", "matrices", "figure"} <= set(project.pending(config=config))
+    project.configure("own", base="own", skip=CHECKS)
+    project.snakemake("verdicts", "results/own/figures/figure_5.png", config=config)
+
+    scores = project.table("dynamics", "own").set_index("rollout")
+    assert np.isfinite(scores.loc["stochastic", ["d_stsp", "d_h", "d_h_floor"]]).all(axis=None)
+    assert scores.loc["core", "status"].notna().all() and scores["lambda_1_error"].isna().all()
+    assert project.table("finetuning", "own")["evidence_gain"].notna().all()
+    assert not (project.results("own") / "tables/literature.csv").exists()
+    (path,) = project.results("own").rglob("*_guarded.npz")
+    meta = load_model(path).meta
+    assert (meta["channels"], meta["embedding"]) == (["volts"], {"delays": 3, "lag": 8})
+    assert meta["dt"] == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize(("system", "channels"), [("rossler", 3), ("lorenz96", 20)])
+def test_another_system_needs_only_a_config(project, system, channels):
+    skip = [*CHECKS, *SAEM, "guarded", "curvature", "matrices", "forecasts"]
+    sizes = {"latent": channels + 4, "updates": 300}
+    changes = {"system": {"name": system}, "training": sizes, "skip": skip}
+    project.snakemake("tables", config=project.configure("other", **changes, **ONE_MODEL))
+    (path,) = project.results("other").rglob("*_calibrated.npz")
+    assert load_model(path).n_channels == channels
+    scores = project.table("dynamics", "other")
+    assert set(scores["system"]) == {system} and np.isfinite(scores["d_stsp"]).all()
+    assert scores["lambda_1_true"].notna().all() == (system == "rossler")
+    assert not (project.results("other") / "tables/curvature.csv").exists()
+
+
+def test_a_diverged_run_is_a_row_in_every_table(project):
+    config = project.configure("wild", training={"first_rate": 1e6, "updates": 50}, **ONE_MODEL)
+    project.snakemake("verdicts", config=config)
+    for name in ("runs", "evidence", "curvature", "dynamics", "finetuning"):
+        table = project.table(name, "wild")
+        assert set(table["status"]) == {"diverged"} and table["arm"].nunique() == 6
+    verdicts = project.table("verdicts", "wild").query("claim != 'toy'")
+    assert set(verdicts["verdict"]) == {"inconclusive"} and (verdicts["left_out"] == 1).all()
