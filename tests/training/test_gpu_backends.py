@@ -11,6 +11,7 @@ import torch
 from palrnn.settings.itf import ITFSettings
 from palrnn.training.itf import Run, train_itf
 from palrnn.training.itf_state import Problem, TrainState, radam_schedule
+from palrnn.training.itf_torch import update
 
 # Triton reads this when it is first imported.
 if not torch.cuda.is_available():
@@ -134,3 +135,12 @@ def test_the_trainer_picks_the_back_end_by_size_and_agrees_with_the_cpu(latent, 
     assert ("batched PyTorch" in caplog.text) == (name == "torch")
     assert_close(card.model.W, cpu.model.W)
     assert card.loss == pytest.approx(cpu.loss, rel=1e-5)
+
+
+def test_an_update_needs_nothing_from_the_host_as_a_cuda_graph_demands():
+    # Meta tensors have no values, and do not mix with tensors on the CPU.
+    state, data, starts, taus, schedule, problem = make_case(SMALL, [2, 3], updates=1)
+    windows = data[starts[:, 0, :, None] + np.arange(problem.steps + 1)]
+    arrays = (*vars(state).values(), windows, taus, schedule[0])
+    weights, *_ = update(*(torch.tensor(array).to("meta") for array in arrays), problem)
+    assert weights.is_meta and weights.shape == state.weights.shape
