@@ -59,10 +59,11 @@ def _node(
 
 
 def _arrow(axes: Axes, source: Patch, target: Patch) -> None:
-    start, end = (tuple(_centre(node)) for node in (source, target))
-    style = {"arrowstyle": "-|>", "mutation_scale": 9, "color": INK, "linewidth": 0.9}
-    axes.add_patch(FancyArrowPatch(start, end, patchA=source, patchB=target, **style))
+    arrow = FancyArrowPatch(_centre(source), _centre(target), patchA=source, patchB=target)
+    arrow.set(arrowstyle="-|>", mutation_scale=9, color=INK, linewidth=0.9)
+    axes.add_patch(arrow)
 
 
-def _centre(node: Patch) -> list[float]:
-    return node.get_path().get_extents(node.get_patch_transform()).get_points().mean(axis=0)
+def _centre(node: Patch) -> tuple[float, float]:
+    x, y = node.get_path().get_extents(node.get_patch_transform()).get_points().mean(axis=0)
+    return x, y

@@ -45,17 +45,19 @@ def strip(axes: Axes, place: float, values: Any, failed: Any, color: str, along:
     values = np.asarray(values, dtype=float)
     spread = min(0.26, 0.05 * (len(values) - 1))
     places = place + np.linspace(-spread, spread, len(values))
-    order = slice(None, None, 1 if along == "y" else -1)
-    points(axes, *(places, values)[order], failed, color)
+
+    def xy(across: Any, value: Any) -> tuple[Any, Any]:
+        return (across, value) if along == "y" else (value, across)
+
+    points(axes, *xy(places, values), failed, color)
     known = np.isfinite(values)
     if known.any():
-        bar = ([place - 0.38, place + 0.38], [np.median(values[known])] * 2)
-        axes.plot(*bar[order], color=INK, linewidth=0.9, zorder=4)
+        bar = xy([place - 0.38, place + 0.38], [np.median(values[known])] * 2)
+        axes.plot(*bar, color=INK, linewidth=0.9, zorder=4)
     if not known.all():
         transform = axes.get_xaxis_transform() if along == "y" else axes.get_yaxis_transform()
-        x, y = (place, 1.0)[order]
-        align = {"ha": "center", "va": "bottom"} if along == "y" else {"va": "center"}
-        axes.text(x, y, f"{(~known).sum()}", transform=transform, size=5.5, color=color, **align)
+        count = axes.text(*xy(place, 1.0), f"{(~known).sum()}", transform=transform, color=color)
+        count.set(size=5.5, ha="center", va="bottom" if along == "y" else "center")
 
 
 def strip_keys() -> list[Line2D]:

@@ -9,6 +9,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
+from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, SymmetricalLogLocator
 from pandas import DataFrame
@@ -100,6 +101,12 @@ def plain(text: object) -> str:
     """A user's words, which matplotlib must not read as mathematics."""
     words = " ".join(str(text).split())
     return (words if len(words) <= 28 else words[:27] + "…").replace("$", r"\$")
+
+
+def drawable(text: str) -> bool:
+    """Whether the figures' font has every character."""
+    glyphs = get_font(findfont(_RC["font.family"])).get_charmap()
+    return all(ord(character) in glyphs for character in " ".join(text.split()))
 
 
 def key(label: str, color: str = INK, marker: str = "", line: Any = "") -> Line2D:

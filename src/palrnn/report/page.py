@@ -1,0 +1,113 @@
+"""One self-contained HTML page about a model and a recording."""
+
+import base64
+import io
+from collections.abc import Sequence
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+from matplotlib.figure import Figure
+
+from palrnn.data.windows import Windows
+from palrnn.dynamics.regions import EXHAUSTIVE_GATES
+from palrnn.figures.labels import WEIGHTINGS
+from palrnn.figures.style import drawable, styled
+from palrnn.models.model import Model
+from palrnn.report import plots, region_plots
+from palrnn.report.cautions import cautions
+from palrnn.report.findings import Findings, examine
+from palrnn.settings.report import ReportSettings
+from palrnn.support.arrays import Trials
+from palrnn.support.errors import InputError
+from palrnn.support.files import write_text
+
+
+def write_report(
+    model: Model,
+    trials: Trials,
+    out: str | Path,
+    *,
+    channels: Sequence[str] | None = None,
+    dt: float | None = None,
+    seed: int = 0,
+    title: str = "Model report",
+    settings: ReportSettings | None = None,
+) -> list[str]:
+    """Write the page for `trials` in model units, and return the warnings that it shows."""
+    channels = list(channels or (f"channel {n + 1}" for n in range(model.n_channels)))
+    if {len(channels), *(trial.shape[1] for trial in trials)} != {model.n_channels}:
+        raise InputError(f"the model needs {model.n_channels} channels, and as many names")
+    found = examine(model, trials, settings or ReportSettings(), dt=dt, seed=seed)
+    write_text(out, render(found, channels, title, seed))
+    return [" ".join(caution) for caution in cautions(found)]
+
+
+def render(found: Findings, channels: Sequence[str], title: str, seed: int) -> str:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(number=number, bits=lambda gates: "".join(f"{g:d}" for g in gates))
+    template = files("palrnn.report").joinpath("page.html").read_text(encoding="utf-8")
+    model, seen = found.model, np.isfinite(np.concatenate(found.trials))
+    outputs = [point.state[: model.n_channels] for point in found.fixed_points]
+    return environment.from_string(template).render(
+        title=title,
+        found=found,
+        channels=channels,
+        seed=seed,
+        steps=len(seen),
+        missing=1 - seen.mean(),
+        evidence=_evidence_in_data_units(found),
+        positions=[model.to_data_units(output).tolist() for output in outputs],
+        cautions=cautions(found),
+        images={name: _embed(figure) for name, figure in _figures(found, channels).items()},
+        weightings=WEIGHTINGS,
+        searched_all=model.n_gated <= EXHAUSTIVE_GATES,
+        listed=region_plots.LABELLED_REGIONS,
+        version=version("palrnn"),
+    )
+
+
+def number(value: float, error: float | None = None) -> str:
+    """Three significant digits, or as many decimals as two digits of the standard error need."""
+    if not np.isfinite(value):
+        return "–"
+    if error is None or not 1e-9 < error < np.inf:
+        text = f"{value:.3g}" if abs(value) < 100 else f"{value:,.0f}"
+    else:
+        decimals = max(0, 1 - int(np.floor(np.log10(error))))
+        text = f"{value:,.{decimals}f} ± {error:,.{decimals}f}"
+    return text.replace("-", "−")
+
+
+def _evidence_in_data_units(found: Findings) -> float:
+    """Each observed value's density shrinks by its channel's scale."""
+    sampling = found.settings.evidence
+    windows = Windows(found.trials, sampling.window).tile(sampling.windows)
+    shift = np.isfinite(windows).mean(axis=(0, 1)) @ np.log(found.model.data_scale)
+    return found.evidence.log_evidence_per_step - shift
+
+
+def _figures(found: Findings, channels: Sequence[str]) -> dict[str, Figure]:
+    channels = [name if drawable(name) else f"channel {n}" for n, name in enumerate(channels, 1)]
+    figures = {
+        "attractors": plots.attractors(found, channels),
+        "spectra": plots.spectra(found, channels),
+        "filtering": plots.filtering(found, channels),
+        "bands": plots.forecast_bands(found, channels),
+    }
+    if found.forecasts is not None:
+        figures["quality"] = plots.forecast_quality(found.forecasts, found.settings.forecast.level)
+    if len(found.regions.values) > 1:
+        figures["regions"] = region_plots.regions(found, channels)
+    return figures
+
+
+@styled
+def _embed(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png")
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

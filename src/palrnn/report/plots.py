@@ -1,0 +1,196 @@
+"""The report's pictures of data, rollouts and forecasts, in the data's own units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from palrnn.dynamics.spectra import default_smoothing, power_spectrum
+from palrnn.figures.filtering import MOST_CHANNELS, draw_filter
+from palrnn.figures.style import (
+    BLUE,
+    GREEN,
+    INK,
+    WIDTH,
+    key,
+    legend,
+    log_scale,
+    plain,
+    rule,
+    styled,
+)
+from palrnn.inference.forecast import ForecastScores
+from palrnn.report.findings import Findings
+from palrnn.support.arrays import Array
+
+ORBIT_STEPS = 5_000
+_SERIES_STEPS = 500
+
+
+class Plane:
+    """Two axes to view orbits in: two channels, or one channel against its own past."""
+
+    def __init__(self, found: Findings, channels: Sequence[str]) -> None:
+        self._model = found.model
+        self._second = min(2, len(channels) - 1)
+        self.data = np.concatenate(
+            [np.vstack([trial, np.full(len(channels), np.nan)]) for trial in found.trials]
+        )
+        lag = _decorrelation_lag(self.data[:, 0])
+        self.smooth = lag > 1  # Lines between the steps of a map would only hide it.
+        self._lag = 0 if self._second else lag
+        earlier = f" at t − {lag}" if self._lag else ""
+        self.labels = plain(channels[0]), plain(channels[self._second]) + earlier
+
+    def project(self, values: Array) -> tuple[Array, Array]:
+        values = self._model.to_data_units(values)
+        delayed = np.r_[np.full(self._lag, np.nan), values[:, self._second]]
+        return values[:, 0], delayed[: len(values)]
+
+    def place(self, output: Array) -> tuple[float, float]:
+        """Where a state that never moves appears."""
+        values = self._model.to_data_units(output)
+        return values[0], values[self._second]
+
+    def frame(self, axes: Axes) -> None:
+        x, y = self.project(self.data)
+        axes.set(xlim=_limits(x), ylim=_limits(y), xlabel=self.labels[0])
+        axes.locator_params(nbins=5)
+
+
+def _decorrelation_lag(series: Array) -> int:
+    centred = np.nan_to_num(series - np.nanmean(series))
+    for lag in range(1, min(100, len(series) // 4)):
+        if centred[lag:] @ centred[:-lag] < 0.5 * (centred @ centred):
+            return lag
+    return 1
+
+
+def _limits(values: Array, margin: float = 0.15) -> tuple[float, float]:
+    """The data's range, so that a runaway rollout leaves the picture instead of flattening it."""
+    known = values[np.isfinite(values)]
+    low, high = (known.min(), known.max()) if known.size else (0.0, 1.0)
+    room = margin * (high - low or abs(high) or 1.0)
+    return low - room, high + room
+
+
+def _sources(found: Findings, data: Array) -> dict[str, tuple[Array, str]]:
+    return {
+        "Data": (data, INK),
+        "Model with noise": (found.generated, BLUE),
+        "Model without noise (core)": (found.regions.values, GREEN),
+    }
+
+
+@styled
+def attractors(found: Findings, channels: Sequence[str]) -> Figure:
+    plane = Plane(found, channels)
+    figure = Figure(figsize=(WIDTH, 3.5))
+    axes = figure.subplots(2, 3, sharex="row", sharey="row", height_ratios=[2.2, 1])
+    length = min(len(plane.data), ORBIT_STEPS)
+    for (orbit, series), (title, (values, color)) in zip(
+        axes.T, _sources(found, plane.data).items(), strict=True
+    ):
+        finite = np.flatnonzero(np.isfinite(values).any(axis=1))
+        x, y = plane.project(values[: finite.max(initial=-1) + 1][-length:])
+        orbit.plot(x, y, "-" if plane.smooth else ".", c=color, lw=0.25, ms=2, mew=0, alpha=0.8)
+        orbit.plot(x[-1:], y[-1:], "o", color=color, ms=3)
+        series.plot(x[-_SERIES_STEPS:], color=color, linewidth=0.6)
+        if title != "Data" and len(finite) < found.settings.dynamics.steps:
+            title += ": diverged"
+        orbit.set_title(title)
+        plane.frame(orbit)
+        series.set(xlabel="Step", ylim=orbit.get_xlim())
+    axes[0, 0].set_ylabel(plane.labels[1])
+    axes[1, 0].set_ylabel(plane.labels[0])
+    figure.align_ylabels()
+    return figure
+
+
+@styled
+def spectra(found: Findings, channels: Sequence[str]) -> Figure:
+    shown = min(len(channels), MOST_CHANNELS)
+    figure = Figure(figsize=(WIDTH, 2.1))
+    panels = figure.subplots(1, shown, sharey=True, squeeze=False)[0]
+    steps = found.settings.dynamics.steps
+    length = max(steps, *map(len, found.trials))
+    smoothing = default_smoothing(sum(map(len, found.trials)))
+    keys = []
+    for label, (values, color) in _sources(found, found.window).items():
+        if label != "Data" and np.isfinite(values[:, 0]).sum() < steps:
+            continue
+        trials = found.trials if label == "Data" else [values]
+        # Padding beyond the data's length adds no detail, and makes smoothing slow.
+        piece = min(length, 4 * max(map(len, found.trials)))
+        pieces = [trial[at : at + piece] for trial in trials for at in range(0, len(trial), piece)]
+        frequency, power = power_spectrum([p[:, :shown] for p in pieces], piece, smoothing)
+        for axes, share in zip(panels, power.T, strict=True):
+            axes.plot(frequency[1:] / (found.dt or 1), share[1:] * len(share), color=color, lw=0.9)
+        if label == "Data":
+            density = power * len(power)
+            lowest = max(density.min() / 30, 1e-9)
+            panels[0].set(yscale="log", ylim=(lowest, 5 * density.max()), ylabel="Power / its mean")
+        keys.append(key(label, color, line="-"))
+    unit = "a step" if found.dt is None else "per unit time"
+    for axes, channel in zip(panels, channels, strict=False):
+        axes.set(xlabel=f"Frequency (cycles {unit})", title=plain(channel))
+        log_scale(axes, "x", np.array([min(smoothing, 0.02) / 2, 0.5]) / (found.dt or 1))
+    legend(figure, keys)
+    return figure
+
+
+@styled
+def forecast_bands(found: Findings, channels: Sequence[str]) -> Figure:
+    example, shown = found.example, min(len(channels), MOST_CHANNELS)
+    figure = Figure(figsize=(WIDTH, 0.9 + 0.85 * shown))
+    panels = figure.subplots(shown, 1, sharex=True, squeeze=False)[:, 0]
+    data = found.model.to_data_units(np.vstack([example.history, example.future]))
+    low, median, high = found.model.to_data_units(example.band)
+    steps = np.arange(1 - len(example.history), len(example.future) + 1)
+    ahead = steps[steps > 0]
+    everything = found.model.to_data_units(np.concatenate(found.trials))
+    for channel, axes in enumerate(panels):
+        axes.fill_between(ahead, low[:, channel], high[:, channel], color=BLUE, alpha=0.22, lw=0)
+        axes.plot(ahead, median[:, channel], color=BLUE)
+        axes.plot(steps, data[:, channel], ".-", color=INK, ms=2.5, mew=0, linewidth=0.3)
+        axes.set(ylabel=plain(channels[channel]), ylim=_limits(everything[:, channel]))
+        rule(axes, 0, "x")
+    panels[-1].set(xlabel="Steps after the last observation used", xmargin=0.01)
+    interval = f"median and {found.settings.forecast.level:.0%} interval"
+    legend(figure, [key("data", marker="."), key(interval, BLUE, line="-")])
+    figure.align_ylabels()
+    return figure
+
+
+@styled
+def forecast_quality(scores: ForecastScores, level: float) -> Figure:
+    figure = Figure(figsize=(WIDTH, 1.7))
+    left, right = figure.subplots(1, 2)
+    horizon = np.arange(1, len(scores.crps) + 1)
+    for axes, mean, error, label in (
+        (left, scores.crps, scores.crps_se, "CRPS (training sd)"),
+        (right, scores.coverage, scores.coverage_se, f"Coverage of {level:.0%} intervals"),
+    ):
+        axes.fill_between(horizon, mean - error, mean + error, color=BLUE, alpha=0.22, lw=0)
+        axes.plot(horizon, mean, color=BLUE)
+        axes.set(xlabel="Horizon (steps)", ylabel=label)
+    left.set_ylim(bottom=0)
+    right.set_ylim(0, 1.03)
+    rule(right, level)
+    return figure
+
+
+def filtering(found: Findings, channels: Sequence[str]) -> Figure:
+    model, filtered = found.model, found.filtered
+    seen = np.isfinite(found.window)
+    return draw_filter(
+        observed=model.to_data_units(found.window),
+        mean=model.to_data_units(filtered.mean),
+        sd=filtered.sd * model.data_scale,
+        channels=channels,
+        ess_share=filtered.ess / filtered.particles,
+        resampled=filtered.resampled.astype(bool),
+        gates=filtered.gate_probability,
+        increments=filtered.increments - seen @ np.log(model.data_scale),
+    )

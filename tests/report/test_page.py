@@ -1,0 +1,129 @@
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from known_maps import lozi, spiral, tent
+
+from palrnn.dynamics.rollouts import stochastic_rollout
+from palrnn.report.cautions import cautions
+from palrnn.report.findings import examine
+from palrnn.report.page import number, write_report
+from palrnn.settings.report import ReportSettings
+from palrnn.support.errors import InputError
+
+pytestmark = pytest.mark.filterwarnings("error")
+QUICK = ReportSettings(
+    dynamics={"steps": 3_000, "burn_in": 100, "starts": 2},
+    evidence={"window": 40, "windows": 2},
+    forecast={"history": 20, "horizon": 5, "origins": 16, "members": 40},
+    curvature={"window": 20, "windows": 2, "paths": 4, "particles": 4},
+)
+TRUTH = replace(lozi(), meta={"tau": 2})
+DATA = stochastic_rollout(TRUTH, 4_000, 0)
+TITLE = "<script>document.title = 'ran'</script> {{ 7 * 7 }}"
+
+
+def headlines(model, data):
+    found = examine(model, [data], QUICK, dt=None, seed=0)
+    return [caution.headline for caution in cautions(found)]
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    model = replace(TRUTH, data_scale=[10.0, 10.0])
+    names = ["<b>y</b>", r"cost $\x{$"]
+    shown = write_report(model, [DATA], path, channels=names, dt=0.5, title=TITLE, settings=QUICK)
+    return path, shown
+
+
+def test_the_true_model_gets_a_whole_page_and_no_warning(page):
+    html = page[0].read_text()
+    assert page[1] == []
+    assert html.count("<img") == 6
+    assert all(link.startswith(("data:", "#")) for link in re.findall('(?:src|href)="(.*?)"', html))
+    assert "2 fixed points lie in their own region" in html
+    exponent = re.search(r"λ<sub>1</sub><td class=\"value\">([\d.]+)", html)[1]
+    assert float(exponent) == pytest.approx(0.47 / 0.5, abs=0.03)
+
+
+def test_evidence_is_in_the_units_of_the_data(page):
+    shown = re.search(r"Log evidence<td class=\"value\">([−\d.]+)", page[0].read_text())[1]
+    unscaled = examine(TRUTH, [DATA], QUICK, dt=None, seed=0).evidence.log_evidence_per_step
+    assert float(shown.replace("−", "-")) == pytest.approx(unscaled - 2 * np.log(10), abs=0.01)
+
+
+def test_the_users_words_stay_text(page):
+    html = page[0].read_text()
+    assert "<script" not in html
+    assert "&lt;b&gt;y&lt;/b&gt;" in html
+    assert "{{ 7 * 7 }}" in html
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_a_browser_reads_the_page(page, tmp_path):
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    command = ["chromium", *flags, f"--user-data-dir={tmp_path}", "--dump-dom", page[0].as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
+    assert "<title>&lt;script&gt;" in dom
+    assert (dom.count("<h2"), dom.count("</figure>")) == (6, 6)
+
+
+def test_collapse_and_regular_motion_are_named():
+    assert headlines(lozi(0.2), DATA)[0] == "The model collapsed to a fixed point."
+    assert headlines(lozi(0.9), DATA)[0] == "The model is periodic, not chaotic."
+
+
+def test_a_chaotic_model_of_another_system_is_not_passed():
+    found = headlines(lozi(1.5), DATA)
+    assert "The model misses places that the data visit." in found
+    assert "Forecasts are overconfident." in found
+
+
+def test_data_in_other_units_are_noticed():
+    assert "These data lie far from the training data." in headlines(TRUTH, DATA + 5)
+
+
+def test_a_drifting_recording_is_noticed():
+    drifting = DATA + np.linspace(-2, 2, len(DATA))[:, None]
+    assert "Too little data to judge the attractor." in headlines(TRUTH, drifting)
+
+
+def test_a_diverged_model_of_one_channel_with_trials_and_gaps_gets_a_page(tmp_path):
+    trials = [stochastic_rollout(tent(1.8), steps, steps) for steps in (50, 173, 400)]
+    for trial in trials:
+        trial[::3] = np.nan
+    shown = write_report(tent(3.0), trials, tmp_path / "report.html", settings=QUICK)
+    for expected in ("The model diverged.", "Too little data.", "of the values are missing."):
+        assert any(expected in warning for warning in shown)
+        assert expected in (tmp_path / "report.html").read_text()
+
+
+def test_a_linear_model_on_a_dozen_steps_gets_a_page(tmp_path):
+    path, names = tmp_path / "report.html", ["温度", "σ"]
+    shown = write_report(spiral(0.9), [DATA[:12]], path, channels=names, settings=QUICK)
+    assert "温度" in path.read_text()
+    assert any(warning.startswith("No long-run scores. D_stsp needs") for warning in shown)
+    assert "visits 1 of the" in (tmp_path / "report.html").read_text()
+
+
+def test_wrong_channels_are_refused(tmp_path):
+    with pytest.raises(InputError, match="2 channels"):
+        write_report(TRUTH, [DATA[:, :1]], tmp_path / "report.html")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        ((0.12345,), "0.123"),
+        ((-2.34567, 0.0123), "−2.346 ± 0.012"),
+        ((12345.6, 321.0), "12,346 ± 321"),
+        ((1.0, 0.0), "1"),
+        ((np.nan, 1.0), "–"),
+    ],
+)
+def test_numbers_show_only_meaningful_digits(arguments, text):
+    assert number(*arguments) == text
