@@ -48,6 +48,10 @@ SPELLINGS = {
     "comments": "# made by hand\n% and more\n" + table().replace("\n", "\n# note\n", 4),
     "commented header": "# " + table(" "),
     "units": table().replace("\n", "\n(m),(m),(m/s)\n", 1),
+    "remarks": table(header="remarks,x,y,z", before=["checked", ""] * 15),
+    "units under an index": table(header="row,x,y,z", before=range(30)).replace(
+        "\n", "\n,kg,mol,K\n", 1
+    ),
     "empty rows": table().replace("\n", "\n\n"),
     "trailing separators": table().replace("\n", ",\n"),
     "footer": table() + "Source: our lab\n",

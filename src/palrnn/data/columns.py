@@ -71,7 +71,7 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
     labels = _trial_columns(table, free, settings)
     free = [n for n in free if n not in labels]
     clocks = _clock_columns(table, free, settings)
-    channels = chosen or [n for n in free if n not in clocks]
+    channels = chosen or [n for n in free if n not in clocks and not _is_remarks(table, n)]
     if not channels:
         raise InputError(f"{table.source} has no column left to be a channel. Pass --columns.")
     check_channel_count(len(channels), table.source)
@@ -94,6 +94,21 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
         return series
     times = _times(table, clocks, settings)
     return on_time_grid(series, [times[rows] for rows in groups])
+
+
+def _is_remarks(table: Table, column: int) -> bool:
+    """Whether a column holds words and nothing that starts like a number."""
+    cells = table.columns[column]
+    if isinstance(cells, np.ndarray) or any(re.match(r"\W*\d", cell) for cell in cells):
+        return False
+    if all(map(is_missing, cells)):
+        return False
+    logger.warning(
+        "%s: column %s holds text: skipped. If it labels trials, pass it as --trial-column.",
+        table.source,
+        table.label(column),
+    )
+    return True
 
 
 def _settle_empty_rows(table: Table, empty: Array, keyed: bool) -> Table:
@@ -131,11 +146,7 @@ def _numbers(table: Table, column: int, settings: ReadSettings) -> Array:
     values, text = _parsed(table, column, settings.missing)
     if text.any():
         row = int(text.argmax())
-        remedy = (
-            "Leave the column out with --columns, or name it as --trial-column."
-            if np.isnan(values).all()
-            else "Correct it, or declare it a missing value with --missing."
-        )
+        remedy = "Correct it, declare it with --missing, or choose other --columns."
         cell = str(table.columns[column][row])[:60]
         raise table.refuse(row, column, f"{cell!r} is not a finite number. {remedy}")
     return np.where(marked_missing(values, settings), np.nan, values)

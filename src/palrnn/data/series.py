@@ -67,12 +67,21 @@ class Series:
     def matching(self, channels: Sequence[str], count: int, owner: str) -> Self:
         """The channels that `owner` has: by name if both sides have names, else by position."""
         if channels and self.channels:
-            if absent := [name for name in channels if name not in self.channels]:
+            positions = {name.casefold(): n for n, name in enumerate(self.channels)}
+            if len({name.casefold() for name in channels}) < len(channels):
+                positions = {}  # Case tells the owner's channels apart, so it has to match.
+            found = [
+                self.channels.index(name)
+                if name in self.channels
+                else positions.get(name.casefold())
+                for name in channels
+            ]
+            if absent := [name for name, n in zip(channels, found, strict=True) if n is None]:
                 raise InputError(
                     f"{self._source} lacks the channels {listed(absent)} of {owner}: it has "
                     f"{listed(self.channels)}. Rename the columns to match."
                 )
-            return self.select([self.channels.index(name) for name in channels])
+            return self.select([n for n in found if n is not None])
         if self.n_channels != count:
             raise InputError(
                 f"{self._source} has {self.n_channels} channels, but {owner} has {count}. "

@@ -95,7 +95,9 @@ def _names_are_numbers(content: list[Line], first: int, settings: ReadSettings) 
 
 
 def _is_units(line: Line) -> bool:
-    return all(_UNIT.fullmatch(cell) for cell in line.cells)
+    """Whether a line has only units, or has none under the first column and no number at all."""
+    under_times = len(line.cells) > 1 and not line.cells[0] and not any(map(is_value, line.cells))
+    return under_times or all(_UNIT.fullmatch(cell) for cell in line.cells)
 
 
 def _header(preamble: list[Line], width: int, settings: ReadSettings) -> Line | None:

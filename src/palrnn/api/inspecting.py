@@ -1,0 +1,42 @@
+"""A first look at a recording, before any training."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from palrnn.data.preparation import prepare
+from palrnn.data.series import Series
+from palrnn.settings.data import PrepareSettings
+from palrnn.support.arrays import Array
+from palrnn.support.errors import InputError
+
+logger = logging.getLogger(__name__)
+# With more channels than this, a recording seldom needs delays to unfold its attractor.
+_MOST_CHANNELS_EMBEDDED = 2
+
+
+def describe(series: Series) -> dict[str, Any]:
+    """Sizes, each channel's range, and the embedding that `fit(delays="auto")` would take."""
+    columns = np.concatenate(series.trials).T
+    embedding = None
+    try:
+        few = series.n_channels <= _MOST_CHANNELS_EMBEDDED
+        prepared = prepare(series, PrepareSettings(delays="auto" if few else 1))
+        embedding = prepared.meta["embedding"] if few else None
+    except InputError as error:
+        logger.warning("%s", error)
+    return {
+        "trials": len(series.trials),
+        "steps": [len(trial) for trial in series.trials],
+        "dt": series.dt,
+        "channels": list(map(_channel, series.labels, columns)),
+        "suggested_embedding": embedding,
+    }
+
+
+def _channel(name: str, column: Array) -> dict[str, Any]:
+    seen = column[~np.isnan(column)]
+    summary = {"name": name, "missing": len(column) - len(seen)}
+    statistics = {"min": np.min, "mean": np.mean, "max": np.max}
+    return summary | {key: of(seen) if seen.size else np.nan for key, of in statistics.items()}

@@ -1,0 +1,91 @@
+"""New series from a model: free runs, and forecasts that go on from data."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from palrnn.api.inputs import Data, ModelLike, as_model, checked, model_trials, read, whole_number
+from palrnn.data.preparation import recorded_labels
+from palrnn.data.series import check_value_count
+from palrnn.dynamics.rollouts import core_rollout, stochastic_rollout
+from palrnn.dynamics.status import STILL_RANGE
+from palrnn.inference.forecast import forecast as forecast_ensemble
+from palrnn.models.model import Model
+from palrnn.settings.dynamics import MAX_ROLLOUT_STEPS
+from palrnn.settings.evidence import ForecastSettings
+from palrnn.support.arrays import Array
+
+logger = logging.getLogger(__name__)
+_RUNAWAY = 1000  # Standard deviations of the training data.
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """`mean` and the central interval are (horizon, channels), from (members, horizon, channels).
+
+    The members include observation noise, so the interval is for a future measurement.
+    """
+
+    mean: Array
+    lower: Array
+    upper: Array
+    level: float
+    channels: tuple[str, ...]
+    ensemble: Array
+
+
+def generate(
+    model: ModelLike, steps: int, *, stochastic: bool = False, burn_in: int = 1000, seed: int = 0
+) -> Array:
+    """A free run (steps, channels) in the data's units: noise-free, unless `stochastic`.
+
+    Rows are NaN from the step at which the run diverges.
+    """
+    steps = whole_number("steps", steps, most=MAX_ROLLOUT_STEPS)
+    burn_in = whole_number("burn_in", burn_in, least=0, most=MAX_ROLLOUT_STEPS)
+    model = as_model(model, uses_noise=stochastic)
+    check_value_count((steps + burn_in) * model.n_channels, "the generated series")
+    rollout = stochastic_rollout if stochastic else core_rollout
+    values = rollout(model, steps, seed, burn_in=burn_in)
+    if (lost := np.isnan(values[:, 0])).any():
+        logger.warning("The run diverged: it is NaN from row %d on", lost.argmax() + 1)
+    elif steps >= 100 and np.ptp(values[-steps // 10 :], axis=0).max() < STILL_RANGE:
+        logger.warning("Without noise the model settles on a fixed point. Try --stochastic.")
+    return _as_recorded(model, values)
+
+
+def forecast(
+    model: ModelLike,
+    data: Data,
+    *,
+    horizon: int | None = None,
+    history: int | None = None,
+    members: int = 1000,
+    level: float | None = None,
+    seed: int = 0,
+) -> Forecast:
+    """The `horizon` steps after the last trial's end, given its last `history` steps."""
+    settings = checked(
+        ForecastSettings, horizon=horizon, history=history, members=members, level=level
+    )
+    model = as_model(model)
+    check_value_count(settings.members * settings.horizon * model.n_channels, "the ensemble")
+    series = read(data)
+    last = replace(series, trials=series.trials[-1:], origins=series.origins[-1:])
+    past = model_trials(model, last, drop_outliers=True)[0][-settings.history :]
+    if np.isnan(past).all():
+        logger.warning("The last %d steps hold no value to forecast from", len(past))
+    ensemble = forecast_ensemble(model, past, settings.horizon, settings.members, seed)
+    if lost := int((~(np.abs(ensemble) < _RUNAWAY).all(axis=(1, 2))).sum()):
+        logger.warning("%d of %d members diverged, which spoils the mean", lost, members)
+    ensemble = _as_recorded(model, ensemble)
+    tail = (1 - settings.level) / 2
+    lower, upper = np.quantile(ensemble, [tail, 1 - tail], axis=0, method="weibull")
+    channels = recorded_labels(model.meta, model.n_channels)
+    return Forecast(ensemble.mean(axis=0), lower, upper, settings.level, channels, ensemble)
+
+
+def _as_recorded(model: Model, values: Array) -> Array:
+    """In the data's units, and without the delayed copies of an embedding."""
+    return model.to_data_units(values)[..., : len(recorded_labels(model.meta, model.n_channels))]

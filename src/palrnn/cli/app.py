@@ -1,0 +1,84 @@
+"""What every command has in common: reading DATA, checking --out, and printing the result."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from palrnn.cli.options import READING, DataFiles, Json
+from palrnn.support.errors import InputError
+
+Command = Callable[..., dict[str, Any]]
+
+app = typer.Typer(
+    help="Learn a chaotic system from a noisy recording, and know how far to trust the model.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # Plain help prints several times sooner.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def command(name: str) -> Callable[[Command], Command]:
+    """Register a function that returns its result as a dict.
+
+    It gains --json. If it has a parameter `data`, it gains the reading options too, and is called
+    with the Series that they give.
+    """
+
+    def register(function: Command) -> Command:
+        def run(as_json: bool, **given: Any) -> None:
+            from palrnn.cli.output import show
+
+            if given.get("out") is not None:
+                _check_out(given["out"], given.get("data") or [])
+            if "data" in given:
+                options = {key: given.pop(key) for key in READING}
+                given["data"] = _read(given["data"], options) if given["data"] else None
+            result = function(**given)
+            show(result, as_json)
+            if "error" in result:
+                raise typer.Exit(1)
+
+        parameters = _parameters(function)
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(name, help=function.__doc__)(run)
+        return function
+
+    return register
+
+
+def _parameters(function: Command) -> list[inspect.Parameter]:
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    own = {
+        name: parameter.replace(kind=keyword)
+        for name, parameter in inspect.signature(function).parameters.items()
+    }
+    added = [inspect.Parameter("as_json", keyword, default=False, annotation=Json)]
+    if "data" in own:
+        if own["data"].default is inspect.Parameter.empty:
+            own["data"] = own["data"].replace(annotation=DataFiles)
+        added += [
+            inspect.Parameter(name, keyword, default=None, annotation=annotation)
+            for name, annotation in READING.items()
+        ]
+    return [*own.values(), *added]
+
+
+def _check_out(out: Path, data: list[Path]) -> None:
+    from palrnn.api.inputs import writable
+
+    if writable(out).resolve() in [path.resolve() for path in data]:
+        raise InputError(f"--out {out} would overwrite the data")
+
+
+def _read(paths: list[Path], options: dict[str, Any]) -> Any:
+    from palrnn.api.inputs import read
+
+    if options["columns"] is not None:
+        options["columns"] = [name.strip() for name in options["columns"].split(",")]
+    return read(paths, **options)

@@ -1,0 +1,63 @@
+"""The `palrnn` command: logging, and turning failures into one message and an exit status."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import palrnn
+from palrnn.cli import learning, measuring, using  # noqa: F401  (they register the commands)
+from palrnn.cli.app import app
+from palrnn.support.errors import InputError
+
+BAD_INPUT = 2
+
+
+class _Messages(logging.Handler):
+    """Says each thing once, above any progress bar, and takes none of it for markup."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from palrnn.support.console import console
+
+        text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        if text not in self._said:
+            self._said.add(text)
+            console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"palrnn {palrnn.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    logger, handler = logging.getLogger("palrnn"), _Messages()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        app(arguments, prog_name="palrnn")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except (OSError, MemoryError) as error:
+        print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
+        sys.exit(1)
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)

@@ -1,0 +1,88 @@
+"""Commands that measure a model against data: evidence, curvature, evaluate and report."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import palrnn
+from palrnn.cli.app import command
+from palrnn.cli.options import Device, ModelFile, Seed, setting
+from palrnn.settings.curvature import CurvatureSettings
+from palrnn.settings.dynamics import DynamicsSettings
+from palrnn.settings.evidence import EvidenceSettings
+
+_BY_SIZE = "by the problem's size"
+
+
+@command("evidence")
+def evidence(
+    model: ModelFile,
+    data: Any,
+    window: Annotated[int | None, setting(EvidenceSettings, "window")] = None,
+    windows: Annotated[int | None, setting(EvidenceSettings, "windows", default="all")] = None,
+    particles: Annotated[
+        int | None, setting(EvidenceSettings, "particles", default=_BY_SIZE)
+    ] = None,
+    repeats: Annotated[int | None, setting(EvidenceSettings, "repeats", default=_BY_SIZE)] = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+) -> dict[str, Any]:
+    """Log evidence a step, in the data's own units."""
+    sizes = {"window": window, "windows": windows, "particles": particles, "repeats": repeats}
+    return vars(palrnn.evidence(model, data, **sizes, seed=seed, device=device))
+
+
+@command("curvature")
+def curvature(
+    model: ModelFile,
+    data: Any,
+    window: Annotated[int | None, setting(CurvatureSettings, "window")] = None,
+    windows: Annotated[int | None, setting(CurvatureSettings, "windows", default=_BY_SIZE)] = None,
+    tau: Annotated[
+        int | None, typer.Option(help="Forcing interval.  [default: the model's]")
+    ] = None,
+    paths: Annotated[int | None, setting(CurvatureSettings, "paths", default=_BY_SIZE)] = None,
+    particles: Annotated[
+        int | None, setting(CurvatureSettings, "particles", default=_BY_SIZE)
+    ] = None,
+    probes: Annotated[int | None, setting(CurvatureSettings, "probes", default=_BY_SIZE)] = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+) -> dict[str, Any]:
+    """Curvature of ITF and of the evidence, and the gap between them."""
+    sizes = {"window": window, "windows": windows, "paths": paths, "particles": particles}
+    return vars(
+        palrnn.curvature(model, data, **sizes, probes=probes, tau=tau, seed=seed, device=device)
+    )
+
+
+@command("evaluate")
+def evaluate(
+    model: ModelFile,
+    data: Any,
+    steps: Annotated[int | None, setting(DynamicsSettings, "steps")] = None,
+    starts: Annotated[int | None, setting(DynamicsSettings, "starts")] = None,
+    exponents: Annotated[int | None, setting(DynamicsSettings, "exponents")] = None,
+    seed: Seed = 0,
+) -> dict[str, Any]:
+    """Attractor and spectrum scores, Lyapunov exponents and status.
+
+    Scores compare stochastic rollouts with DATA, and floors compare one half of DATA with the
+    other. Exponents and status are those of the noise-free core.
+    """
+    sizes = {"steps": steps, "starts": starts, "exponents": exponents}
+    return vars(palrnn.evaluate(model, data, **sizes, seed=seed))
+
+
+@command("report")
+def report(
+    model: ModelFile,
+    data: Any,
+    out: Annotated[Path, typer.Option("--out", "-o", help="The page.")] = Path("report.html"),
+    title: Annotated[str | None, typer.Option(help="The page's title.")] = None,
+    seed: Seed = 0,
+) -> dict[str, Any]:
+    """Write one self-contained HTML page on a model and its data."""
+    title = title or f"{model.name} against {Path(data.origins[0].source).name}"
+    return {"out": out, "warnings": palrnn.write_report(model, data, out, title=title, seed=seed)}

@@ -1,0 +1,40 @@
+"""Options that several commands share, with their help taken from the settings."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from palrnn.settings.base import Settings
+from palrnn.settings.data import ReadSettings
+
+
+def setting(kind: type[Settings], field: str, *flags: str, default: str = "", **more: Any) -> Any:
+    """An option that is None unless given, so that the setting's own default applies."""
+    declared = kind.model_fields[field]
+    shown = default or ("" if declared.default in (None, ()) else declared.default)
+    suffix = "" if shown == "" else f"  [default: {shown}]"
+    return typer.Option(*flags, help=f"{declared.description}{suffix}", show_default=False, **more)
+
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file (.npz).")]
+DataFiles = Annotated[
+    list[Path],
+    typer.Argument(metavar="DATA", help="Text, .npy, .npz or .mat files, a trial or more each."),
+]
+ModelOut = Annotated[Path, typer.Option("--out", "-o", help="The model file to write (.npz).")]
+Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
+Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
+
+READING: dict[str, Any] = {
+    "columns": Annotated[str | None, setting(ReadSettings, "columns", metavar="A,B,…")],
+    "time_column": Annotated[str | None, setting(ReadSettings, "time_column")],
+    "trial_column": Annotated[str | None, setting(ReadSettings, "trial_column")],
+    "key": Annotated[str | None, setting(ReadSettings, "key")],
+    "transpose": Annotated[bool | None, setting(ReadSettings, "transpose")],
+    "header": Annotated[bool | None, setting(ReadSettings, "header")],
+    "decimal": Annotated[str | None, setting(ReadSettings, "decimal")],
+    "missing": Annotated[list[str] | None, setting(ReadSettings, "missing")],
+    "dt": Annotated[float | None, setting(ReadSettings, "dt")],
+}
