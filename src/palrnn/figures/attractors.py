@@ -51,7 +51,8 @@ def _orbit(axes: Axes, orbit: DataFrame, score: DataFrame, arm: str) -> None:
         if row.d_stsp >= 0:
             lines.append(f"{D_STSP} {row.d_stsp:.2f}")
         if row.status != "chaotic" and isinstance(row.status, str):
-            lines.append(row.status)
+            driven = row.rollout == "stochastic" and row.status != "diverged"
+            lines.append("not chaotic" if driven else row.status)
             axes.plot(orbit["x1"].tail(1), orbit["x3"].tail(1), "o", color=INK, ms=2.5)
     axes.text(0.5, 1, "\n".join(lines), transform=axes.transAxes, ha="center", va="top", size=6)
 

@@ -38,5 +38,9 @@ def draw(tables: Tables) -> Figure:
             panel.set_axis_off()
         for panel in panels[:, 0]:
             panel.set_ylabel("Validation evidence\n(nats a step)")
-    legend(figure, [key(arm_label(arm), arm_color(arm), line="-") for arm in shown], 2 * columns)
+    legend(
+        figure,
+        [key(arm_label(arm), arm_color(arm), line="-") for arm in shown],
+        max(3, 2 * columns),
+    )
     return figure

@@ -56,6 +56,10 @@ def draw(tables: Tables) -> Figure:
             panel.spines["left"].set_visible(False)
     for panel, dataset in zip(axes[0], datasets, strict=True):
         panel.set_title(dataset.label, pad=9)
+    if len(datasets) <= 3:
+        names = [labels.arm_label(arm) for arm in arms]
+        for panel in axes[-1]:
+            panel.set_xticks(range(len(arms)), names, rotation=30, ha="right")
     figure.align_ylabels()
     keys = [key(labels.arm_label(arm), labels.arm_color(arm), "o") for arm in arms]
     legend(figure, [*keys, key("floor", line=":"), *strip_keys()])

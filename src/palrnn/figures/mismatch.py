@@ -52,7 +52,12 @@ def draw(tables: Tables) -> Figure:
             values = dataset.rows(matrices)[column]
             x = place + np.linspace(-0.25, 0.25, len(values) + 2)[1:-1]
             points(panel, x, values, np.zeros(len(values), bool), dataset.color, dataset.marker)
-        panel.set(xticks=[], xlim=(-0.6, len(everything) - 0.4), xlabel="Dataset", ylabel=label)
+        panel.set(
+            xticks=[],
+            xlim=(-0.6, len(everything) - 0.4),
+            xlabel="Dataset, as in the key",
+            ylabel=label,
+        )
         if missing := matrices[column].isna().sum():
             note(panel, f"{missing} with no value")
     rule(axes[1, 0], 0)

@@ -11,7 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, SymmetricalLogLocator
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    SymmetricalLogLocator,
+)
 from pandas import DataFrame
 
 from palrnn.support.errors import InputError
@@ -144,7 +150,9 @@ def log_scale(axes: Axes, along: str, values: Any) -> None:
     axis = getattr(axes, f"{along}axis")
     if decades < 4.5:
         subs = (1,) if decades > 2 else (1, 3) if decades > 1.2 else (1, 2, 5)
-        axis.set_major_locator(LogLocator(subs=subs, numticks=12))
+        axis.set_major_locator(
+            LogLocator(subs=subs, numticks=12) if decades > 0.5 else MaxNLocator(4)
+        )
         axis.set_major_formatter(FuncFormatter(_short))
     axis.set_minor_formatter(NullFormatter())
 
