@@ -48,7 +48,8 @@ _CURVATURE = {
     "conditional_gap": "The gap's conditional part, log10(tr I_ITF / tr I_path).",
     **_ESTIMATES,
     **{f"{name}_se": f"Monte Carlo standard error of `{name}`." for name in _ESTIMATES},
-    "observed_q": "Q on the observed units, which sets the `process` weighting.",
+    "observed_q": "Geometric mean of Q on the observed units, which sets the `process` weighting.",
+    "effective_paths": "Mean effective number of gate paths in a window.",
 }
 _STEP = {"step": "Time step within the window, from 0."}
 _ROLLOUT = {"rollout": "`core` (no noise) or `stochastic` (all noise on)."}

@@ -11,6 +11,9 @@ class VerdictSettings(Settings):
         0.0, ge=0, description="Change that a toy quantity must exceed, least to most gate noise."
     )
     least_gap: float = Field(0.0, ge=0, description="Gap that must be exceeded, in decades.")
+    least_switching_gap: float = Field(
+        0.01, gt=0, description="The same for its switching part, which is never negative."
+    )
     least_evidence_gain: float = Field(
         0.0, ge=0, description="Gain in evidence that must be exceeded, in nats a step."
     )

@@ -90,9 +90,12 @@ def _gap(curvature: pd.DataFrame, criteria: VerdictSettings) -> Iterator[Check]:
         for tau, gaps in runs.groupby("tau")["gap"]:
             yield Check("gap", f"positive, {weighting}, τ = {tau}", "gap in decades", gaps, least)
         yield _trend(runs, "gap", f"grows with gate entropy, {weighting}")
-    # The switching part is the same under every weighting.
-    switching = runs["switching_gap"]
-    yield Check("gap", "switching part positive", "−log10(1 − MIR), all τ", switching, least)
+        lead = runs["switching_gap"] - runs["conditional_gap"]
+        statistic = "switching part minus conditional part in decades, all τ"
+        yield Check("gap", f"mostly due to switching, {weighting}", statistic, lead, 0)
+    # The switching part is the same under every weighting, and cannot be negative.
+    switching, least = runs["switching_gap"], criteria.least_switching_gap
+    yield Check("gap", "switching loses information", "−log10(1 − MIR), all τ", switching, least)
     yield _trend(runs, "switching_gap", "switching part grows with gate entropy")
 
 

@@ -1,7 +1,5 @@
 """Curvatures and their gap for a batch of models."""
 
-import numpy as np
-
 from palrnn.geometry.curvature import estimate_curvature
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.stages.job import Fitted, Job, Row
@@ -36,6 +34,4 @@ def _row(result: Row, weighting: str) -> Row:
     values = {key: value for key, value in result.items() if key != "standard_errors"}
     values |= {f"{key}_se": value for key, value in result.get("standard_errors", {}).items()}
     row = {key: v[weighting] if isinstance(v, dict) else v for key, v in values.items()}
-    if "observed_q" in row:
-        row["observed_q"] = float(np.mean(row["observed_q"]))
     return {"weighting": weighting, **row}
