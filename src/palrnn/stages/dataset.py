@@ -51,12 +51,7 @@ class Dataset:
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays = read_arrays(path)
-        return cls(
-            **{split: np.split(arrays[split], arrays[f"{split}_ends"][:-1]) for split in _SPLITS},
-            truth={
-                k.removeprefix("truth_"): v for k, v in arrays.items() if k.startswith("truth_")
-            },
-            mean=arrays["mean"],
-            scale=arrays["scale"],
-            **json.loads(arrays["facts"].item()),
-        )
+        train, validation, test = (np.split(arrays[s], arrays[f"{s}_ends"][:-1]) for s in _SPLITS)
+        truth = {k.removeprefix("truth_"): v for k, v in arrays.items() if k.startswith("truth_")}
+        facts = json.loads(arrays["facts"].item())
+        return cls(train, validation, test, truth, arrays["mean"], arrays["scale"], **facts)

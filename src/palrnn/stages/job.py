@@ -62,7 +62,7 @@ class Job:
         """The earlier jobs' models, or those with the given `tau`, `seed` or `arm`."""
         return [
             Fitted(
-                *(row[name] for name in ("tau", "seed", "arm", "status")),
+                **{name: row[name] for name in ("tau", "seed", "arm", "status")},
                 model=load_model(self.root / row["file"]) if row["file"] else None,
             )
             for output in self.earlier
