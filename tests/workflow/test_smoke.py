@@ -51,7 +51,7 @@ def test_every_figure_is_drawn_and_every_job_has_a_log_and_a_benchmark(smoke):
 
 def test_arms_are_paired_and_share_what_they_should(smoke):
     arms = smoke.table("finetuning").set_index(["arm", "seed"])
-    assert set(arms.index.levels[0]) == {*ARMS, "ablation_one_window"}
+    assert set(arms.index.levels[0]) == {*ARMS, "ablation_no_guard"}
     # These three differ in their noise alone, so their cores are the same.
     for arm in ("baseline", "saem_calib"):
         assert list(arms.loc[arm, "d_stsp_ratio"]) == [1, 1]
