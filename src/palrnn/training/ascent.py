@@ -1,0 +1,105 @@
+"""Gradient ascent on the moment filter's evidence, in the weights and the noise together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from palrnn.inference.batch import Batch
+from palrnn.inference.compiled import CompiledEngine
+from palrnn.models.model import Model, split_theta
+from palrnn.settings.guarded import GuardedSettings
+from palrnn.support.arrays import Array
+from palrnn.training.adam import Adam
+from palrnn.training.kronecker import KroneckerAdam
+
+_WARM_UP = 20
+# The running mean spans about this share of the steps so far.
+_AVERAGED_SHARE = 1 / 8
+# A window on which the filter lost track can have a gradient a thousand times the others'.
+_LARGEST_NORM_OVER_MEDIAN = 5.0
+_GATED_A_RATE = 1e-4
+
+
+def pack(model: Model) -> Array:
+    """What the ascent moves, as one vector: θ, log Q, log R."""
+    return np.concatenate([model.theta, np.log(model.Q), np.log(model.R)])
+
+
+def unpack(model: Model, vector: Array) -> Model:
+    theta, log_Q, log_R = np.split(vector, np.cumsum([len(model.theta), model.n_latent]))
+    A, W, h = split_theta(theta, model.n_latent)
+    return replace(model, A=A, W=W, h=h, Q=np.exp(log_Q), R=np.exp(log_R))
+
+
+@dataclass(frozen=True)
+class Ascent:
+    """The state after `step` steps. `position` and `average` are packed models."""
+
+    step: int
+    position: Array
+    average: Array
+    matrix: KroneckerAdam
+    diagonal: Adam
+
+    @classmethod
+    def start(cls, model: Model) -> Self:
+        M, diagonal = model.n_latent, np.zeros(2 * model.n_latent + model.n_channels)
+        return cls(0, pack(model), pack(model), KroneckerAdam.start(M, M + 1), Adam.like(diagonal))
+
+    def advanced(self, model: Model, windows: Array, settings: GuardedSettings) -> Self:
+        """One step on these windows. `model` gives all that the ascent does not move."""
+        step, M, current = self.step + 1, model.n_latent, unpack(model, self.position)
+        gradients = _gradients(current, windows)
+        if not len(gradients):
+            return replace(self, step=step, position=self.average)
+        d_A, d_W, d_h = split_theta(gradients, M)
+        matrix = self.matrix.updated(np.dstack([d_W, d_h]), step, settings.precondition)
+        diagonal = replace(self.diagonal)
+        others = diagonal.direction(np.hstack([d_A, gradients[:, M * (M + 2) :]]).mean(axis=0))
+        pace = min(1, step / _WARM_UP) * (1 + np.cos(np.pi * self.step / settings.steps)) / 2
+        move = matrix.move(
+            step, pace * settings.rate, len(gradients), settings.trust * windows.shape[1]
+        )
+        # On a linear unit, A_i would only repeat W_ii.
+        is_gated = np.arange(M) >= M - model.n_gated
+        position = self.position + np.concatenate(
+            [
+                pace * _GATED_A_RATE * others[:M] * is_gated,
+                move[:, :M].ravel(),
+                move[:, M],
+                pace * settings.noise_rate * others[M : 2 * M],
+                pace * settings.noise_rate / 3 * others[2 * M :],
+            ]
+        )
+        position[M * (M + 2) :] = np.maximum(position[M * (M + 2) :], np.log(settings.floor))
+        share = 1 / (1 + _AVERAGED_SHARE * step) if settings.average else 1.0
+        average = self.average + share * (position - self.average)
+        return type(self)(step, position, average, matrix, diagonal)
+
+    def to_arrays(self) -> dict[str, Array]:
+        own = {"step": np.array(self.step), "position": self.position, "average": self.average}
+        diagonal = {f"diagonal_{name}": value for name, value in vars(self.diagonal).items()}
+        return own | vars(self.matrix) | diagonal
+
+    @classmethod
+    def from_arrays(cls, saved: Mapping[str, Array]) -> Self:
+        matrix = KroneckerAdam(*(saved[field.name] for field in fields(KroneckerAdam)))
+        diagonal = Adam(
+            saved["diagonal_mean"], saved["diagonal_square"], int(saved["diagonal_count"])
+        )
+        return cls(int(saved["step"]), saved["position"], saved["average"], matrix, diagonal)
+
+
+def _gradients(model: Model, windows: Array) -> Array:
+    """The packed gradient on each window, with outliers shortened and overflows left out."""
+    score = CompiledEngine().score(Batch.over(model, windows))
+    with np.errstate(over="ignore", invalid="ignore"):
+        gradients = np.hstack([score.theta, score.Q * model.Q, score.R * model.R])
+        norms = np.linalg.norm(gradients, axis=1)
+    usable = np.isfinite(norms) & (norms > 0)
+    if not usable.any():
+        return gradients[usable]
+    largest = _LARGEST_NORM_OVER_MEDIAN * np.median(norms[usable])
+    return gradients[usable] * np.minimum(1, largest / norms[usable])[:, None]
