@@ -97,7 +97,7 @@ def fit(
     device, series = resolve_device(device), read(data)
     prepared = prepare(series, split)
     if len(prepared.mean) == 1 and delays is None:
-        logger.info("A single channel is often fitted better with a delay embedding: --delays auto")
+        logger.warning("One channel seldom shows a system's whole state: try --delays auto")
     settings = checked(
         ITFSettings,
         **_sizes(len(prepared.mean), latent, gated),

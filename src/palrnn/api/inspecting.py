@@ -37,6 +37,5 @@ def describe(series: Series) -> dict[str, Any]:
 
 def _channel(name: str, column: Array) -> dict[str, Any]:
     seen = column[~np.isnan(column)]
-    summary = {"name": name, "missing": len(column) - len(seen)}
-    statistics = {"min": np.min, "mean": np.mean, "max": np.max}
-    return summary | {key: of(seen) if seen.size else np.nan for key, of in statistics.items()}
+    low, mean, high = (seen.min(), seen.mean(), seen.max()) if seen.size else (np.nan,) * 3
+    return {"name": name, "missing": len(column) - len(seen), "min": low, "mean": mean, "max": high}
