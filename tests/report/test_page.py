@@ -77,6 +77,12 @@ def test_collapse_and_regular_motion_are_named():
     assert headlines(lozi(0.9), DATA)[0] == "The model is periodic, not chaotic."
 
 
+def test_a_divergence_in_the_drawn_rollout_alone_is_named():
+    found = examine(TRUTH, [DATA], QUICK, dt=None, seed=0)
+    found.generated[-100:] = np.nan
+    assert [caution.headline for caution in cautions(found)] == ["The model sometimes diverges."]
+
+
 def test_a_chaotic_model_of_another_system_is_not_passed():
     found = headlines(lozi(1.5), DATA)
     assert "The model misses places that the data visit." in found

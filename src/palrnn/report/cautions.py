@@ -30,6 +30,16 @@ def cautions(found: Findings) -> list[Caution]:
 
 def _about_dynamics(found: Findings) -> Iterator[Caution]:
     scores = found.dynamics
+    # The drawn rollouts are not the scored ones, and a rare escape may show in them alone.
+    core_escaped = len(found.regions.values) < found.settings.dynamics.steps
+    escaped = core_escaped or np.isnan(found.generated[-1]).any()
+    if escaped and not (scores and scores.status == "diverged"):
+        yield Caution(
+            "The model sometimes diverges.",
+            f"The rollout {'without' if core_escaped else 'with'} noise that is drawn below grew "
+            "without bound. No score on this page counts it, so check any long series that you "
+            "generate.",
+        )
     if scores is None:
         return
     retrain = "Fit again with other seeds or another forcing interval."
