@@ -1,4 +1,4 @@
-"""The PyTorch and Triton back ends against torch.optim.RAdam on a window-by-window loss."""
+"""Each back end against torch.optim.RAdam on a window-by-window loss."""
 
 import importlib
 import os
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SMALL = Problem(latent=5, gated=2, channels=2, batch=3, steps=4, clip=10.0)
 
 
-@pytest.fixture(params=["torch", "triton"])
+@pytest.fixture(params=["numba", "torch", "triton"])
 def backend(request):
     pytest.importorskip(request.param)
     return importlib.import_module(f"palrnn.training.itf_{request.param}")

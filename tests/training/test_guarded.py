@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from factories import random_model, simulate
+from known_maps import lozi
+
+from palrnn.inference.evidence import moment_evidence
+from palrnn.settings.guarded import GuardedSettings
+from palrnn.training.ascent import Ascent
+from palrnn.training.guarded import choose, guarded_finetune
+from palrnn.training.kronecker import KroneckerAdam
+
+TRUTH = random_model(0, latent=3, gated=1, gate_noise=0.01)
+TRAIN, VALIDATION, TEST = (simulate(TRUTH, 3000, seed) for seed in range(3))
+WRONG = replace(TRUTH, W=-TRUTH.W, h=TRUTH.h + 0.3, Q=3 * TRUTH.Q)
+SMALL = GuardedSettings(steps=400, window=50, starts=2, rollout=2000)
+
+
+def test_fine_tuning_reaches_the_evidence_of_the_true_model():
+    tuned = guarded_finetune(WRONG, [TRAIN], [VALIDATION], SMALL, seed=0)
+    windows = TEST.reshape(-1, 50, 2)
+    before, after, best = (moment_evidence(m, windows) for m in (WRONG, tuned.model, TRUTH))
+    assert tuned.status == "tuned"
+    assert before < best - 0.3
+    assert after == pytest.approx(best, abs=0.02)
+
+
+def test_the_guard_passes_over_better_evidence_that_lost_the_chaos():
+    chaotic = lozi()
+    collapsed = replace(chaotic, A=chaotic.A / 4, W=chaotic.W / 4)
+    train = [np.full((10, chaotic.n_channels), 0.1)]
+    candidates = {0: chaotic, 1: chaotic, 2: collapsed, 3: chaotic}
+    evidence = {0: 0.0, 1: 1.0, 2: 2.0, 3: np.nan}
+    statuses = {0: "chaotic", 1: "chaotic", 2: "fixed point"}
+    assert choose(candidates, evidence, train, SMALL, 0) == (1, statuses)
+    assert choose(candidates, evidence | {1: -1.0}, train, SMALL, 0)[0] == 0
+    assert choose(candidates, evidence, train, SMALL.model_copy(update={"guard": False}), 0)[0] == 2
+
+
+def test_the_start_is_kept_when_validation_evidence_falls():
+    tuned = guarded_finetune(
+        TRUTH, [TRAIN + 5], [VALIDATION], SMALL.model_copy(update={"checkpoints": 2}), seed=0
+    )
+    assert (tuned.status, tuned.model) == ("kept the start", TRUTH)
+
+
+def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, monkeypatch):
+    def run():
+        settings = SMALL.model_copy(update={"steps": 30})
+        return guarded_finetune(
+            WRONG, [TRAIN], [VALIDATION], settings, seed=0, checkpoints=tmp_path
+        )
+
+    undisturbed, advanced, steps = run(), Ascent.advanced, []
+
+    def interrupted(ascent, *arguments):
+        steps.append(ascent.step)
+        if len(steps) == 18:
+            raise KeyboardInterrupt
+        return advanced(ascent, *arguments)
+
+    monkeypatch.setattr(Ascent, "advanced", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    resumed = run()
+    assert len(steps) == 31
+    assert resumed.trace == undisturbed.trace
+    assert np.array_equal(resumed.model.theta, undisturbed.model.theta)
+
+
+def test_preconditioned_steps_turn_with_the_coordinates_and_respect_the_trust_region():
+    rng = np.random.default_rng(0)
+    gradients = rng.normal(size=(8, 3, 4))
+    left, right = (np.linalg.qr(rng.normal(size=(n, n))).Q for n in (3, 4))
+    plain, turned = (
+        KroneckerAdam.start(3, 4).updated(g, 1, True) for g in (gradients, left @ gradients @ right)
+    )
+    free = plain.move(1, 0.1, 8, np.inf)
+    np.testing.assert_allclose(turned.move(1, 0.1, 8, np.inf), left @ free @ right, atol=1e-9)
+    short, shorter = plain.move(1, 0.1, 8, 4e-6), plain.move(1, 0.1, 8, 1e-6)
+    np.testing.assert_allclose(short, 2 * shorter)
+    assert np.linalg.norm(short) < np.linalg.norm(free) / 10
