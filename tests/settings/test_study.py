@@ -49,6 +49,7 @@ def test_a_typo_gets_its_name_and_the_nearest_key(values, typed, nearest):
         ({"showcase_dataset": "other"}, "other is not among"),
         ({"name": "published"}, "kept for the `publish` target"),
         ({"name": "../elsewhere"}, "'name' is '../elsewhere'"),
+        ({"recordings": [{"name": "a", "files": ["{b}.csv"]}]}, "takes braces for a wildcard"),
         ({"skip": ["figure"]}, "skip.0"),
         ({"training": {"latent": 4}}, r"gated \(10\) cannot exceed latent \(4\)"),
     ],

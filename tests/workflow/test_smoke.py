@@ -134,3 +134,5 @@ def test_published_figures_are_redrawn_from_published_tables_alone(smoke, projec
     project.snakemake("results/published/figures/figure_1a.png", config=None)
     after = contents(published / "figures", "figure_1a.*")
     assert [name for name in before if before[name] == after[name]] == []
+    assert not project.results("default").exists()
+    assert project.pending("published_figures", config=None) == everything

@@ -33,7 +33,7 @@ def test_a_typo_stops_the_run_before_any_job(project):
 
 
 def test_a_recording_runs_the_same_stages_without_a_truth(project):
-    files = ["day one.csv", "it's {two}.csv"]
+    files = ["day one.csv", "it's $two.csv"]
     for seed, (file, steps) in enumerate(zip(files, (3000, 1500), strict=True)):
         volts = simulate("lorenz63", steps, 0.1, 0.1, seed)[:, 0]
         volts[100:110] = np.nan

@@ -25,6 +25,7 @@ except InputError as error:
 
 plan = Plan(study)
 ROOT = plan.root
+REDRAW = Path("results/_redraw")
 TAU = study.tuned_tau
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "environment.yaml"))
 REPORT = Path(workflow.basedir, "workflow", "report")
@@ -40,8 +41,9 @@ wildcard_constraints:
 
 
 onstart:
+    only_redraws = {job.name for job in workflow.dag.jobs} <= {"published_figure", "published_figures"}
     try:
-        workflow.globals["RUN_LOCK"] = claim(ROOT)
+        workflow.globals["RUN_LOCK"] = claim(REDRAW if only_redraws else ROOT)
     except InputError as error:
         raise WorkflowError(str(error)) from None
 

@@ -1,8 +1,12 @@
 # No rule declares the published tables as its output, so redrawing can never start a training.
-# The temporary flags make both targets act every time, whatever the files' dates are.
 PUBLISHED = Path("results/published")
-REDRAW = Path("results/_redraw")
 PUBLISHED_FIGURES = figures_from([path.stem for path in PUBLISHED.glob("tables/*.csv")])
+
+
+# Without their flags both targets act every time, whatever the files' dates are.
+onsuccess:
+    for flag in [ROOT / "published.flag", *REDRAW.glob("*.flag")]:
+        flag.unlink(missing_ok=True)
 
 
 rule copy_to_published:
@@ -19,7 +23,7 @@ rule copy_to_published:
             if plan.has(stage)
         ],
     output:
-        temp(f"{ROOT}/published.flag"),
+        f"{ROOT}/published.flag",
     params:
         order=lambda _: plan.order("publish", destination=PUBLISHED, tau=TAU, seed=study.seeds[0]),
     log:
@@ -45,7 +49,7 @@ rule published_figure:
     output:
         f"{PUBLISHED}/figures/{{figure}}.pdf",
         reported_figure(f"{PUBLISHED}/figures/{{figure}}.png"),
-        temp(touch(f"{REDRAW}/{{figure}}.flag")),
+        touch(f"{REDRAW}/{{figure}}.flag"),
     params:
         order=lambda w: figure_order(REDRAW, PUBLISHED_FIGURES[w.figure]),
         caption=lambda w: PUBLISHED_FIGURES[w.figure].caption,

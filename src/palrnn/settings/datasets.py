@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from palrnn.settings.base import Settings
 from palrnn.settings.data import PrepareSettings, ReadSettings
@@ -36,3 +36,11 @@ class RecordingSettings(ReadSettings, PrepareSettings):
 
     # Lets a column be given by its number, and `missing` be -999, without quotes.
     model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @field_validator("files")
+    @classmethod
+    def _have_no_braces(cls, files: list[str]) -> list[str]:
+        for file in files:
+            if "{" in file:
+                raise ValueError(f"Snakemake takes braces for a wildcard: rename {file!r}")
+        return files

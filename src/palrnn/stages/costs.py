@@ -25,7 +25,7 @@ class Cost(NamedTuple):
 
 
 _COSTS = {
-    "train": Cost(20, 0, 300),
+    "train": Cost(25, 0, 300),
     "calibrate": Cost(2, 0, 300),
     "saem": Cost(0, 20, 300),
     "guarded": Cost(0, 30, 300),
