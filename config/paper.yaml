@@ -15,8 +15,10 @@ taus: [4, 8, 16, 32, 64]
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
 showcase_dataset: p0.3_o0.3
 ablations:
-  - {name: no_guard, guarded: {guard: false}}
+  - {name: no_trap_penalty, guarded: {trap_penalty: 0}}
+  - {name: no_penalty_no_guard, guarded: {trap_penalty: 0, guard: false}}
+  - {name: no_trust_region, guarded: {trust: 1.0e+9}}
   - {name: no_preconditioning, guarded: {precondition: false}}
   - {name: no_averaging, guarded: {average: false}}
   - {name: same_gate_noise, guarded: {gate_noise: null}}
-ablation_datasets: [p0.5_o0.5]
+ablation_datasets: [p0.5_o0.1]

@@ -13,10 +13,15 @@ regimes:  # [process noise, observation noise]
   - [0.5, 0.5]
 taus: [4, 8, 16, 32, 64]
 seeds: [0, 1, 2]
+# Fewer samples than the defaults, so that two cores finish in about an hour.
+evidence: {repeats: 2}
+curvature: {windows: 8, paths: 16, probes: 1}
 showcase_dataset: p0.3_o0.3
 ablations:
-  - {name: no_guard, guarded: {guard: false}}
+  - {name: no_trap_penalty, guarded: {trap_penalty: 0}}
+  - {name: no_penalty_no_guard, guarded: {trap_penalty: 0, guard: false}}
+  - {name: no_trust_region, guarded: {trust: 1.0e+9}}
   - {name: no_preconditioning, guarded: {precondition: false}}
   - {name: no_averaging, guarded: {average: false}}
   - {name: same_gate_noise, guarded: {gate_noise: null}}
-ablation_datasets: [p0.5_o0.5]
+ablation_datasets: [p0.5_o0.1]

@@ -76,10 +76,11 @@ def test_each_config_has_its_own_folder():
     assert len(set(names)) == len(names)
 
 
-def test_the_published_study_is_the_paper_grid_with_fewer_seeds():
+def test_the_published_study_is_the_paper_grid_with_fewer_samples():
     paper, published = shipped("paper"), shipped("published")
     assert (len(paper.regimes), len(paper.taus), len(paper.seeds)) == (9, 5, 20)
-    assert published.model_copy(update={"name": paper.name, "seeds": paper.seeds}) == paper
+    fuller = {key: getattr(paper, key) for key in ("name", "seeds", "evidence", "curvature")}
+    assert published.model_copy(update=fuller) == paper
 
 
 def test_every_simulated_system_can_be_named():

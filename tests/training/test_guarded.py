@@ -10,6 +10,7 @@ from palrnn.settings.guarded import GuardedSettings
 from palrnn.training.ascent import Ascent
 from palrnn.training.guarded import choose, guarded_finetune
 from palrnn.training.kronecker import KroneckerAdam
+from palrnn.training.traps import log_radius_gradient, trap_gradient
 
 TRUTH = random_model(0, latent=3, gated=1, gate_noise=0.01)
 TRAIN, VALIDATION, TEST = (simulate(TRUTH, 3000, seed) for seed in range(3))
@@ -74,10 +75,37 @@ def test_preconditioned_steps_turn_with_the_coordinates_and_respect_the_trust_re
     gradients = rng.normal(size=(8, 3, 4))
     left, right = (np.linalg.qr(rng.normal(size=(n, n))).Q for n in (3, 4))
     plain, turned = (
-        KroneckerAdam.start(3, 4).updated(g, 1, True) for g in (gradients, left @ gradients @ right)
+        KroneckerAdam.start(3, 4).updated(g, 1, True, 0)
+        for g in (gradients, left @ gradients @ right)
     )
     free = plain.move(1, 0.1, 8, np.inf)
     np.testing.assert_allclose(turned.move(1, 0.1, 8, np.inf), left @ free @ right, atol=1e-9)
     short, shorter = plain.move(1, 0.1, 8, 4e-6), plain.move(1, 0.1, 8, 1e-6)
     np.testing.assert_allclose(short, 2 * shorter)
     assert np.linalg.norm(short) < np.linalg.norm(free) / 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_trap_gradient_matches_finite_differences(seed):
+    model, gates = random_model(seed, latent=5, gated=2), np.array([True, False])
+    direction = np.random.default_rng(seed).normal(size=(5, 5))
+
+    def log_radius(step):
+        moved = replace(model, W=model.W + step * direction)
+        return np.log(np.abs(np.linalg.eigvals(moved.jacobian(gates))).max())
+
+    expected = (log_radius(1e-6) - log_radius(-1e-6)) / 2e-6
+    assert np.sum(log_radius_gradient(model, gates) * direction) == pytest.approx(expected, 1e-5)
+
+
+def test_only_stable_fixed_points_are_traps():
+    assert trap_gradient(TRUTH).any()
+    assert not trap_gradient(lozi()).any()
+
+
+def test_a_model_that_is_not_chaotic_gets_no_trap_penalty():
+    found = [
+        guarded_finetune(WRONG, [TRAIN], [VALIDATION], SMALL.model_copy(update=change), seed=0)
+        for change in ({"steps": 20}, {"steps": 20, "trap_penalty": 0.0})
+    ]
+    assert np.array_equal(found[0].model.theta, found[1].model.theta)

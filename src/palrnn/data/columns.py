@@ -76,10 +76,10 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
         raise InputError(f"{table.source} has no column left to be a channel. Pass --columns.")
     check_channel_count(len(channels), table.source)
     if not chosen:
-        for column in np.flatnonzero(blank.all(axis=1)):
+        for column in np.flatnonzero(blank.all(axis=1)).tolist():
             if table.names[column]:
                 logger.warning("%s: column %s is empty: skipped", table.source, table.label(column))
-    table = _settle_empty_rows(table, blank.all(axis=0), keyed=bool(clocks or labels))
+    table = _settle_empty_rows(table, np.asarray(blank.all(axis=0)), keyed=bool(clocks or labels))
     values = np.column_stack([_numbers(table, n, settings) for n in channels])
     groups = _trial_rows(table, labels)
     series = Series(

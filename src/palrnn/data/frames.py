@@ -14,7 +14,7 @@ def frame_series(data: Any, source: str, settings: ReadSettings) -> Series:
     frame = pd.DataFrame(data.T if settings.transpose else data)
     check_value_count(frame.size, source)
     if settings.transpose is None and len(frame):
-        check_orientation(*frame.shape, source)
+        check_orientation(len(frame), len(frame.columns), source)
     names = [name if isinstance(name, str) else "" for name in frame.columns]
     columns = [_column(column) for _, column in frame.items()]
     # The index goes last, so that column numbers are those that the user sees.

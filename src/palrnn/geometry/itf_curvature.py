@@ -36,7 +36,7 @@ def itf_factors(model: Model, windows: Array, tau: int, engine: Engine) -> Array
 
 
 def _jacobians(model: Model, windows: Array, tau: int, engine: Engine) -> Iterator[Any]:
-    """J_t (some windows, N, D) for each group of windows and each t ≥ 1; zero where x is missing."""
+    """J_t (windows, N, D) for each group of windows and each t ≥ 1; zero where x is missing."""
     M, N, D = model.n_latent, model.n_channels, len(model.theta)
     size = max(1, engine.bytes_at_once // (32 * M * D))
     units = np.arange(M)[:, None]

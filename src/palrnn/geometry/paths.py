@@ -17,7 +17,7 @@ _LEAST_LOG_WEIGHT = -12.0
 
 @dataclass(frozen=True)
 class Paths:
-    """`batch` and `gates` have a job for each path; `weights` is (windows, paths), rows sum to 1."""
+    """`batch` and `gates` have a job a path. `weights` is (windows, paths); its rows sum to 1."""
 
     batch: Batch
     gates: Array

@@ -1,4 +1,4 @@
-"""The filters in plain batched PyTorch, as the formulas state them. The kernels are tested on these.
+"""The filters in plain batched PyTorch, as the formulas state them: the kernels' reference.
 
 Beliefs are `mean` (jobs, particles, M) and `cov` (jobs, particles, M, M); a sweep has one particle.
 """
@@ -44,7 +44,7 @@ def likelihood(batch: Batch, paths: Tensor | None = None) -> Tensor:
 def particle_filter(
     batch: Batch, normals: Tensor, uniforms: Tensor, utility: bool = False
 ) -> list[Tensor]:
-    """The fields of `Filtered`, from `normals` (jobs, L − 1, particles, P), `uniforms` (jobs, L)."""
+    """`Filtered`'s fields, from `normals` (jobs, L − 1, particles, P), `uniforms` (jobs, L)."""
     (M, P, N), particles = batch.sizes, normals.shape[2]
     jobs = torch.arange(len(batch), device=normals.device)[:, None]
     everyone = torch.arange(particles, device=normals.device)

@@ -61,7 +61,7 @@ def estimate_evidence(
 def pool_filters(log_evidence: Array, length: int) -> Evidence:
     """Combine (windows, repeats) log estimates.
 
-    The filter is unbiased for the evidence, not for its log, so the average is taken before the log.
+    The filter is unbiased for the evidence, not for its log, so the average comes before the log.
     """
     windows, repeats = log_evidence.shape
     nothing = np.full((windows, 1), -np.inf)

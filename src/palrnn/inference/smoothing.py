@@ -26,9 +26,9 @@ def _sample_backwards(
     states = draw_gaussian(beliefs.means, beliefs.covariances, rng)
     successors = rng.normal(np.matvec(F, states[:-1]) + model.h, np.sqrt(model.Q))
     cross = F @ covariances
-    gains = np.linalg.solve(cross @ F.mT + np.diag(model.Q), cross).mT
+    predicted = cross @ F.mT + np.diag(model.Q)
     for t in reversed(range(len(path))):
-        states[t] += gains[t] @ (states[t + 1] - successors[t])
+        states[t] += np.linalg.solve(predicted[t], states[t + 1] - successors[t]) @ cross[t]
     return states
 
 

@@ -1,4 +1,4 @@
-"""The Rao-Blackwellised particle filter, gate-conditioned or conditioned on the gates' utilities."""
+"""The Rao-Blackwellised particle filter, conditioned on the gates or on their utilities."""
 
 import math
 from typing import NamedTuple

@@ -13,6 +13,7 @@ from palrnn.settings.guarded import GuardedSettings
 from palrnn.support.arrays import Array
 from palrnn.training.adam import Adam
 from palrnn.training.kronecker import KroneckerAdam
+from palrnn.training.traps import trap_gradient
 
 _WARM_UP = 20
 # The running mean spans about this share of the steps so far.
@@ -20,6 +21,7 @@ _AVERAGED_SHARE = 1 / 8
 # A window on which the filter lost track can have a gradient a thousand times the others'.
 _LARGEST_NORM_OVER_MEDIAN = 5.0
 _GATED_A_RATE = 1e-4
+_STEPS_BETWEEN_TRAP_SEARCHES = 40
 
 
 def pack(model: Model) -> Array:
@@ -35,18 +37,29 @@ def unpack(model: Model, vector: Array) -> Model:
 
 @dataclass(frozen=True)
 class Ascent:
-    """The state after `step` steps. `position` and `average` are packed models."""
+    """The state after `step` steps. `position` and `average` are packed models.
+
+    `traps` is the latest `trap_gradient`.
+    """
 
     step: int
     position: Array
     average: Array
+    traps: Array
     matrix: KroneckerAdam
     diagonal: Adam
 
     @classmethod
     def start(cls, model: Model) -> Self:
         M, diagonal = model.n_latent, np.zeros(2 * model.n_latent + model.n_channels)
-        return cls(0, pack(model), pack(model), KroneckerAdam.start(M, M + 1), Adam.like(diagonal))
+        return cls(
+            0,
+            pack(model),
+            pack(model),
+            np.zeros((M, M)),
+            KroneckerAdam.start(M, M + 1),
+            Adam.like(diagonal),
+        )
 
     def advanced(self, model: Model, windows: Array, settings: GuardedSettings) -> Self:
         """One step on these windows. `model` gives all that the ascent does not move."""
@@ -55,7 +68,10 @@ class Ascent:
         if not len(gradients):
             return replace(self, step=step, position=self.average)
         d_A, d_W, d_h = split_theta(gradients, M)
-        matrix = self.matrix.updated(np.dstack([d_W, d_h]), step, settings.precondition)
+        is_due = settings.trap_penalty > 0 and self.step % _STEPS_BETWEEN_TRAP_SEARCHES == 0
+        traps = trap_gradient(current) if is_due else self.traps
+        push = settings.trap_penalty * windows.shape[1] * np.column_stack([traps, np.zeros(M)])
+        matrix = self.matrix.updated(np.dstack([d_W, d_h]), step, settings.precondition, push)
         diagonal = replace(self.diagonal)
         others = diagonal.direction(np.hstack([d_A, gradients[:, M * (M + 2) :]]).mean(axis=0))
         pace = min(1, step / _WARM_UP) * (1 + np.cos(np.pi * self.step / settings.steps)) / 2
@@ -76,10 +92,15 @@ class Ascent:
         position[M * (M + 2) :] = np.maximum(position[M * (M + 2) :], np.log(settings.floor))
         share = 1 / (1 + _AVERAGED_SHARE * step) if settings.average else 1.0
         average = self.average + share * (position - self.average)
-        return type(self)(step, position, average, matrix, diagonal)
+        return type(self)(step, position, average, traps, matrix, diagonal)
 
     def to_arrays(self) -> dict[str, Array]:
-        own = {"step": np.array(self.step), "position": self.position, "average": self.average}
+        own = {
+            "step": np.array(self.step),
+            "position": self.position,
+            "average": self.average,
+            "traps": self.traps,
+        }
         diagonal = {f"diagonal_{name}": value for name, value in vars(self.diagonal).items()}
         return own | vars(self.matrix) | diagonal
 
@@ -89,7 +110,14 @@ class Ascent:
         diagonal = Adam(
             saved["diagonal_mean"], saved["diagonal_square"], int(saved["diagonal_count"])
         )
-        return cls(int(saved["step"]), saved["position"], saved["average"], matrix, diagonal)
+        return cls(
+            int(saved["step"]),
+            saved["position"],
+            saved["average"],
+            saved["traps"],
+            matrix,
+            diagonal,
+        )
 
 
 def _gradients(model: Model, windows: Array) -> Array:

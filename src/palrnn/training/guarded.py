@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from palrnn.data.windows import Windows
-from palrnn.dynamics.rollouts import draw_starts, run_orbit
-from palrnn.dynamics.status import STATUSES, core_statuses, worst_status
+from palrnn.dynamics.lyapunov import stretches
+from palrnn.dynamics.rollouts import Orbit, draw_starts, run_orbit
+from palrnn.dynamics.status import CHAOTIC_GROWTH, STATUSES, core_statuses, worst_status
 from palrnn.inference.evidence import moment_evidence
 from palrnn.models.model import Model
 from palrnn.settings.guarded import GuardedSettings
@@ -42,6 +43,9 @@ def guarded_finetune(
     """
     key = finetuning_key(__name__, model, [*train, *validation], settings, seed)
     source = Windows(train, settings.window)
+    if not _looks_chaotic(model, train, settings, seed):
+        # Then a stable fixed point may be what the data show.
+        settings = settings.model_copy(update={"trap_penalty": 0.0})
     candidates = {0: model} | climb(model, source, settings, seed, Checkpoint(checkpoints, key))
     held_out = Windows(validation, settings.window).tile(settings.validation_windows)
     evidence = {step: moment_evidence(found, held_out) for step, found in candidates.items()}
@@ -111,6 +115,16 @@ def choose(
                 return step, statuses
             advance(1)
     return 0, statuses
+
+
+def _looks_chaotic(model: Model, train: Trials, settings: GuardedSettings, seed: int) -> bool:
+    """Whether nearby orbits part under the model's noise, which keeps them out of traps."""
+    stream = derive_seed("chaos", seed)
+    start = draw_starts(model, 1, stream, train)[0]
+    orbit = run_orbit(model, start, settings.rollout, "stochastic", stream)
+    finite = np.isfinite(orbit.values[:, 0])
+    bounded = Orbit(orbit.values[finite], orbit.gates[finite])
+    return bool(finite.any() and stretches(model, bounded, 1).sum() > CHAOTIC_GROWTH)
 
 
 def _long_run(

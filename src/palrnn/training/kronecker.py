@@ -32,8 +32,11 @@ class KroneckerAdam:
         bases, zeros = (np.eye(rows), np.eye(columns)), np.zeros((rows, columns))
         return cls(0 * bases[0], 0 * bases[1], *bases, zeros, zeros)
 
-    def updated(self, gradients: Array, step: int, rotate: bool) -> Self:
-        """Take in the gradients (windows, rows, columns) of step 1, 2, …."""
+    def updated(self, gradients: Array, step: int, rotate: bool, extra: Array) -> Self:
+        """Take in the gradients (windows, rows, columns) of step 1, 2, ….
+
+        `extra` is the gradient of a penalty, which says nothing about the Fisher information.
+        """
         by_row, by_column = np.hstack(list(gradients)), np.vstack(list(gradients))
         row_factor = _MEMORY * self.row_factor + by_row @ by_row.T
         column_factor = _MEMORY * self.column_factor + by_column.T @ by_column
@@ -42,7 +45,7 @@ class KroneckerAdam:
             rows, columns = np.linalg.eigh(row_factor)[1], np.linalg.eigh(column_factor)[1]
             fisher = (rows.T @ self.row_basis) ** 2 @ fisher @ (self.column_basis.T @ columns) ** 2
         fisher = _MEMORY * fisher + (1 - _MEMORY) * np.mean((rows.T @ gradients @ columns) ** 2, 0)
-        mean = _MOMENTUM * self.mean + (1 - _MOMENTUM) * gradients.mean(axis=0)
+        mean = _MOMENTUM * self.mean + (1 - _MOMENTUM) * (gradients.mean(axis=0) + extra)
         return type(self)(row_factor, column_factor, rows, columns, mean, fisher)
 
     def move(self, step: int, rate: float, windows: int, most_divergence: float) -> Array:
