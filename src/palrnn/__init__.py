@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from palrnn.api.interpreting import regions as regions
     from palrnn.api.interpreting import write_report as write_report
     from palrnn.api.measuring import curvature as curvature
+    from palrnn.api.measuring import curvature_matrices as curvature_matrices
     from palrnn.api.measuring import evaluate as evaluate
     from palrnn.api.measuring import evidence as evidence
     from palrnn.api.predicting import forecast as forecast
@@ -31,6 +32,7 @@ _HOMES = {
     "Model": "models.model",
     "Series": "data.series",
     "curvature": "api.measuring",
+    "curvature_matrices": "api.measuring",
     "evaluate": "api.measuring",
     "evidence": "api.measuring",
     "export_state_dict": "api.exchange",

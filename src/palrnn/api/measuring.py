@@ -21,7 +21,7 @@ from palrnn.data.windows import Windows
 from palrnn.dynamics.scores import Dynamics, score_against_data
 from palrnn.inference.evidence import estimate_evidence
 from palrnn.models.model import Model
-from palrnn.settings.curvature import CurvatureSettings
+from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.support.arrays import Array, Trials
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from palrnn.geometry.curvature import Curvature
 
 logger = logging.getLogger(__name__)
+_MOST_LATENT_FOR_MATRICES = 64
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,31 @@ def curvature(
     settings = effort.curvature_settings(model, cut.length, len(tiles), **sizes)
     logger.info("Curvature at tau = %d with %s", tau, settings)
     return estimate_curvature([model], list(tiles), [tau], settings, seeds=[seed], device=device)[0]
+
+
+def curvature_matrices(
+    model: ModelLike,
+    data: Data,
+    *,
+    window: int | None = None,
+    windows: int | None = None,
+    tau: int | None = None,
+    paths: int | None = None,
+    particles: int | None = None,
+    seed: int = 0,
+) -> dict[str, Array]:
+    """The curvatures as whole matrices over (A, W row by row, h), with nothing clipped.
+
+    The keys are `itf_process`, `itf_observation`, `itf_residual`, `path`, `switch` and `observed`.
+    """
+    from palrnn.geometry.matrices import complete_matrices
+
+    sizes = {"window": window, "windows": windows, "paths": paths, "particles": particles}
+    settings, model = checked(MatrixSettings, **sizes), as_model(model)
+    if model.n_latent > _MOST_LATENT_FOR_MATRICES:
+        raise InputError(f"whole matrices are limited to {_MOST_LATENT_FOR_MATRICES} latent units")
+    trials, tau = model_trials(model, data), forcing_interval(model, tau)
+    return complete_matrices(model, trials, tau, settings, seed=seed)
 
 
 def evaluate(
