@@ -86,6 +86,7 @@ def finetune(
         tuned, status = calibrated(start, train, held_out, settings, seed, device), "calibrated"
     elif isinstance(settings, SAEMSettings):
         blocks: Literal["full", "calib"] = "full" if method == "saem-full" else "calib"
+        settings = settings.for_start(calibrated=model.meta.get("noise") == "calibrated")
         result = saem(
             start, train, held_out, settings, blocks=blocks, seed=seed, checkpoints=folder
         )

@@ -25,6 +25,7 @@ def run(job: Job, settings: SAEMSettings, tau: int, arms: list[str]) -> None:
 
 def _tuned(job: Job, settings: SAEMSettings, start: Fitted, blocks: Blocks) -> Entry | None:
     data = job.data.train, job.data.validation
+    settings = settings.for_start(calibrated=start.arm == "calibrated")
     return job.for_model(
         job.computation("saem", [saem.__module__], settings, blocks, *data),
         start,

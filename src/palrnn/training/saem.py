@@ -33,9 +33,10 @@ def saem(
     seed: int,
     checkpoints: Path | None = None,
 ) -> Finetuned:
-    """`calib` updates Q and R, and `full` also A, W and h. The last iterate is returned.
+    """`calib` updates Q and R, and `full` also A, W and h.
 
-    If the filter overflows, the status is `diverged` and the model is the last finite one.
+    Each M-step sees only a few windows, so the result is the mean of the last iterates. If the
+    filter overflows, the status is `diverged` and the model is the last finite result.
     """
     if blocks not in ("calib", "full"):
         raise InputError(f"blocks must be calib or full, not {blocks!r}")
@@ -43,9 +44,9 @@ def saem(
     held_out = Windows(validation, settings.window).tile(settings.validation_windows)
     key = finetuning_key(__name__, model, [*train, *validation], settings, seed, blocks)
     checkpoint, status = Checkpoint(checkpoints, key), "tuned"
-    evidence = [moment_evidence(model, held_out)]
+    evidence, mean = [moment_evidence(model, held_out)], model
     if saved := checkpoint.load():
-        model = replace(model.with_theta(saved["theta"]), Q=saved["Q"], R=saved["R"])
+        model, mean = _from_vector(model, saved["model"]), _from_vector(model, saved["mean"])
         evidence = saved["evidence"].tolist()
     done = len(evidence) - 1
     with checkpoint.keeping() as keep, progress("SAEM", settings.iterations, done) as advance:
@@ -58,11 +59,13 @@ def saem(
                 logger.warning("SAEM diverged in iteration %d: %s", iteration + 1, error)
                 status = "diverged"
                 break
-            evidence.append(moment_evidence(model, held_out))
-            keep({"theta": model.theta, "Q": model.Q, "R": model.R, "evidence": np.array(evidence)})
+            averaged = iteration + 1 - round((1 - settings.averaged) * settings.iterations)
+            mean = _blend(mean, model, 1 / averaged) if averaged > 1 else model
+            evidence.append(moment_evidence(mean, held_out))
+            keep({"model": _vector(model), "mean": _vector(mean), "evidence": np.array(evidence)})
             advance(1)
     trace = [{"step": step, "validation_evidence": value} for step, value in enumerate(evidence)]
-    return Finetuned(model, status, trace)
+    return Finetuned(mean, status, trace)
 
 
 def _iterate(
@@ -75,15 +78,21 @@ def _iterate(
     Q = np.mean((states[:, 1:] - transition_means(solved, states, paths)) ** 2, axis=(0, 1))
     errors = np.ma.masked_array(windows - states[..., : model.n_channels], np.isnan(windows))
     R = np.mean(errors.reshape(-1, model.n_channels) ** 2, axis=0).filled(model.R)
+    Q, R = np.maximum(Q, settings.floor), np.maximum(R, settings.floor)
+    return _blend(model, replace(solved, Q=Q, R=R), settings.blend)
 
-    def blend(old: Array, new: Array) -> Array:
-        return old + settings.blend * (new - old)
 
-    return replace(
-        model.with_theta(blend(model.theta, solved.theta)),
-        Q=np.maximum(blend(model.Q, Q), settings.floor),
-        R=np.maximum(blend(model.R, R), settings.floor),
-    )
+def _blend(old: Model, new: Model, share: float) -> Model:
+    return _from_vector(old, _vector(old) + share * (_vector(new) - _vector(old)))
+
+
+def _vector(model: Model) -> Array:
+    return np.concatenate([model.theta, model.Q, model.R])
+
+
+def _from_vector(model: Model, vector: Array) -> Model:
+    theta, Q, R = np.split(vector, np.cumsum([len(model.theta), model.n_latent]))
+    return replace(model.with_theta(theta), Q=Q, R=R)
 
 
 def solve_weights(model: Model, states: Array, paths: Array, ridge: float) -> Model:
