@@ -13,7 +13,7 @@ regimes:  # [process noise, observation noise]
   - [0.5, 0.5]
 taus: [4, 8, 16, 32, 64]
 seeds: [0, 1, 2]
-# Fewer samples than the defaults, so that two cores finish in about an hour.
+# Fewer samples than the defaults, to keep the run short on two cores.
 evidence: {repeats: 2}
 curvature: {windows: 8, paths: 16, probes: 1}
 showcase_dataset: p0.3_o0.3

@@ -5,4 +5,5 @@ system: {name: rossler}
 regimes: [[0.1, 0.1], [0.1, 0.3]]
 taus: [16]
 seeds: [0, 1, 2]
-skip: [toy, louis_check, gap_sweep, filter_comparison]
+skip: [saem_calib, saem_full_calibrated, curvature, matrices, forecasts,
+       toy, louis_check, gap_sweep, filter_comparison]

@@ -24,19 +24,20 @@ class Cost(NamedTuple):
     megabytes: int
 
 
+# The most that a job took in results/default/benchmarks (Xeon, 2.6 GHz), rounded up.
 _COSTS = {
-    "train": Cost(25, 0, 300),
-    "calibrate": Cost(2, 0, 300),
-    "saem": Cost(0, 20, 300),
+    "train": Cost(38, 0, 300),
+    "calibrate": Cost(5, 0, 300),
+    "saem": Cost(0, 30, 300),
     "guarded": Cost(0, 30, 300),
-    "evidence": Cost(3, 15, 300),
-    "curvature": Cost(8, 40, 300),
+    "evidence": Cost(4, 20, 300),
+    "curvature": Cost(14, 70, 300),
     "dynamics": Cost(2, 10, 300),
     "forecasts": Cost(0, 15, 300),
-    "matrices": Cost(0, 8, 400),
-    "louis_check": Cost(0, 100, 400),
-    "gap_sweep": Cost(0, 120, 300),
-    "filter_comparison": Cost(0, 30, 300),
+    "matrices": Cost(0, 16, 450),
+    "louis_check": Cost(0, 105, 300),
+    "gap_sweep": Cost(0, 150, 300),
+    "filter_comparison": Cost(0, 10, 300),
 }
 _HEADROOM = 3
 _START_UP_MINUTES = 10
