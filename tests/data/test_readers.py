@@ -4,6 +4,7 @@ import pytest
 from scipy.io import savemat
 
 from palrnn.data.readers import read_series
+from palrnn.data.series import Series
 from palrnn.settings.data import ReadSettings
 from palrnn.support.errors import InputError
 
@@ -132,3 +133,40 @@ def test_no_pickle_is_run(tmp_path, suffix):
     with pytest.raises(InputError, match="pickles are never loaded"):
         read_series(tmp_path / f"data{suffix}")
     assert not (tmp_path / "mark").exists()
+
+
+@pytest.mark.parametrize(
+    ("label", "index", "options"),
+    [
+        ("trial", ["trial"], {}),
+        ("trial", ["t", "trial"], {}),
+        ("rat", ["rat"], {"trial_column": "rat"}),
+        ("rat", ["t", "rat"], {"time_column": "t"}),
+    ],
+)
+def test_index_levels_are_told_apart_by_name(label, index, options):
+    frame = pd.DataFrame(np.concatenate(VALUES), columns=["x", "y", "z"])
+    frame[label], frame["t"] = np.repeat(["a", "b"], 40), np.tile(np.arange(40) / 2, 2)
+    series = read_series(frame.set_index(index), ReadSettings(**options))
+    assert series.dt == 0.5
+    np.testing.assert_array_equal(series.trials, VALUES)
+
+
+def test_options_apply_to_a_series():
+    series = Series((np.array([[1, 2], [3, -999]]),), ("x", "y"))
+    found = read_series(series, ReadSettings(columns=("y",), missing=("-999",)))
+    assert found.channels == ("y",)
+    np.testing.assert_array_equal(found.trials, [[[2], [np.nan]]])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (Series((np.ones(5),)), "must be .steps, channels."),
+        (Series((np.ones((5, 2)),), ("x",)), "a name for each"),
+        ({"x": np.ones(5)}, "not dict"),
+    ],
+)
+def test_what_is_no_recording_is_refused(data, message):
+    with pytest.raises(InputError, match=message):
+        read_series(data)

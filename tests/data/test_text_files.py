@@ -237,3 +237,27 @@ def test_the_weekly_co2_record(tmp_path):
         assert (series.channels, series.dt) == (("co2",), 7)
         assert np.isnan(series.trials[0]).sum() == 59
         np.testing.assert_array_equal(series.trials, [frame.to_numpy()])
+
+
+@pytest.mark.parametrize("separator", ",;|")
+def test_a_row_that_starts_with_a_date_and_time_is_not_one_date(read, separator):
+    before = [f"{time}{separator}first" for time in SECONDS]
+    series = read(table(separator, header="date,trial,x,y,z", before=before))
+    assert series.dt == 2
+    np.testing.assert_array_equal(series.trials, [VALUES])
+
+
+@pytest.mark.parametrize(
+    ("times", "dt"),
+    [
+        (pd.date_range("2023-12-20", periods=30).strftime("%Y%m%d"), 1),
+        (pd.date_range("2023-12-31", periods=30, freq="h").strftime("%Y%m%d%H%M"), 3600),
+        (pd.timedelta_range(0, periods=30, freq="100ms"), 0.1),
+        (range(20240120, 20240150), 1),
+    ],
+    ids=["days", "hours", "durations", "a count"],
+)
+def test_compact_dates_and_durations(read, times, dt):
+    series = read(table(header="time,x,y,z", before=times))
+    assert series.dt == dt
+    np.testing.assert_array_equal(series.trials, [VALUES])

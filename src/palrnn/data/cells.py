@@ -21,11 +21,14 @@ _TO_PYTHON = {
 }
 _TYPOGRAPHY = str.maketrans("−\u00a0\u202f’", "-  '")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+# It stops at a separator, or a whole row that starts with a date would pass for one date.
+_TIME_OF_DAY = r"(?:,?[T ][^,;|]*(?:,\d[^,;|]*)?)?"
 CLOCK = re.compile(r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?", re.IGNORECASE)
+DURATION = re.compile(r"-?\d+ days? \+?\d\d:\d\d:\d\d(?:\.\d+)?")  # As pandas writes one.
 DATE = re.compile(
     rf"(?:\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}}|\d\d?\.\d\d?\.\d{{2,4}}|\d{{4}}\.\d\d\.\d\d"
     rf"|\d{{4}}(?:[-/]\d\d|-?Q\d)|\d\d?/\d{{4}}"
-    rf"|(?:[a-z]+, )?(?:\d\d?[- .]+)?{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}})(?:,?[T ].*)?",
+    rf"|(?:[a-z]+, )?(?:\d\d?[- .]+)?{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}}){_TIME_OF_DAY}",
     re.IGNORECASE,
 )
 
@@ -45,7 +48,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_time(cell: str) -> bool:
-    return bool(DATE.fullmatch(cell) or CLOCK.fullmatch(cell))
+    return bool(DATE.fullmatch(cell) or CLOCK.fullmatch(cell) or DURATION.fullmatch(cell))
 
 
 def is_value(cell: str) -> bool:

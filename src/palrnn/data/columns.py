@@ -11,7 +11,7 @@ import pandas as pd
 from palrnn.data.arrays import marked_missing
 from palrnn.data.cells import CLOCK, is_missing, is_time, to_numbers
 from palrnn.data.series import Origin, Series, check_channel_count, find_column, listed
-from palrnn.data.timing import numeric_times, on_time_grid, parse_dates
+from palrnn.data.timing import decode_compact_dates, numeric_times, on_time_grid, parse_dates
 from palrnn.settings.data import ReadSettings
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
@@ -26,7 +26,7 @@ _INDEX = re.compile(r"index|idx|row|unnamed: 0|(?:time[ _]?)?step", re.I)
 _TIME_IF_RISING = re.compile(rf"(?:t|ts|ms|sec|seconds|year|day|week|elapsed){_WITH_UNIT}", re.I)
 _INDEX_IF_RISING = re.compile(r"sample|frame|id|no\.?|nr\.?|[nik#]|", re.I)
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
-_TRIAL = re.compile(
+TRIAL = re.compile(
     r"(?:trial|run|session|episode|subject|segment|trajectory)(?:[ _]?(?:id|no|number|index))?",
     re.I,
 )
@@ -157,7 +157,7 @@ def _trial_columns(table: Table, free: list[int], settings: ReadSettings) -> lis
         return []
     if settings.trial_column is not None:
         return [find_column(settings.trial_column, table.names, table.source)]
-    return [n for n in free if _TRIAL.fullmatch(table.names[n])]
+    return [n for n in free if TRIAL.fullmatch(table.names[n])]
 
 
 def _trial_rows(table: Table, labels: list[int]) -> list[Array]:
@@ -218,7 +218,7 @@ def _times(table: Table, clocks: list[int], settings: ReadSettings) -> Array:
         fields = {"day": 1} | {name: _numbers(table, n, settings) for name, n in parts.items()}
         times = numeric_times(pd.to_datetime(pd.DataFrame(fields), errors="coerce").to_numpy())
     elif isinstance(cells, np.ndarray) or not _holds_dates(table, column):
-        times = _parsed(table, column)[0]
+        times = decode_compact_dates(_parsed(table, column)[0])
     else:
         texts = [table.columns[n] for n in clocks[:2] if _holds_dates(table, n)]
         texts = [text for text in texts if not isinstance(text, np.ndarray)]

@@ -11,8 +11,14 @@ from typing import Any
 import numpy as np
 
 from palrnn.data.array_files import read_npy, read_variables
-from palrnn.data.arrays import array_series
-from palrnn.data.series import Series, check_channel_count, check_finite, check_value_count
+from palrnn.data.arrays import array_series, marked_missing
+from palrnn.data.series import (
+    Series,
+    check_channel_count,
+    check_finite,
+    check_value_count,
+    find_column,
+)
 from palrnn.settings.data import ReadSettings
 from palrnn.support.errors import InputError
 
@@ -52,7 +58,7 @@ def _read_one(data: Any, source: str, settings: ReadSettings) -> Series:
 
 def _read_object(data: Any, source: str, settings: ReadSettings) -> Series:
     if isinstance(data, Series):
-        return data
+        return _reread(data, source, settings)
     # A library that is not imported yet cannot have made `data`, and importing it is slow.
     pandas, torch = sys.modules.get("pandas"), sys.modules.get("torch")
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
@@ -62,11 +68,35 @@ def _read_object(data: Any, source: str, settings: ReadSettings) -> Series:
     if torch and isinstance(data, torch.Tensor):
         data = data.detach().cpu()
         data = (data.double() if data.is_floating_point() else data).numpy()
+    if not isinstance(data, Sequence) and not hasattr(data, "__array__"):
+        raise InputError(
+            f"{source} must be a path, array, tensor, DataFrame or Series, or a list of them, "
+            f"not {type(data).__name__}"
+        )
     try:
         array = np.asanyarray(data, dtype=float if isinstance(data, list | tuple) else None)
     except (ValueError, TypeError) as error:
         raise InputError(f"{source} is not a rectangular table of numbers: {error}") from error
     return array_series(array, source, settings)
+
+
+def _reread(series: Series, source: str, settings: ReadSettings) -> Series:
+    """Check a Series that the caller may have built, and apply the options that still can."""
+    trials = [np.asarray(trial, dtype=np.float64) for trial in series.trials]
+    widths = {trial.shape[1:] for trial in trials}
+    if series.channels:
+        widths.add((len(series.channels),))
+    if len(widths) > 1 or any(trial.ndim != 2 for trial in trials):
+        raise InputError(
+            f"{source}: the trials of a Series must be (steps, channels), all with the same "
+            "channels, and a name for each or for none"
+        )
+    if settings.missing:
+        trials = [np.where(marked_missing(trial, settings), np.nan, trial) for trial in trials]
+    series = replace(series, trials=tuple(trials))
+    if settings.columns and trials:
+        return series.select([find_column(n, series.labels, source) for n in settings.columns])
+    return series
 
 
 def _read_file(path: Path, settings: ReadSettings) -> Series:

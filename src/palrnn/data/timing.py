@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from palrnn.data.cells import CLOCK
+from palrnn.data.cells import CLOCK, DURATION
 from palrnn.data.series import Origin, Series, check_value_count
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 LONGEST_FILLED_GAP = 1000
 _SECONDS_A_DAY = 86_400
 _TOLERANCE = 0.02
+_COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
 def numeric_times(values: Array) -> Array:
@@ -30,6 +31,18 @@ def numeric_times(values: Array) -> Array:
     return seconds / _SECONDS_A_DAY if step > 0.9 * _SECONDS_A_DAY else seconds
 
 
+def decode_compact_dates(times: Array) -> Array:
+    """Numbers such as 20240131 as the dates that they spell, if all of them spell one."""
+    if not (np.isfinite(times).all() and (times == np.rint(times)).all()):
+        return times
+    first = f"{times[0]:.0f}"
+    if len(first) not in _COMPACT_DATES or not "1700" <= first[:4] < "2200":
+        return times
+    text = pd.Series(times).map("{:.0f}".format)
+    dates = pd.to_datetime(text, format=_COMPACT_DATES[len(first)], errors="coerce")
+    return times if dates.isna().any() else numeric_times(dates.to_numpy())
+
+
 def parse_dates(cells: Sequence[str]) -> Array:
     """Times for cells of dates or clock times, with NaN where a cell cannot be read.
 
@@ -38,6 +51,8 @@ def parse_dates(cells: Sequence[str]) -> Array:
     text = pd.Series(cells).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     if CLOCK.fullmatch(cells[0]):
         return _clock_times(text)
+    if DURATION.fullmatch(cells[0]):
+        return numeric_times(pd.to_timedelta(text, errors="coerce").to_numpy())
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pandas remarks on each format that it infers.
         attempts: list[dict] = [{"format": "ISO8601"}, {}, {"dayfirst": True}, {"format": "mixed"}]
