@@ -51,6 +51,18 @@ def test_channels_are_matched_by_name():
     assert all(result == results[0] for result in results) and results[0]["windows"] == 5
 
 
+def test_a_forecast_is_printed_with_a_column_for_each_channel():
+    lines = run("forecast", "model.npz", "data.csv", "--horizon", 3).stdout.splitlines()
+    header, *rows = (line.split() for line in lines[lines.index("mean (3)") + 1 :][:4])
+    assert header == ["big", "small"] and np.array(rows, float).shape == (3, 2)
+
+
+@pytest.mark.parametrize("command", ["evidence --particles 8 --repeats 2", "forecast --horizon 2"])
+def test_another_time_step_is_reported(command):
+    outcome = run(*command.split(), "model.npz", "data.csv", "--dt", 2)
+    assert "dt = 2, but the model was trained at 0.5" in outcome.stderr
+
+
 def test_a_hand_written_model_gives_the_exact_values():
     """The expected values are sums over all 4,096 gate paths."""
     np.savez(
@@ -177,6 +189,9 @@ def test_a_fit_that_diverges_says_so_and_writes_nothing(folder):
         ("fit data.npy -o data.csv/m.npz", "cannot write"),
         ("fit data.npy -o .", "is a folder"),
         ("fit data.npy -o data.npy", "overwrite the data"),
+        ("export model.npz -o model.npz", "overwrite the model"),
+        ("generate model.npz --steps 5 -o ./model.npz", "overwrite the model"),
+        ("import weights.pt --gated 1 -o weights.pt", "overwrite the state dict"),
         ("fit data.npy -o m.npz --latent 1", "latent must be at least 2"),
         ("fit data.npy -o m.npz --latent 100000", "the limit is 512"),
         ("fit data.npy -o m.npz --latent 4 --gated 5", "cannot exceed"),

@@ -125,6 +125,8 @@ def fit(
 
 
 def _runs(tau: int | Sequence[int], seed: int, seeds: int) -> list[Run]:
+    if not hasattr(seed, "__index__"):
+        raise InputError(f"seed cannot be {seed!r}: it must be a whole number")
     given = tau if isinstance(tau, Iterable) else [tau]
     taus = list(dict.fromkeys(whole_number("tau", value) for value in given))
     whole_number("taus × seeds", len(taus) * whole_number("seeds", seeds), most=MAX_CANDIDATES)

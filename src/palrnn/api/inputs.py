@@ -44,6 +44,9 @@ def read(data: Data, **options: Any) -> Series:
         if (value := options.get(name)) is not None:
             values = [value] if isinstance(value, str | int | float) else value
             options[name] = tuple(map(str, values))
+    for name in ("time_column", "trial_column"):
+        if hasattr(options.get(name), "__index__"):
+            options[name] = str(options[name])
     return read_series(data, checked(ReadSettings, **options))
 
 
@@ -80,7 +83,10 @@ def as_model(model: ModelLike, *, uses_noise: bool = True) -> Model:
 
 
 def model_trials(model: Model, data: Data, *, drop_outliers: bool = False) -> list[Array]:
-    return for_model(read(data), model.data_mean, model.data_scale, model.meta, drop_outliers)
+    series, stored = read(data), _stored_time_step(model)
+    if series.dt and stored and abs(series.dt / stored - 1) > 0.02:
+        logger.warning("The data have dt = %g, but the model was trained at %g", series.dt, stored)
+    return for_model(series, model.data_mean, model.data_scale, model.meta, drop_outliers)
 
 
 def forcing_interval(model: Model, tau: int | None = None) -> int:
@@ -91,12 +97,13 @@ def forcing_interval(model: Model, tau: int | None = None) -> int:
     return whole_number("tau", tau)
 
 
-def time_step(model: Model, series: Series, dt: float | None = None) -> float | None:
-    """The given dt, or else the data's, or else the model's."""
-    stored = checked(ReadSettings, dt=model.meta.get("dt")).dt
-    if dt is None and series.dt and stored and abs(series.dt / stored - 1) > 0.02:
-        logger.warning("The data have dt = %g, but the model was trained at %g", series.dt, stored)
-    return checked(ReadSettings, dt=dt).dt or series.dt or stored
+def time_step(model: Model, series: Series) -> float | None:
+    """The data's dt, or else the model's."""
+    return series.dt or _stored_time_step(model)
+
+
+def _stored_time_step(model: Model) -> float | None:
+    return checked(ReadSettings, dt=model.meta.get("dt")).dt
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int = 10**9) -> int:

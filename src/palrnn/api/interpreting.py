@@ -97,8 +97,8 @@ def write_report(
 ) -> list[str]:
     """Write one self-contained HTML page on the model and the data, and return its warnings."""
     out = writable(out)
-    model, series = as_model(model), read(data)
-    dt = time_step(model, series, dt)
+    model, series = as_model(model), read(data, dt=dt)
+    dt = time_step(model, series)
     trials = model_trials(model, series, drop_outliers=True)
     meta = {"channels": list(series.channels), **model.meta}
     channels = model_labels(meta, model.n_channels)

@@ -169,8 +169,8 @@ def evaluate(
     Exponents are per unit time if `dt`, the data or the model gives a time step, else per step.
     """
     settings = checked(DynamicsSettings, steps=steps, starts=starts, exponents=exponents)
-    model, series = as_model(model), read(data)
-    dt = time_step(model, series, dt)
+    model, series = as_model(model), read(data, dt=dt)
+    dt = time_step(model, series)
     trials = model_trials(model, series, drop_outliers=True)
     return score_against_data(model, trials, settings, dt=dt, seed=seed)
 

@@ -34,7 +34,7 @@ def command(name: str) -> Callable[[Command], Command]:
             from palrnn.cli.output import show
 
             if given.get("out") is not None:
-                _check_out(given["out"], given.get("data") or [])
+                _check_out(name, given)
             if "data" in given:
                 options = {key: given.pop(key) for key in READING}
                 given["data"] = _read(given["data"], options) if given["data"] else None
@@ -69,11 +69,19 @@ def _parameters(function: Command) -> list[inspect.Parameter]:
     return [*own.values(), *added]
 
 
-def _check_out(out: Path, data: list[Path]) -> None:
+def _check_out(name: str, given: dict[str, Any]) -> None:
+    """Only `finetune` may replace an input, since it writes a model where it read one."""
     from palrnn.api.inputs import writable
 
-    if writable(out).resolve() in [path.resolve() for path in data]:
-        raise InputError(f"--out {out} would overwrite the data")
+    out = writable(given["out"])
+    inputs = {
+        "data": given.get("data") or [],
+        "model": [] if name == "finetune" else [given.get("model")],
+        "state dict": [given.get("state_dict")],
+    }
+    for kind, paths in inputs.items():
+        if any(path and path.resolve() == out.resolve() for path in paths):
+            raise InputError(f"--out {out} would overwrite the {kind}")
 
 
 def _read(paths: list[Path], options: dict[str, Any]) -> Any:

@@ -43,6 +43,8 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
 def _lines(values: dict[str, Any], indent: str = "") -> Iterator[str]:
     width = max(map(len, values), default=0)
     for key, value in values.items():
+        if isinstance(value, list) and value and isinstance(value[0], list):  # (steps, channels)
+            value = [dict(zip(values["channels"], row, strict=True)) for row in value]
         if isinstance(value, dict):
             yield f"{indent}{key}"
             yield from _lines(value, indent + "  ")
