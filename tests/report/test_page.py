@@ -133,3 +133,7 @@ def test_wrong_channels_are_refused(tmp_path):
 )
 def test_numbers_show_only_meaningful_digits(arguments, text):
     assert number(*arguments) == text
+
+
+def test_small_numbers_share_an_exponent_with_their_error():
+    assert number(-2.96661e-4, 7.4e-8) == "(−2.96661 ± 0.00074)e−4"

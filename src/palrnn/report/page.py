@@ -77,6 +77,9 @@ def number(value: float, error: float | None = None) -> str:
         return "–"
     if error is None or not 1e-9 < error < np.inf:
         text = f"{value:.3g}" if abs(value) < 100 else f"{value:,.0f}"
+    elif (size := max(abs(value), error)) < 1e-3:
+        power = int(np.floor(np.log10(size)))
+        text = f"({number(value / 10**power, error / 10**power)})e{power}"
     else:
         decimals = max(0, 1 - int(np.floor(np.log10(error))))
         text = f"{value:,.{decimals}f} ± {error:,.{decimals}f}"
