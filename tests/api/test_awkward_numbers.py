@@ -70,7 +70,7 @@ def test_extreme_sizes(channels, gated):
 
 def test_trials_too_short_to_use_are_reported(caplog):
     assert fit(np.split(DATA, [50, 223]), steps=100).status == "trained"
-    assert "are not used: trial 1" in caplog.text
+    assert "are not used: 1, with lengths 50" in caplog.text
 
 
 def test_a_short_series_gets_a_shorter_window_or_the_minimum(caplog):

@@ -22,7 +22,7 @@ def test_no_window_crosses_a_boundary_and_tiles_do_not_overlap(lengths, wanted):
 
 def test_short_trials_and_shortened_windows_are_reported(caplog):
     assert Windows(numbered([50, 173, 400]), 200).length == 200
-    assert "not used: trial 1, 2" in caplog.text
+    assert "not used: 2, with lengths 50, 173" in caplog.text
     assert Windows(numbered([80]), 200).length == 80
     assert "using 80" in caplog.text
 

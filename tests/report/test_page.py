@@ -98,6 +98,11 @@ def test_a_drifting_recording_is_noticed():
     assert "Too little data to judge the attractor." in headlines(TRUTH, drifting)
 
 
+def test_a_recording_of_few_cycles_is_noticed():
+    slow = 0.5 * np.sin(0.05 * np.arange(1500)[:, None] + [0, 1])
+    assert "Too little data to judge the spectrum." in headlines(TRUTH, slow)
+
+
 def test_a_diverged_model_of_one_channel_with_trials_and_gaps_gets_a_page(tmp_path):
     trials = [stochastic_rollout(tent(1.8), steps, steps) for steps in (50, 173, 400)]
     for trial in trials:

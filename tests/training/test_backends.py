@@ -1,7 +1,6 @@
 """Each back end against torch.optim.RAdam on a window-by-window loss."""
 
 import importlib
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +11,6 @@ from palrnn.settings.itf import ITFSettings
 from palrnn.training.itf import Run, train_itf
 from palrnn.training.itf_state import Problem, TrainState, radam_schedule
 from palrnn.training.itf_torch import update
-
-# Triton reads this when it is first imported.
-if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"
 
 # The interpreter computes with NumPy, which warns of the NaN that marks a missing value.
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -7,7 +7,6 @@ import numpy as np
 
 from palrnn.api.finetuning import calibrated, training_parts
 from palrnn.api.inputs import (
-    DEFAULT_TAU,
     Data,
     ModelLike,
     PathLike,
@@ -22,7 +21,7 @@ from palrnn.inference.forced import with_baseline_noise
 from palrnn.models.model import Model
 from palrnn.models.state_dict import load_state_dict, save_state_dict
 from palrnn.settings.calibration import CalibrationSettings
-from palrnn.settings.data import PrepareSettings
+from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
 from palrnn.support.devices import resolve_device
 from palrnn.support.errors import InputError
 

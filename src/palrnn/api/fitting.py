@@ -10,14 +10,14 @@ from typing import Literal
 
 import numpy as np
 
-from palrnn.api.inputs import DEFAULT_TAU, Data, PathLike, checked, read, whole_number
+from palrnn.api.inputs import Data, PathLike, checked, read, whole_number
 from palrnn.api.measuring import held_out_dynamics, held_out_evidence
 from palrnn.data.preparation import Prepared, prepare
 from palrnn.data.series import listed
 from palrnn.models.model import Model
 from palrnn.models.model_file import load_model, save_model
 from palrnn.settings.calibration import CalibrationSettings
-from palrnn.settings.data import PrepareSettings, default_sizes
+from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.devices import resolve_device
 from palrnn.support.errors import InputError

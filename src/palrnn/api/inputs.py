@@ -16,7 +16,7 @@ from palrnn.data.series import Series
 from palrnn.models.model import Model
 from palrnn.models.model_file import load_model
 from palrnn.settings.base import Settings
-from palrnn.settings.data import ReadSettings
+from palrnn.settings.data import DEFAULT_TAU, ReadSettings
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     import torch
 
 logger = logging.getLogger(__name__)
-DEFAULT_TAU = 16
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Recording: TypeAlias = "PathLike | ArrayLike | pd.DataFrame | torch.Tensor | Series"

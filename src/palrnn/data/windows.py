@@ -20,12 +20,12 @@ def choose_length(trials: Trials, wanted: int) -> int:
     length = min(wanted, max(int(typical), MIN_WINDOW))
     if length < wanted:
         logger.warning("The data are too short for windows of %d steps: using %d", wanted, length)
-    if short := [str(n) for n, trial in enumerate(trials, 1) if len(trial) < length]:
+    # By length and not by number, since these trials may be only a part of the user's.
+    if short := [str(len(trial)) for trial in trials if len(trial) < length]:
         logger.warning(
-            "%d of %d trials are shorter than the window of %d steps and are not used: trial %s",
-            len(short),
-            len(trials),
+            "Trials shorter than the window of %d steps are not used: %d, with lengths %s",
             length,
+            len(short),
             ", ".join(short[:10]) + (", …" if len(short) > 10 else ""),
         )
     return length

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from palrnn.dynamics.scores import Dynamics
+from palrnn.dynamics.spectra import power_spectrum
 from palrnn.report.findings import Findings
+from palrnn.support.arrays import Trials
 
 FEW_STEPS = 1_000
 HIGH_FLOOR = 2.0
@@ -16,6 +18,7 @@ D_STSP_EXCESS = 1.0
 D_H_EXCESS = 0.15
 COVERAGE_SHORTFALL = 0.15
 LOW_ESS_SHARE = 0.2
+BLURRED = 0.5
 
 
 class Caution(NamedTuple):
@@ -96,6 +99,12 @@ def _about_data(found: Findings) -> Iterator[Caution]:
             "The data's two halves visit different places, so a score near the floor says little. "
             "The recording is short for this system, or it drifts.",
         )
+    if found.dynamics and found.dynamics.smoothing > BLURRED * _median_frequency(found.trials):
+        yield Caution(
+            "Too little data to judge the spectrum.",
+            "The recording holds so few cycles that smoothing blurs its peaks away, so a small "
+            "spectral distance says little.",
+        )
     for part, reason in found.skipped.items():
         yield Caution(f"No {part}.", f"{reason[0].upper()}{reason[1:]}.")
     if (missing := 1 - values.count() / values.size) > MANY_MISSING:
@@ -110,6 +119,13 @@ def _about_data(found: Findings) -> Iterator[Caution]:
             f"A channel's mean is {offset:.3g} training standard deviations away. Check the "
             "units, and remove any trend.",
         )
+
+
+def _median_frequency(trials: Trials) -> float:
+    """The frequency, in cycles a step, below which the data have half their power."""
+    length = max(map(len, trials))
+    frequencies, power = power_spectrum(trials, length, smoothing=0.1 / length)
+    return float(frequencies[np.searchsorted(power.mean(axis=1).cumsum(), 0.5)])
 
 
 def _about_uncertainty(found: Findings) -> Iterator[Caution]:

@@ -15,13 +15,13 @@ from palrnn.inference.diagnostics import FilterDiagnostics, filter_diagnostics
 from palrnn.inference.evidence import Evidence, estimate_evidence
 from palrnn.inference.forecast import ForecastScores, forecast, score_forecasts
 from palrnn.models.model import Model
+from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.settings.report import ReportSettings
 from palrnn.support.arrays import Array, Trials
 from palrnn.support.errors import InputError
 
 Result = TypeVar("Result")
-DEFAULT_TAU = 16
 
 
 @dataclass(frozen=True, eq=False)

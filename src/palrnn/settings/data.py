@@ -9,6 +9,8 @@ from palrnn.settings.base import MAX_CHANNELS, MAX_LATENT, Settings
 MAX_VALUES = 100_000_000
 MAX_TEXT_BYTES = 256 * 2**20
 
+DEFAULT_TAU = 16
+
 
 class ReadSettings(Settings):
     columns: tuple[str, ...] | None = Field(

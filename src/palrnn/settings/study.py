@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from palrnn.settings.base import Settings
 from palrnn.settings.calibration import CalibrationSettings
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
+from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.datasets import Name, RecordingSettings, Regime, SystemSettings, regime_name
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings, ForecastSettings
@@ -23,8 +24,6 @@ from palrnn.settings.itf import ITFSettings
 from palrnn.settings.saem import SAEMSettings
 from palrnn.settings.validation import validated
 from palrnn.settings.verdicts import TargetSettings, VerdictSettings
-
-_USUAL_TAU = 16
 
 Part = Literal[
     "saem_calib",
@@ -107,7 +106,7 @@ class Study(Settings):
 
     @property
     def tuned_tau(self) -> int:
-        return self.finetune_tau or min(self.taus, key=lambda tau: (abs(tau - _USUAL_TAU), tau))
+        return self.finetune_tau or min(self.taus, key=lambda tau: (abs(tau - DEFAULT_TAU), tau))
 
     def ablated(self, ablation: Ablation) -> GuardedSettings:
         values = {**self.guarded.model_dump(), **ablation.guarded}
