@@ -1,4 +1,4 @@
-# The study behind results/published: the paper's grid with three seeds.
+# The study behind results/published: the paper's nine regimes at τ = 16, with three seeds.
 # yaml-language-server: $schema=schema.json
 name: reproduction
 regimes:  # [process noise, observation noise]
@@ -11,7 +11,7 @@ regimes:  # [process noise, observation noise]
   - [0.5, 0.1]
   - [0.5, 0.3]
   - [0.5, 0.5]
-taus: [4, 8, 16, 32, 64]
+taus: [16]
 seeds: [0, 1, 2]
 # Fewer samples than the defaults, to keep the run short on two cores.
 evidence: {repeats: 2}

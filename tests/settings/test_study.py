@@ -79,7 +79,8 @@ def test_each_config_has_its_own_folder():
 def test_the_published_study_is_the_paper_grid_with_fewer_samples():
     paper, published = shipped("paper"), shipped("published")
     assert (len(paper.regimes), len(paper.taus), len(paper.seeds)) == (9, 5, 20)
-    fuller = {key: getattr(paper, key) for key in ("name", "seeds", "evidence", "curvature")}
+    smaller = ("name", "taus", "seeds", "evidence", "curvature")
+    fuller = {key: getattr(paper, key) for key in smaller}
     assert published.model_copy(update=fuller) == paper
 
 
