@@ -1,4 +1,4 @@
-# The study behind results/published: the paper's nine regimes at τ = 16, with three seeds.
+# The study behind results/published: the paper's whole grid, with three seeds.
 # yaml-language-server: $schema=schema.json
 name: reproduction
 regimes:  # [process noise, observation noise]
@@ -11,11 +11,8 @@ regimes:  # [process noise, observation noise]
   - [0.5, 0.1]
   - [0.5, 0.3]
   - [0.5, 0.5]
-taus: [16]
+taus: [4, 8, 16, 32, 64]
 seeds: [0, 1, 2]
-# Fewer samples than the defaults, to keep the run short on two cores.
-evidence: {repeats: 2}
-curvature: {windows: 8, paths: 16, probes: 1}
 showcase_dataset: p0.3_o0.3
 ablations:
   - {name: no_trap_penalty, guarded: {trap_penalty: 0}}

@@ -9,6 +9,11 @@ from scipy.stats import multivariate_normal
 from palrnn.geometry.checks import all_paths
 from palrnn.inference import definitions
 from palrnn.inference.batch import Batch
+from palrnn.inference.forced import forced_rollout
+
+
+def itf_loss(model, windows, tau):
+    return np.nanmean(forced_rollout(model, windows, tau)[1] ** 2)
 
 
 def joint_gaussian(model, length):

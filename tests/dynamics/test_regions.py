@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from known_maps import lozi, map_model, spiral, tent
 
 from palrnn.dynamics.regions import fixed_points, visited_regions
-from palrnn.kernels.rollout import rollout
+from palrnn.dynamics.rollouts import run_orbit
 
 
 def test_the_lozi_map_has_its_two_saddles():
@@ -35,8 +35,8 @@ def test_a_point_on_a_boundary_counts_once():
 
 @given(st.integers(0, 99), st.sampled_from([0, 3, 14]))
 def test_the_point_that_an_orbit_settles_on_is_found(seed, gated):
-    model = random_model(seed, 14, gated, 2)
-    end = rollout(model.A, model.W, model.h, gated, model.init_mean, 5_000)[-1]
+    model = random_model(seed, 14, gated, channels=14)
+    end = run_orbit(model, model.init_mean, 5_000).values[-1]
     points = fixed_points(model, visited_regions(model, 100).patterns)
     assert any(point.stable and np.allclose(point.state, end) for point in points)
 

@@ -8,18 +8,22 @@ from hypothesis import strategies as st
 from known_maps import lozi, map_model, spiral, tent
 from scipy.linalg import expm
 
-from palrnn.dynamics.lyapunov import lyapunov_spectrum
+from palrnn.dynamics.lyapunov import exponents, stretches
 from palrnn.dynamics.rollouts import core_rollout, draw_starts, run_orbit, stochastic_rollout
 from palrnn.dynamics.status import core_statuses, worst_status
-from palrnn.kernels.rollout import rollout
 from palrnn.support.errors import InputError
+
+
+def lyapunov_spectrum(model, start, steps, dt, count=None, burn_in=1_000, rollout="core"):
+    orbit = run_orbit(model, start, burn_in + steps, rollout)
+    return exponents(stretches(model, orbit, count)[burn_in:], dt)
 
 
 @given(st.integers(0, 99), st.integers(1, 9), st.floats(0, 1))
 def test_the_kernel_follows_the_definition(seed, latent, gated_share):
-    model = random_model(seed, latent, round(gated_share * latent), 1)
+    model = random_model(seed, latent, round(gated_share * latent), channels=latent)
     z = model.init_mean
-    for found in rollout(model.A, model.W, model.h, model.n_gated, z, 20):
+    for found in run_orbit(model, z, 20).values:
         phi = np.where(np.arange(latent) < latent - model.n_gated, z, np.maximum(z, 0))
         z = model.A * z + model.W @ phi + model.h
         assert found == pytest.approx(z)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from factories import random_model, simulate
-from oracles import Enumeration, bootstrap_log_evidence
+from oracles import Enumeration, bootstrap_log_evidence, itf_loss
 from scipy.special import logsumexp
 from tiny_cases import tiny_case
 
@@ -12,7 +12,6 @@ from palrnn.inference.batch import Batch
 from palrnn.inference.diagnostics import compare_filters, filter_diagnostics
 from palrnn.inference.engines import engine_for
 from palrnn.inference.evidence import estimate_evidence, pool_filters
-from palrnn.inference.forced import itf_loss
 from palrnn.settings.evidence import EvidenceSettings
 
 

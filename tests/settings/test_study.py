@@ -76,12 +76,10 @@ def test_each_config_has_its_own_folder():
     assert len(set(names)) == len(names)
 
 
-def test_the_published_study_is_the_paper_grid_with_fewer_samples():
+def test_the_published_study_is_the_paper_grid_with_fewer_seeds():
     paper, published = shipped("paper"), shipped("published")
     assert (len(paper.regimes), len(paper.taus), len(paper.seeds)) == (9, 5, 20)
-    smaller = ("name", "taus", "seeds", "evidence", "curvature")
-    fuller = {key: getattr(paper, key) for key in smaller}
-    assert published.model_copy(update=fuller) == paper
+    assert published.model_copy(update={"name": paper.name, "seeds": paper.seeds}) == paper
 
 
 def test_every_simulated_system_can_be_named():

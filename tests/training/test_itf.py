@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from factories import random_model, simulate
+from oracles import itf_loss
 
-from palrnn.inference.forced import itf_loss, residual_variances
+from palrnn.inference.forced import residual_variances
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.errors import InputError
 from palrnn.training import itf_numba

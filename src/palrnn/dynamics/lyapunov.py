@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from palrnn.dynamics.rollouts import Orbit, Rollout, run_orbit
+from palrnn.dynamics.rollouts import Orbit
 from palrnn.kernels.rollout import log_stretches
 from palrnn.models.model import Model
 from palrnn.support.arrays import Array
@@ -10,28 +10,11 @@ from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
 
 
-def lyapunov_spectrum(
-    model: Model,
-    start: Array,
-    steps: int,
-    dt: float | None,
-    count: int | None = None,
-    *,
-    burn_in: int = 1_000,
-    rollout: Rollout = "core",
-    seed: int = 0,
-) -> Array:
-    """The leading exponents, descending, per unit time (per step if dt is None); NaN if diverged.
-
-    A stochastic orbit gives the exponents of the Jacobians F(c) along its sampled gates: how
-    fast two orbits part under the same noise.
-    """
-    orbit = run_orbit(model, start, burn_in + steps, rollout, seed)
-    return exponents(stretches(model, orbit, count)[burn_in:], dt)
-
-
 def stretches(model: Model, orbit: Orbit, count: int | None) -> Array:
-    """Each step's log growth (steps, count) of the leading perturbations."""
+    """Each step's log growth (steps, count) of the leading perturbations.
+
+    On a stochastic orbit these follow its sampled gates: how fast two orbits part under one noise.
+    """
     count = min(count or int(np.clip(model.n_channels, 3, 20)), model.n_latent)
     if orbit.diverged:
         return np.full((len(orbit.values), count), np.nan)
@@ -42,6 +25,7 @@ def stretches(model: Model, orbit: Orbit, count: int | None) -> Array:
 
 
 def exponents(log_growth: Array, dt: float | None) -> Array:
+    """Descending, per unit time, or per step if `dt` is None."""
     if dt is not None and not 0 < dt < np.inf:
         raise InputError(f"dt must be positive and finite, not {dt}")
     return -np.sort(-log_growth.mean(axis=0)) / (dt or 1.0)

@@ -1,4 +1,4 @@
-"""The teacher-forced rollout of a model, its loss, and the baseline noise that it implies."""
+"""The teacher-forced rollout of a model, and the baseline noise that it implies."""
 
 from dataclasses import replace
 
@@ -32,19 +32,10 @@ def forced_rollout(model: Model, windows: Array, tau: int) -> tuple[Array, Array
 
 def residual_variances(model: Model, windows: Array, tau: int) -> Array:
     """The mean squared error of each channel; a channel that is never observed gets 1."""
-    squares, counts = _squares_and_counts(model, windows, tau)
-    return np.where(counts > 0, squares / np.maximum(counts, 1), 1.0)
-
-
-def itf_loss(model: Model, windows: Array, tau: int) -> float:
-    squares, counts = _squares_and_counts(model, windows, tau)
-    return float(squares.sum() / max(counts.sum(), 1))
-
-
-def _squares_and_counts(model: Model, windows: Array, tau: int) -> tuple[Array, Array]:
     observed = ~np.isnan(windows[:, 1:])
     errors = np.where(observed, forced_rollout(model, windows, tau)[1], 0)
-    return np.sum(errors**2, axis=(0, 1)), observed.sum(axis=(0, 1))
+    squares, counts = np.sum(errors**2, axis=(0, 1)), observed.sum(axis=(0, 1))
+    return np.where(counts > 0, squares / np.maximum(counts, 1), 1.0)
 
 
 def with_baseline_noise(model: Model, trials: Trials, tau: int, window: int = 201) -> Model:

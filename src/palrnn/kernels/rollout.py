@@ -8,14 +8,6 @@ from palrnn.support.arrays import Array
 DIVERGENCE_BOUND = 1e6
 
 
-def rollout(A: Array, W: Array, h: Array, n_gated: int, start: Array, steps: int) -> Array:
-    """The noise-free states (steps, M) after `start`, NaN from the step that diverges."""
-    A, h, start = (np.array(vector, dtype=np.float64) for vector in (A, h, start))
-    columns = np.ascontiguousarray(W.T, dtype=np.float64)
-    unused = np.random.default_rng(0)
-    return run(A, columns, h, n_gated, start, steps, A.size, np.empty(0), 0.0, unused)[0]
-
-
 @kernel
 def run(
     A: Array,

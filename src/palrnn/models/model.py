@@ -22,6 +22,8 @@ ARRAY_SHAPES = {
     "data_mean": "N",
     "data_scale": "N",
 }
+FIELDS = (*ARRAY_SHAPES, "n_gated", "gate_noise")
+"""All of a model that can change a result: `meta` cannot."""
 
 
 @dataclass(frozen=True, eq=False)

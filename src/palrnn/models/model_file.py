@@ -4,18 +4,17 @@ import json
 from pathlib import Path
 from typing import Any
 
-from palrnn.models.model import ARRAY_SHAPES, Model
+from palrnn.models.model import ARRAY_SHAPES, FIELDS, Model
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays, write_arrays
 
 FORMAT_VERSION = 1
-_FIELDS = (*ARRAY_SHAPES, "n_gated", "gate_noise")
 
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write the model file, atomically."""
-    fields = {name: getattr(model, name) for name in _FIELDS}
+    fields = {name: getattr(model, name) for name in FIELDS}
     meta = json.dumps(dict(model.meta), sort_keys=True)
     write_arrays(path, {"format_version": FORMAT_VERSION, **fields, "meta": meta})
 
@@ -38,7 +37,7 @@ def _to_model(stored: dict[str, Array]) -> Model:
             f"the file has format version {version}, and this palrnn reads version "
             f"{FORMAT_VERSION}. A newer file needs a newer palrnn."
         )
-    if missing := [name for name in _FIELDS if name not in stored]:
+    if missing := [name for name in FIELDS if name not in stored]:
         raise InputError(f"the model file lacks {', '.join(missing)}")
     return Model(
         **{name: stored[name] for name in ARRAY_SHAPES},

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.models.model import ARRAY_SHAPES, Model
+from palrnn.models.model import FIELDS, Model
 from palrnn.models.model_file import load_model, save_model
 from palrnn.settings.base import Settings
 from palrnn.support.errors import InputError
@@ -111,9 +111,9 @@ class Computation:
 
 
 def _leaves(value: Any) -> Iterator[Any]:
-    """The arrays and plain values within `value`. A model's `meta` changes no result."""
+    """The arrays and plain values within `value`."""
     if isinstance(value, Model):
-        yield from (getattr(value, name) for name in (*ARRAY_SHAPES, "n_gated", "gate_noise"))
+        yield from (getattr(value, name) for name in FIELDS)
     elif isinstance(value, Settings):
         yield value.model_dump(mode="json")
     elif isinstance(value, list | tuple):

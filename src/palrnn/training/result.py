@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from palrnn.models.model import ARRAY_SHAPES, Model
+from palrnn.models.model import FIELDS, Model
 from palrnn.settings.base import Settings
 from palrnn.support.arrays import Trials
 from palrnn.support.fingerprint import code_hash, value_hash
@@ -21,7 +21,7 @@ class Finetuned:
 def finetuning_key(
     module: str, model: Model, data: Trials, settings: Settings, *identity: int | str
 ) -> str:
-    fields = [getattr(model, name) for name in (*ARRAY_SHAPES, "n_gated", "gate_noise")]
+    fields = [getattr(model, name) for name in FIELDS]
     return "finetune-" + value_hash(
         code_hash(module), *fields, *data, settings.model_dump(), identity
     )
