@@ -3,6 +3,7 @@
 Values are in model units (standardised by the training data), and a cell with no value is empty.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 ARMS = {
@@ -20,6 +21,10 @@ WEIGHTINGS = ("process", "observation", "residual")
 class Table(NamedTuple):
     description: str
     columns: dict[str, str]
+
+
+def _standard_errors(names: Iterable[str]) -> dict[str, str]:
+    return {f"{name}_se": f"Monte Carlo standard error of `{name}`." for name in names}
 
 
 RUN_COLUMNS = {
@@ -47,7 +52,7 @@ _CURVATURE = {
     "trace_itf": "tr I_ITF per step.",
     "conditional_gap": "The gap's conditional part, log10(tr I_ITF / tr I_path).",
     **_ESTIMATES,
-    **{f"{name}_se": f"Monte Carlo standard error of `{name}`." for name in _ESTIMATES},
+    **_standard_errors(_ESTIMATES),
     "observed_q": "Geometric mean of Q on the observed units, which sets the `process` weighting.",
     "effective_paths": "Mean effective number of gate paths in a window.",
 }
@@ -130,6 +135,8 @@ TABLES = {
             **RUN_COLUMNS,
             "step": "SAEM iteration or gradient step.",
             "validation_evidence": "Log evidence per step on validation windows.",
+            "status": "Status of the core, at the checkpoints that the guard examined.",
+            "chosen": "Whether guarded fine-tuning kept this checkpoint; empty for SAEM.",
         },
     ),
     "forecasts": Table(
@@ -156,6 +163,7 @@ TABLES = {
             "chance_overlap": "The overlap expected by chance.",
             "rank": "Rank of the projected I_obs.",
             "negative_eigenvalues": "Its negative eigenvalues, counted.",
+            **_standard_errors(["mean_log_mismatch", "share_not_positive", "overlap"]),
         },
     ),
     "spectra": Table(

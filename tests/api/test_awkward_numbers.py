@@ -6,7 +6,7 @@ from factories import random_model, simulate
 from scipy.stats import norm
 
 import palrnn
-from palrnn.api import fitting
+from palrnn.api import fitting, selection
 
 MODEL = random_model(0)
 DATA = simulate(MODEL, 623, seed=0)
@@ -116,9 +116,9 @@ def test_the_choice_among_runs_is_on_validation_scores_and_leaves_each_run_as_it
 
 def test_a_run_whose_rollouts_diverge_is_never_chosen_over_a_bounded_one():
     rows = [(9, 0.0, 0.0, "diverged"), (5, 2.0, 0.3, "chaotic"), (1, 1.0, 0.1, "chaotic")]
-    candidates = [fitting.Candidate(8, n, "trained", 0.1, *row) for n, row in enumerate(rows)]
-    assert fitting.choose(candidates, "dynamics").seed == 2
-    assert fitting.choose(candidates, "evidence").seed == 1
+    candidates = [selection.Candidate(8, n, "trained", 0.1, *row) for n, row in enumerate(rows)]
+    assert selection.choose(candidates, "dynamics").seed == 2
+    assert selection.choose(candidates, "evidence").seed == 1
 
 
 def test_an_interruption_after_training_does_not_train_again(tmp_path, monkeypatch):

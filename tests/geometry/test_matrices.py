@@ -102,3 +102,13 @@ def test_without_gates_louis_is_the_moment_filters_hessian():
     rows = louis_check(model, windows, particles=[1], paths=[3], repeats=1, directions=3, seed=0)
     values = pd.DataFrame(rows).pivot(index="direction", columns="estimator", values="value")
     np.testing.assert_allclose(values["louis"], values["moment_hessian"], rtol=1e-4)
+
+
+def test_the_standard_errors_of_the_summaries_match_their_spread_over_seeds():
+    model, window, tau, _ = tiny_case(1)
+    settings = MatrixSettings(window=10, directions=2, paths=32, particles=8)
+    runs = [matrix_diagnostics(model, [window], tau, settings, seed=seed) for seed in range(60)]
+    table = pd.DataFrame(map(vars, runs))
+    for name in ("mean_log_mismatch", "overlap"):
+        stated = np.sqrt((table[f"{name}_se"] ** 2).mean())
+        assert 0.6 < stated / table[name].std() < 1.6

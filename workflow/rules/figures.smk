@@ -1,4 +1,5 @@
 FIGURES = figures_from(plan.tables)
+WANTED_FIGURES = [name for name in FIGURES if name != "ablation" or plan.has_ablations]
 
 
 rule figure:
@@ -24,4 +25,4 @@ rule figure:
 
 rule figures:
     input:
-        [f"{ROOT}/figures/{name}.{kind}" for name in FIGURES for kind in ("pdf", "png")],
+        [f"{ROOT}/figures/{name}.{kind}" for name in WANTED_FIGURES for kind in ("pdf", "png")],

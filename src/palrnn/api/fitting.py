@@ -1,17 +1,14 @@
 """From a recording to a calibrated model, chosen on the end of that recording."""
 
 import logging
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from palrnn.api.inputs import Data, PathLike, checked, read, whole_number
-from palrnn.api.measuring import held_out_dynamics, held_out_evidence
+from palrnn.api.selection import Candidate, choose, score_candidates
 from palrnn.data.preparation import Prepared, prepare
 from palrnn.data.series import listed
 from palrnn.models.model import Model
@@ -22,7 +19,6 @@ from palrnn.settings.itf import ITFSettings
 from palrnn.support.devices import resolve_device
 from palrnn.support.errors import InputError
 from palrnn.support.fingerprint import code_hash, value_hash
-from palrnn.support.progress import progress
 from palrnn.support.provenance import versions
 from palrnn.training.calibration import calibrate
 from palrnn.training.itf import Run, train_itf
@@ -33,20 +29,6 @@ MAX_CANDIDATES = 1000
 
 class Diverged(InputError):
     """No run of a fit stayed finite."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """One run and its validation scores. Dynamics are scored only if there is a choice to make."""
-
-    tau: int
-    seed: int
-    status: str
-    loss: float = math.nan
-    validation_evidence: float = math.nan
-    d_stsp: float = math.nan
-    d_h: float = math.nan
-    dynamics: str | None = None
 
 
 @dataclass(frozen=True)
@@ -113,7 +95,7 @@ def fit(
         if not trained:
             raise Diverged("training diverged in every run. Try a smaller --tau or --rate.")
         models = _calibrated(trained, prepared, device)
-        candidates = _candidates(runs, models, prepared, device)
+        candidates = score_candidates(runs, models, prepared, device)
     best = choose(candidates, select)
     model = models[Run(best.tau, best.seed)]
     _report_variance_floor(model, prepared.channels)
@@ -183,37 +165,6 @@ def _calibrated(trained: dict[Run, Model], prepared: Prepared, device: str) -> d
         run: prepared.stamp(replace(r.model, meta={**r.model.meta, "noise": "calibrated"}))
         for run, r in zip(trained, results, strict=True)
     }
-
-
-def _candidates(
-    runs: list[Run], models: dict[Run, Model], prepared: Prepared, device: str
-) -> tuple[Candidate, ...]:
-    candidates = {run: Candidate(run.tau, run.seed, "diverged") for run in runs}
-    held_out = prepared.validation
-    with progress("Scoring on validation data", len(models)) as advance:
-        for run, model in models.items():
-            evidence = held_out_evidence(model, held_out, run.seed, device).log_evidence_per_step
-            candidate = Candidate(run.tau, run.seed, "trained", model.meta["loss"], evidence)
-            if len(models) > 1 and (found := held_out_dynamics(model, held_out, None, run.seed)):
-                candidate = replace(
-                    candidate, d_stsp=found.d_stsp, d_h=found.d_h, dynamics=found.status
-                )
-            candidates[run] = candidate
-            advance(1)
-    return tuple(candidates.values())
-
-
-def choose(candidates: Sequence[Candidate], select: str) -> Candidate:
-    """By the sum of ranks in D_stsp and D_H with ties to the evidence, or by evidence alone."""
-    trained = [candidate for candidate in candidates if candidate.status == "trained"]
-    bounded = [candidate for candidate in trained if candidate.dynamics != "diverged"] or trained
-
-    def badness(one: Candidate) -> tuple[int, float]:
-        ahead = sum((other.d_stsp < one.d_stsp) + (other.d_h < one.d_h) for other in bounded)
-        evidence = np.nan_to_num(one.validation_evidence, nan=-np.inf)
-        return ahead if select == "dynamics" else 0, -float(evidence)
-
-    return min(bounded, key=badness)
 
 
 def _report_variance_floor(model: Model, channels: Sequence[str]) -> None:

@@ -19,7 +19,7 @@ from palrnn.api.inputs import (
 )
 from palrnn.data.windows import Windows
 from palrnn.dynamics.scores import Dynamics, score_against_data
-from palrnn.inference.evidence import estimate_evidence
+from palrnn.inference.evidence import estimate_evidence, log_scales
 from palrnn.models.model import Model
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.dynamics import DynamicsSettings
@@ -76,8 +76,7 @@ def evidence_in_data_units(
     model: Model, tiles: Array, settings: EvidenceSettings, seed: int, device: str
 ) -> DataEvidence:
     (found,) = estimate_evidence([model], list(tiles), settings, seeds=[seed], device=device)
-    # The change of variables counts each observed value once.
-    shifts = (~np.isnan(tiles)).mean(axis=1) @ np.log(model.data_scale)
+    shifts = log_scales(model, tiles).mean(axis=1)
     per_window = np.asarray(found.per_window) - shifts
     spread = per_window.std(ddof=1) / np.sqrt(len(tiles)) if len(tiles) > 1 else np.nan
     return DataEvidence(

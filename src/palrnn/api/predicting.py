@@ -11,6 +11,7 @@ from palrnn.data.series import check_value_count
 from palrnn.dynamics.rollouts import core_rollout, stochastic_rollout
 from palrnn.dynamics.status import STILL_RANGE
 from palrnn.inference.forecast import forecast as forecast_ensemble
+from palrnn.inference.forecast import forecast_band
 from palrnn.models.model import Model
 from palrnn.settings.dynamics import MAX_ROLLOUT_STEPS
 from palrnn.settings.evidence import ForecastSettings
@@ -80,8 +81,7 @@ def forecast(
     if lost := int((~(np.abs(ensemble) < _RUNAWAY).all(axis=(1, 2))).sum()):
         logger.warning("%d of %d members diverged, which spoils the mean", lost, members)
     ensemble = _as_recorded(model, ensemble)
-    tail = (1 - settings.level) / 2
-    lower, upper = np.quantile(ensemble, [tail, 1 - tail], axis=0, method="weibull")
+    lower, _, upper = forecast_band(ensemble, settings.level)
     channels = recorded_labels(model.meta, model.n_channels)
     return Forecast(ensemble.mean(axis=0), lower, upper, settings.level, channels, ensemble)
 

@@ -61,7 +61,8 @@ FIGURES = {
         "matrices spectra",
         "ITF curvature against observed information, projected on their leading directions: both "
         "spectra, the generalized eigenvalues γ, their summary, and the overlap of the leading "
-        "eigenspaces beside chance. Each line or point is a model.",
+        "eigenspaces beside chance. Each line or point is a model, with Monte Carlo standard "
+        "errors.",
     ),
     "figure_5": _spec(
         "attractors",

@@ -87,16 +87,23 @@ def _window_traces(weights: Array, curvatures: Array, scores: Array, gates: Arra
 
 def louis_matrices(paths: Paths, basis: Array, engine: Engine) -> tuple[Array, Array]:
     """Uᵀ I_path U and Uᵀ I_switch U for unit columns U (D, k), averaged over windows."""
+    path, switch = reweighted_louis_matrices(paths, paths.weights[None], basis, engine)
+    return path[0], switch[0]
+
+
+def reweighted_louis_matrices(
+    paths: Paths, weightings: Array, basis: Array, engine: Engine
+) -> tuple[Array, Array]:
+    """The same under each of `weightings` (count, windows, paths), for the cost of one."""
     scores = engine.score(paths.batch, paths.gates).theta
-    windows, rows = len(paths.weights), []
+    count, windows, _ = weightings.shape
+    path = np.empty((count, basis.shape[1], basis.shape[1]))
     with progress("Louis' identity", basis.shape[1]) as advance:
-        for direction in basis.T:
+        for row, direction in enumerate(basis.T):
             moved = replace(paths.batch, theta=paths.batch.theta + _GRADIENT_STEP * direction)
             change = scores - engine.score(moved, paths.gates).theta
-            rows.append(paths.weights.ravel() @ change @ basis / _GRADIENT_STEP)
+            path[:, row] = weightings.reshape(count, -1) @ change @ basis / _GRADIENT_STEP
             advance(1)
-    path = (np.array(rows) + np.array(rows).T) / 2
-    switch = np.sum(
-        list(map(weighted_covariance, np.split(scores @ basis, windows), paths.weights)), axis=0
-    )
-    return path / (windows * paths.batch.length), switch / (windows * paths.batch.length)
+    projected, steps = np.split(scores @ basis, windows), windows * paths.batch.length
+    switch = np.array([sum(map(weighted_covariance, projected, each)) for each in weightings])
+    return (path + path.mT) / (2 * steps), switch / steps

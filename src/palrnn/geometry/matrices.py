@@ -7,19 +7,20 @@ import scipy.linalg
 
 from palrnn.data.windows import Windows
 from palrnn.geometry.itf_curvature import itf_factors, precisions
-from palrnn.geometry.louis import louis_matrices
-from palrnn.geometry.paths import draw_paths
+from palrnn.geometry.louis import louis_matrices, reweighted_louis_matrices
+from palrnn.geometry.paths import Paths, draw_paths
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine, sweep_beliefs
 from palrnn.models.model import Model
 from palrnn.settings.curvature import MatrixSettings
 from palrnn.support.arrays import Array, Trials
 from palrnn.support.progress import progress
-from palrnn.support.seeds import derive_seed
+from palrnn.support.seeds import derive_seed, generator
 
 _STEP = 1e-7
 # Eigenvalues below this share of the largest are within the error of the finite differences.
 _RANK_TOLERANCE = 1e-7
+_SUBSAMPLES = 64
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class MatrixDiagnostics:
 
     `generalized` holds the γ of I_obs v = γ (I_ITF + εI) v, and `mean_log_mismatch` the mean of
     −log10 γ over the positive ones. `overlap` is the mean squared cosine between the two leading
-    eigenspaces. Every figure is NaN if a filter or rollout overflowed.
+    eigenspaces. Standard errors (`_se`) are over gate paths, on these windows. Every figure is NaN
+    if a filter or rollout overflowed.
     """
 
     spectrum_itf: Array
@@ -41,6 +43,9 @@ class MatrixDiagnostics:
     chance_overlap: float = np.nan
     rank: int = 0
     negative_eigenvalues: int = 0
+    mean_log_mismatch_se: float = np.nan
+    share_not_positive_se: float = np.nan
+    overlap_se: float = np.nan
 
 
 def matrix_diagnostics(
@@ -53,10 +58,34 @@ def matrix_diagnostics(
         return overflowed
     leading = [_leading_directions(root, settings.directions) for root in (itf, fisher)]
     basis = scipy.linalg.orth(np.hstack(leading), rcond=1e-8)
-    path, switch = _louis(model, windows, basis, settings, seed)
+    paths, dropped = _paths(model, windows, settings, seed), max(settings.paths // 4, 1)
+    weightings = np.concatenate([paths.weights[None], _subsamples(paths.weights, dropped, seed)])
+    path, switch = reweighted_louis_matrices(paths, weightings, basis, CompiledEngine())
     if not np.isfinite(path - switch).all():
         return overflowed
-    return compare_matrices((itf @ basis).T @ (itf @ basis), path - switch, settings.ridge)
+    projected = (itf @ basis).T @ (itf @ basis)
+    whole, *parts = (compare_matrices(projected, each, settings.ridge) for each in path - switch)
+
+    def error(name: str) -> float:
+        spread = np.std([getattr(part, name) for part in parts], ddof=1)
+        return float(spread * np.sqrt((settings.paths - dropped) / dropped))
+
+    return replace(
+        whole,
+        mean_log_mismatch_se=error("mean_log_mismatch"),
+        share_not_positive_se=error("share_not_positive"),
+        overlap_se=error("overlap"),
+    )
+
+
+def _subsamples(weights: Array, dropped: int, seed: int) -> Array:
+    """Weights with `dropped` random paths of each window left out: the delete-d jackknife.
+
+    Leaving out single paths would fail, since the summaries jump when an eigenvalue changes sign.
+    """
+    kept = np.tile(np.arange(weights.shape[1]) >= dropped, (_SUBSAMPLES, len(weights), 1))
+    subsamples = weights * generator("subsamples", seed).permuted(kept, axis=-1)
+    return subsamples / subsamples.sum(axis=-1, keepdims=True)
 
 
 def compare_matrices(itf: Array, observed: Array, ridge: float) -> MatrixDiagnostics:
@@ -86,7 +115,8 @@ def complete_matrices(
 ) -> dict[str, Array]:
     """All curvatures as D × D matrices over θ. Each weight costs a gradient along every path."""
     windows = Windows(trials, settings.window).tile(settings.windows)
-    path, switch = _louis(model, windows, np.eye(len(model.theta)), settings, seed)
+    paths = _paths(model, windows, settings, seed)
+    path, switch = louis_matrices(paths, np.eye(len(model.theta)), CompiledEngine())
     itf = {f"itf_{name}": root.T @ root for name, root in _itf_roots(model, windows, tau).items()}
     return {**itf, "path": path, "switch": switch, "observed": path - switch}
 
@@ -126,12 +156,7 @@ def _leading_directions(root: Array, count: int) -> Array:
     return np.linalg.svd(root, full_matrices=False).Vh[:count].T
 
 
-def _louis(
-    model: Model, windows: Array, basis: Array, settings: MatrixSettings, seed: int
-) -> tuple[Array, Array]:
-    engine = CompiledEngine()
+def _paths(model: Model, windows: Array, settings: MatrixSettings, seed: int) -> Paths:
     streams = [derive_seed("matrices", seed, w) for w in range(len(windows))]
-    paths = draw_paths(
-        Batch.over(model, windows), settings.paths, settings.particles, streams, engine
-    )
-    return louis_matrices(paths, basis, engine)
+    batch = Batch.over(model, windows)
+    return draw_paths(batch, settings.paths, settings.particles, streams, CompiledEngine())

@@ -85,3 +85,8 @@ def pool_filters(log_evidence: Array, length: int) -> Evidence:
 def moment_evidence(model: Model, windows: Array) -> float:
     """The moment filter's log evidence per step: deterministic, and cheap."""
     return float(CompiledEngine().likelihood(Batch.over(model, windows)).mean() / windows.shape[1])
+
+
+def log_scales(model: Model, values: Array) -> Array:
+    """What each step's log evidence loses in the data's units: log scale, for each value seen."""
+    return ~np.isnan(values) @ np.log(model.data_scale)

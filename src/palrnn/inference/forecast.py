@@ -51,6 +51,12 @@ def forecast(model: Model, history: Array, horizon: int, members: int, seed: int
     return ensemble + np.sqrt(model.R) * rng.standard_normal(ensemble.shape)
 
 
+def forecast_band(ensemble: Array, level: float) -> Array:
+    """The lower end of the central interval, the median and the upper end, over the first axis."""
+    # Weibull's positions cover at the nominal rate whatever the ensemble's size.
+    return np.quantile(ensemble, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0, method="weibull")
+
+
 def ensemble_crps(ensemble: Array, truth: Array) -> Array:
     """The fair estimate of E|X − y| − ½ E|X − X'|, with members on the first axis."""
     members = len(ensemble)
@@ -68,15 +74,13 @@ def score_forecasts(
     if not long_enough:
         raise InputError(f"scoring forecasts needs {needed} steps (history + horizon) in one trial")
     windows = Windows(long_enough, needed).tile(settings.origins)
-    levels = [(1 - settings.level) / 2, (1 + settings.level) / 2]
     scores = []
     with progress("Forecasting", len(windows)) as advance:
         for origin, window in enumerate(windows):
             history, truth = np.split(window, [settings.history])
             stream = derive_seed(seed, origin)
             ensemble = forecast(model, history, settings.horizon, settings.members, stream)
-            # Weibull's positions cover at the nominal rate whatever the ensemble's size.
-            low, high = np.quantile(ensemble, levels, axis=0, method="weibull")
+            low, _, high = forecast_band(ensemble, settings.level)
             covered = (low <= truth) & (truth <= high)
             scores.append(
                 [ensemble_crps(ensemble, truth), covered, (ensemble.mean(0) - truth) ** 2]

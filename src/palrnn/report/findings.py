@@ -13,7 +13,7 @@ from palrnn.dynamics.scores import Dynamics, score_against_data
 from palrnn.geometry.curvature import Curvature, estimate_curvature
 from palrnn.inference.diagnostics import FilterDiagnostics, filter_diagnostics
 from palrnn.inference.evidence import Evidence, estimate_evidence
-from palrnn.inference.forecast import ForecastScores, forecast, score_forecasts
+from palrnn.inference.forecast import ForecastScores, forecast, forecast_band, score_forecasts
 from palrnn.models.model import Model
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
@@ -115,5 +115,4 @@ def _example(model: Model, trials: Trials, wanted: ForecastSettings, seed: int) 
     window = _fullest(Windows(trials, wanted.history + wanted.horizon).tile())
     history, future = np.split(window, [wanted.history])
     ensemble = forecast(model, history, len(future), wanted.members, seed)
-    levels = [(1 - wanted.level) / 2, 0.5, (1 + wanted.level) / 2]
-    return ExampleForecast(history, future, np.quantile(ensemble, levels, axis=0, method="weibull"))
+    return ExampleForecast(history, future, forecast_band(ensemble, wanted.level))

@@ -15,6 +15,7 @@ from palrnn.data.windows import Windows
 from palrnn.dynamics.regions import EXHAUSTIVE_GATES
 from palrnn.figures.labels import WEIGHTINGS
 from palrnn.figures.style import drawable, styled
+from palrnn.inference.evidence import log_scales
 from palrnn.models.model import Model
 from palrnn.report import plots, region_plots
 from palrnn.report.cautions import cautions
@@ -87,11 +88,9 @@ def number(value: float, error: float | None = None) -> str:
 
 
 def _evidence_in_data_units(found: Findings) -> float:
-    """Each observed value's density shrinks by its channel's scale."""
     sampling = found.settings.evidence
     windows = Windows(found.trials, sampling.window).tile(sampling.windows)
-    shift = np.isfinite(windows).mean(axis=(0, 1)) @ np.log(found.model.data_scale)
-    return found.evidence.log_evidence_per_step - shift
+    return found.evidence.log_evidence_per_step - log_scales(found.model, windows).mean()
 
 
 def _figures(found: Findings, channels: Sequence[str]) -> dict[str, Figure]:

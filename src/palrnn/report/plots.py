@@ -20,6 +20,7 @@ from palrnn.figures.style import (
     rule,
     styled,
 )
+from palrnn.inference.evidence import log_scales
 from palrnn.inference.forecast import ForecastScores
 from palrnn.report.findings import Findings
 from palrnn.support.arrays import Array
@@ -183,7 +184,6 @@ def forecast_quality(scores: ForecastScores, level: float) -> Figure:
 
 def filtering(found: Findings, channels: Sequence[str]) -> Figure:
     model, filtered = found.model, found.filtered
-    seen = np.isfinite(found.window)
     return draw_filter(
         observed=model.to_data_units(found.window),
         mean=model.to_data_units(filtered.mean),
@@ -192,5 +192,5 @@ def filtering(found: Findings, channels: Sequence[str]) -> Figure:
         ess_share=filtered.ess / filtered.particles,
         resampled=filtered.resampled.astype(bool),
         gates=filtered.gate_probability,
-        increments=filtered.increments - seen @ np.log(model.data_scale),
+        increments=filtered.increments - log_scales(model, found.window),
     )

@@ -60,6 +60,10 @@ class Plan:
             absent.add("literature")
         return [t for t in TABLES if t not in absent and self.has(_NEEDED_PART.get(t, t))]
 
+    @property
+    def has_ablations(self) -> bool:
+        return bool(self.study.ablations) and self.has("ablations")
+
     def has(self, part: str) -> bool:
         return part not in self.study.skip
 
@@ -78,7 +82,7 @@ class Plan:
         stages += ["saem"] if self.saem_arms else []
         stages += ["guarded"] if self.has("guarded") else []
         chosen = self.study.ablation_datasets
-        if ablations and self.has("ablations") and (chosen is None or dataset in chosen):
+        if ablations and self.has_ablations and (chosen is None or dataset in chosen):
             stages += [ABLATION_PREFIX + ablation.name for ablation in self.study.ablations]
         return stages
 
