@@ -25,6 +25,11 @@ def test_the_paper_grid_is_planned_without_heavy_imports(project):
     assert not {"torch", "numba", "matplotlib"} & imported
 
 
+def test_a_study_without_ablations_draws_no_ablation_figure(project):
+    plain = project.pending(config=project.configure("plain", ablations=[]))
+    assert plain["figure"] == project.pending()["figure"] - 1
+
+
 def test_a_typo_stops_the_run_before_any_job(project):
     config = project.configure("typo", training={"updtes": 5})
     output = project.snakemake(config=config, succeeds=False)

@@ -50,7 +50,7 @@ def draw(tables: Tables) -> Figure:
     for panel, (column, label) in zip(axes[1], _SUMMARIES.items(), strict=True):
         for place, dataset in enumerate(everything):
             rows = dataset.rows(matrices)
-            values, errors = rows[column], rows[f"{column}_se"].fillna(0)
+            values, errors = rows[column], np.nan_to_num(rows.get(f"{column}_se", 0.0))
             x = place + np.linspace(-0.25, 0.25, len(values) + 2)[1:-1]
             panel.errorbar(x, values, errors, fmt="none", color=dataset.color, lw=0.4, alpha=0.5)
             points(panel, x, values, np.zeros(len(values), bool), dataset.color, dataset.marker)
