@@ -1,5 +1,6 @@
 # snakemake --cores all [--configfile config/smoke.yaml]
-# The other targets: trained, figures, publish, published_figures. See docs/configuration.md.
+# The other targets: trained, figures, publish, published_figures.
+# config/README.md lists the settings.
 
 from snakemake.utils import min_version
 

@@ -80,6 +80,14 @@ def test_a_short_series_gets_a_shorter_window_or_the_minimum(caplog):
         fit(DATA[:10])
 
 
+@pytest.mark.parametrize("drift", [0, 5])
+def test_finetuning_says_when_its_validation_part_cannot_judge_the_attractor(caplog, drift):
+    data = DATA[:600].copy()
+    data[450:] += drift
+    palrnn.finetune(MODEL, data, method="calibrate", steps=1, validation=0.5)
+    assert ("too short to judge the attractor" in caplog.text) == bool(drift)
+
+
 def test_missing_values():
     data = np.where(np.random.default_rng(0).random(DATA.shape) < 0.1, np.nan, DATA)
     data[:3] = data[100:120] = np.nan

@@ -30,6 +30,11 @@ def test_a_study_without_ablations_draws_no_ablation_figure(project):
     assert plain["figure"] == project.pending()["figure"] - 1
 
 
+def test_redrawing_without_published_tables_says_where_they_are(project):
+    output = project.snakemake("published_figures", config=None, succeeds=False)
+    assert "They come with the git repository" in output
+
+
 def test_a_typo_stops_the_run_before_any_job(project):
     config = project.configure("typo", training={"updtes": 5})
     output = project.snakemake(config=config, succeeds=False)

@@ -25,6 +25,7 @@ except InputError as error:
 
 plan = Plan(study)
 ROOT = plan.root
+PUBLISHED = Path("results/published")
 REDRAW = Path("results/_redraw")
 TAU = study.tuned_tau
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "environment.yaml"))
@@ -80,6 +81,16 @@ def figures_from(tables):
     from palrnn.figures.catalog import FIGURES
 
     return {name: spec for name, spec in FIGURES.items() if set(spec.tables) <= set(tables)}
+
+
+def published_runs(_):
+    """A table that every study has, so that an empty folder is an error and not a success."""
+    if not (table := PUBLISHED / "tables/runs.csv").exists():
+        raise WorkflowError(
+            f"{PUBLISHED} has no tables. They come with the git repository, not with the package: "
+            "use a clone, or publish a study of your own with `snakemake publish`."
+        )
+    return table
 
 
 def figure_order(root, spec):

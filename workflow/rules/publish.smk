@@ -1,5 +1,4 @@
 # No rule declares the published tables as its output, so redrawing can never start a training.
-PUBLISHED = Path("results/published")
 PUBLISHED_FIGURES = figures_from([path.stem for path in PUBLISHED.glob("tables/*.csv")])
 
 
@@ -66,6 +65,5 @@ rule published_figure:
 
 rule published_figures:
     input:
-        # A table that every study has, so that an empty folder is an error and not a success.
-        f"{PUBLISHED}/tables/runs.csv",
+        published_runs,
         [f"{REDRAW}/{name}.flag" for name in PUBLISHED_FIGURES],

@@ -1,5 +1,6 @@
 """Fine-tuning a model on the evidence, with its scores before and after."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
@@ -21,6 +22,7 @@ from palrnn.data.splits import split_in_time
 from palrnn.dynamics.scores import Dynamics
 from palrnn.inference.forced import with_baseline_noise
 from palrnn.models.model import Model
+from palrnn.report.cautions import has_high_floor
 from palrnn.settings.calibration import CalibrationSettings
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.guarded import GuardedSettings
@@ -32,6 +34,7 @@ from palrnn.support.provenance import versions
 from palrnn.training.calibration import calibrate
 from palrnn.training.saem import saem
 
+logger = logging.getLogger(__name__)
 Method = Literal["guarded", "saem-full", "saem-calib", "calibrate"]
 
 
@@ -102,7 +105,14 @@ def finetune(
     noise = "saem" if isinstance(settings, SAEMSettings) else "calibrated"
     meta = {**model.meta, "noise": noise, "finetuning": record, "versions": versions()}
     tuned = replace(tuned, data_mean=model.data_mean, data_scale=model.data_scale, meta=meta)
-    return Finetuning(tuned, method, status, scores(model), scores(tuned))
+    before, after = scores(model), scores(tuned)
+    if after.dynamics and has_high_floor(after.dynamics, model.n_channels):
+        logger.warning(
+            "The validation part is too short to judge the attractor: its two halves differ by a "
+            "D_stsp of %.1f. Run `evaluate` on a longer recording.",
+            after.dynamics.d_stsp_floor,
+        )
+    return Finetuning(tuned, method, status, before, after)
 
 
 def training_parts(trials: Trials, validation: float) -> tuple[Trials, Trials]:

@@ -11,12 +11,19 @@ import typer
 import palrnn
 from palrnn.cli.app import command
 from palrnn.cli.options import Device, ModelFile, ModelOut, Seed, setting
+from palrnn.settings.calibration import CalibrationSettings
 from palrnn.settings.data import PrepareSettings
+from palrnn.settings.guarded import GuardedSettings
 from palrnn.settings.itf import ITFSettings
+from palrnn.settings.saem import SAEMSettings
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 Validation = Annotated[float | None, setting(PrepareSettings, "validation")]
+_USUAL_STEPS = (
+    f"[default: {GuardedSettings().steps} for guarded, {SAEMSettings().iterations} for SAEM, "
+    f"up to {CalibrationSettings().max_steps} for calibrate]"
+)
 
 
 @command("fit")
@@ -88,7 +95,9 @@ def finetune(
     method: Annotated[
         str, typer.Option(help="guarded, saem-full, saem-calib or calibrate.")
     ] = "guarded",
-    steps: Annotated[int | None, typer.Option(help="Gradient steps or EM iterations.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(help=f"Gradient steps or EM iterations.  {_USUAL_STEPS}")
+    ] = None,
     validation: Validation = None,
     seed: Seed = 0,
     device: Device = "auto",

@@ -110,4 +110,6 @@ def init(
     from palrnn.stages.scaffold import init_project
 
     writable(directory / "Snakefile")
-    return {"directory": directory, "files": len(init_project(directory))}
+    files = init_project(directory)
+    trial = "snakemake --cores all --configfile config/smoke.yaml"
+    return {"directory": directory, "files": len(files), "try_there": trial}

@@ -89,7 +89,8 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
     )
     if not clocks:
         return series
-    logger.info("%s: not a channel: %s", table.source, ", ".join(map(table.label, clocks)))
+    names = ", ".join(map(table.label, clocks))
+    logger.info("%s: read as the time or row number, not as a channel: %s", table.source, names)
     if settings.time_column == "none":
         return series
     times = _times(table, clocks, settings)

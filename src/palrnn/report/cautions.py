@@ -85,6 +85,10 @@ def _about_scores(scores: Dynamics) -> Iterator[Caution]:
         )
 
 
+def has_high_floor(scores: Dynamics, channels: int) -> bool:
+    return scores.d_stsp_floor > max(HIGH_FLOOR, channels / 2)
+
+
 def _about_data(found: Findings) -> Iterator[Caution]:
     values = np.ma.masked_invalid(np.concatenate(found.trials))
     if len(values) < FEW_STEPS:
@@ -93,7 +97,7 @@ def _about_data(found: Findings) -> Iterator[Caution]:
             f"With {len(values):,} steps the floors are high and the scores are rough, so a poor "
             f"model can look like a good one. Give at least {FEW_STEPS:,}.",
         )
-    elif found.dynamics and found.dynamics.d_stsp_floor > max(HIGH_FLOOR, values.shape[1] / 2):
+    elif found.dynamics and has_high_floor(found.dynamics, values.shape[1]):
         yield Caution(
             "Too little data to judge the attractor.",
             "The data's two halves visit different places, so a score near the floor says little. "
