@@ -21,7 +21,11 @@ regimes:
 - - 0.5
   - 0.5
 taus:
+- 4
+- 8
 - 16
+- 32
+- 64
 seeds:
 - 0
 - 1
@@ -108,13 +112,13 @@ evidence:
   window: 200
   windows: 32
   particles: 32
-  repeats: 2
+  repeats: 4
 curvature:
   window: 200
-  windows: 8
-  paths: 16
+  windows: 16
+  paths: 32
   particles: 16
-  probes: 1
+  probes: 2
 matrices:
   window: 200
   windows: 4

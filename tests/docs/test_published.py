@@ -1,0 +1,45 @@
+"""What results/published must hold."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+import palrnn
+from palrnn.settings.study import Study
+from palrnn.stages.claims import judge_claims
+from palrnn.stages.publish import MOST_BYTES
+from palrnn.stages.table_files import read_tables
+
+CHECKOUT = Path(__file__).parents[2]
+PUBLISHED = CHECKOUT / "results/published"
+STUDY = Study(**yaml.safe_load((PUBLISHED / "provenance/config.yaml").read_text()))
+TABLES = read_tables(list(PUBLISHED.glob("tables/*.csv")))
+
+
+def test_every_run_of_the_configured_grid_is_measured():
+    asked = Study(**yaml.safe_load((CHECKOUT / "config/published.yaml").read_text()))
+    grid = set(product(asked.datasets, asked.taus, asked.seeds))
+    for name in ("runs", "evidence", "curvature", "dynamics"):
+        runs = TABLES[name].query("arm == 'calibrated'")[["dataset", "tau", "seed"]]
+        assert set(runs.itertuples(index=False, name=None)) == grid
+
+
+def test_the_verdicts_follow_from_the_tables_and_the_criteria():
+    again = pd.DataFrame(judge_claims(TABLES, STUDY.verdicts)).set_index("test")
+    stored = TABLES["verdicts"].set_index("test")
+    assert again.loc[stored.index, "verdict"].tolist() == stored["verdict"].tolist()
+    np.testing.assert_allclose(again.loc[stored.index, "value"], stored["value"], atol=1e-6)
+
+
+def test_the_models_load_and_run_in_lorenz_units():
+    paths = list(PUBLISHED.glob("models/*.npz"))
+    assert len(paths) == 2 * len(STUDY.datasets)
+    for path in paths:
+        assert 20 < palrnn.generate(path, 5_000, stochastic=True)[:, 2].mean() < 28
+
+
+def test_it_stays_small():
+    assert sum(path.stat().st_size for path in PUBLISHED.rglob("*.*")) < MOST_BYTES
