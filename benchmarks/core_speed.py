@@ -8,6 +8,7 @@ import pandas as pd
 import palrnn
 from palrnn.data.systems import simulate
 from palrnn.dynamics.spectra import default_smoothing, hellinger_distance, power_spectrum
+from palrnn.support.arrays import Array
 
 MODELS = Path(__file__).parents[1] / "results/published/models"
 STEPS = 50_000
@@ -15,19 +16,19 @@ STEPS = 50_000
 SLOWEST_CYCLE = 0.005
 
 
-def frequency(orbit):
+def frequency(orbit: Array) -> float:
     """The centre of the upper half of the main peak in z's spectrum."""
     frequencies, power = power_spectrum([orbit[:, 2:]], STEPS, default_smoothing(STEPS))
     power = power[:, 0] * (frequencies > SLOWEST_CYCLE)
     return np.average(frequencies, weights=power * (power > power.max() / 2))
 
 
-def slowed(orbit, factor):
+def slowed(orbit: Array, factor: float) -> Array:
     times = np.arange(int((STEPS - 1) * min(factor, 1))) / factor
     return np.column_stack([np.interp(times, np.arange(STEPS), axis) for axis in orbit.T])
 
 
-def measure(model):
+def measure(model: palrnn.Model) -> dict[str, float]:
     noise = model.meta["process_noise"], model.meta["observation_noise"]
     truth, noisy_truth = (simulate("lorenz63", STEPS, *levels, 0) for levels in ((0, 0), noise))
     core, noisy = (palrnn.generate(model, STEPS, stochastic=on) for on in (False, True))
@@ -40,7 +41,7 @@ def measure(model):
     }
 
 
-def main():
+def main() -> None:
     paths = sorted(MODELS.glob("*_guarded.npz"))
     table = pd.DataFrame({path.stem: measure(palrnn.load_model(path)) for path in paths}).T
     print(pd.concat([table, table.agg(["mean", "sem"])]).round(3).to_string())

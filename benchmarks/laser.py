@@ -19,7 +19,7 @@ import palrnn
 from palrnn.data.embedding import Embedding
 from palrnn.dynamics.divergence import state_space_divergence
 from palrnn.dynamics.spectra import hellinger_distance
-from palrnn.inference.forecast import ensemble_crps
+from palrnn.inference.forecast import ensemble_crps, forecast_band
 from palrnn.support.progress import progress
 
 LASER = santafe_laser()[:, 0].astype(float)
@@ -132,7 +132,7 @@ def scores(method, part):
     ensembles = np.stack([method.forecast(origin) for origin in origins], axis=1)
     truth = np.array([LASER[origin : origin + HORIZON] for origin in origins])
     crps = ensemble_crps(ensembles, truth)
-    low, high = np.quantile(ensembles, [0.05, 0.95], axis=0, method="weibull")
+    low, _, high = forecast_band(ensembles, 0.9)
     return {
         "method": method.name,
         **long_run_scores(LASER[start:stop], method.rollouts(stop - start)),

@@ -12,7 +12,7 @@ import palrnn
 from palrnn.cli.app import command
 from palrnn.cli.options import Device, ModelFile, ModelOut, Seed, setting
 from palrnn.settings.calibration import CalibrationSettings
-from palrnn.settings.data import PrepareSettings
+from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
 from palrnn.settings.guarded import GuardedSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.settings.saem import SAEMSettings
@@ -34,7 +34,9 @@ def fit(
     gated: Annotated[int | None, setting(ITFSettings, "gated", default="10 or more")] = None,
     tau: Annotated[
         list[str] | None,
-        typer.Option(metavar="N,…", help="Forcing interval, or several to try.  [default: 16]"),
+        typer.Option(
+            metavar="N,…", help=f"Forcing interval, or several to try.  [default: {DEFAULT_TAU}]"
+        ),
     ] = None,
     seeds: Annotated[int, typer.Option(help="Seeds to try for each interval, from --seed.")] = 1,
     select: Annotated[
@@ -57,7 +59,7 @@ def fit(
     """
     from palrnn.api.fitting import Diverged
 
-    taus = [_integer("--tau", part) for text in tau or ["16"] for part in text.split(",")]
+    taus = [_integer("--tau", part) for text in tau or [] for part in text.split(",")]
     dimension: Any = delays if delays in (None, "auto") else _integer("--delays", str(delays))
     with _checkpoints(out) as folder:
         try:
@@ -65,7 +67,7 @@ def fit(
                 data,
                 latent=latent,
                 gated=gated,
-                tau=taus,
+                tau=taus or DEFAULT_TAU,
                 seeds=seeds,
                 select=select,  # type: ignore[arg-type]
                 updates=updates,
@@ -133,7 +135,9 @@ def import_(
     standardize: Annotated[
         bool, typer.Option("--standardize", help="The network was trained on z-scores of --data.")
     ] = False,
-    tau: Annotated[int, typer.Option(help="The forcing interval it was trained with.")] = 16,
+    tau: Annotated[
+        int, typer.Option(help="The forcing interval it was trained with.")
+    ] = DEFAULT_TAU,
     seed: Seed = 0,
     device: Device = "auto",
 ) -> dict[str, Any]:
