@@ -1,0 +1,78 @@
+"""What users of release 0.1.0 (c0a8b4f) wrote and stored. That release made every file in v0_1."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+import yaml
+from command_line import run
+
+import palrnn
+from palrnn.cli.main import app
+from palrnn.settings.study import Study
+
+RELEASE = Path(__file__).with_name("v0_1")
+FIT = "fit recording.csv --latent 5 --gated 2 --updates 1500 --steps 20 --tau 4"
+FINETUNE = "finetune fitted.npz recording.csv"
+
+
+@pytest.fixture(autouse=True)
+def users_folder(tmp_path, monkeypatch):
+    shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_program_gets_every_name_and_type_that_it_got():
+    done = subprocess.run([sys.executable, "program.py"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert not {*Path("program_output.txt").read_text().splitlines()} - {*done.stdout.splitlines()}
+
+
+def test_every_flag_is_still_there():
+    commands = typer.main.get_command(app).commands
+    for name, flags in json.loads(Path("flags.json").read_text()).items():
+        offered = {flag for p in commands[name].params for flag in p.opts + p.secondary_opts}
+        assert not set(flags) - offered, name
+
+
+def test_every_config_key_is_still_read():
+    def within(given, read):
+        if isinstance(given, dict):
+            return all(within(value, read[key]) for key, value in given.items())
+        if isinstance(given, list):
+            return all(within(*pair) for pair in zip(given, read, strict=True))
+        return given == read
+
+    config = yaml.safe_load(Path("every_key.yaml").read_text())
+    assert within(config, Study(**config).model_dump(mode="json"))
+
+
+@pytest.mark.parametrize("name", ["fitted", "embedded", "guarded", "saem"])
+def test_a_model_file_opens_whole_and_is_written_back_the_same(name):
+    model = palrnn.load_model(f"{name}.npz")
+    palrnn.save_model(model, "again.npz")
+    np.testing.assert_equal(dict(np.load("again.npz")), dict(np.load(f"{name}.npz")))
+    assert 40 < palrnn.forecast(model, "recording.csv", horizon=1).mean[0, 0] < 60
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "line", "finished"),
+    [
+        ("training", FIT, "fitted"),
+        ("trained", FIT, "fitted"),
+        ("guarded", f"{FINETUNE} --steps 20", "guarded"),
+        ("saem", f"{FINETUNE} --method saem-full --steps 6", "saem"),
+    ],
+)
+def test_an_interrupted_command_resumes(checkpoint, line, finished):
+    shutil.copytree(f"checkpoints/{checkpoint}", "out.npz.checkpoints")
+    outcome = run(*line.split(), "--out", "out.npz")
+    assert outcome.status == 0 and "Resuming from the checkpoint" in outcome.stderr
+    # Another processor rounds differently.
+    np.testing.assert_allclose(np.load("out.npz")["W"], np.load(f"{finished}.npz")["W"], atol=2e-3)
+    assert not Path("out.npz.checkpoints").exists()

@@ -1,0 +1,40 @@
+"""A smoke study that release 0.1.0 (c0a8b4f) finished, with Snakemake's records of it."""
+
+import shutil
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from palrnn.models.model import FIELDS
+from palrnn.models.model_file import load_model
+
+RELEASE = Path(__file__).parents[1] / "release/v0_1"
+
+
+def test_the_study_opens_and_keeps_its_models_and_numbers(project):
+    with tarfile.open(RELEASE / "smoke_study.tar.xz") as archive:
+        archive.extractall(project.folder, filter="data")
+    shutil.copy(RELEASE / "smoke.yaml", project.folder / "config")
+    root = project.results()
+    models = {path: load_model(path) for path in root.glob("models/**/*.npz")}
+    tables = {path: pd.read_csv(path) for path in root.glob("tables/*.csv")}
+    computed = pd.read_csv(root / "provenance/computations.csv")
+    assert (len(models), len(tables)) == (18, 20)
+
+    project.snakemake("verdicts", "provenance")
+
+    for path, model in models.items():
+        for name in FIELDS:
+            np.testing.assert_array_equal(getattr(load_model(path), name), getattr(model, name))
+    for name in ("runs", "evidence", "curvature", "dynamics", "finetuning"):
+        before = tables[root / f"tables/{name}.csv"]
+        pd.testing.assert_frame_equal(project.table(name)[list(before)], before)
+    for path, before in tables.items():
+        assert list(pd.read_csv(path))[: before.shape[1]] == list(before)
+    # Work that was done again would have taken another time.
+    again = pd.read_csv(root / "provenance/computations.csv")
+    columns = ["kind", "dataset", "tau", "seed", "arm", "seconds"]
+    made = computed.query("kind in ['training', 'saem', 'guarded']")[columns]
+    assert len(made.merge(again[columns])) == len(made)
