@@ -4,11 +4,14 @@
 
 from snakemake.utils import min_version
 
+from palrnn.study.launch import command_line
+
 min_version("9.27")
+OPTIONS = command_line()
 
 
 # A file given with --configfile stands alone, so that edits to the default do not leak into it.
-if not workflow.overwrite_configfiles:
+if not OPTIONS.configfile:
 
     configfile: "config/config.yaml"
 
@@ -29,7 +32,7 @@ report: "workflow/report/study.rst"
 rule all:
     default_target: True
     input:
-        rules.figures.input,
-        rules.tables.output,
-        rules.verdicts.output,
-        rules.provenance.output,
+        figures=rules.figures.input,
+        tables=rules.tables.output,
+        verdicts=rules.verdicts.output,
+        provenance=rules.provenance.output,

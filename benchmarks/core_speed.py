@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 import palrnn
-from palrnn.data.systems import simulate
 from palrnn.dynamics.spectra import default_smoothing, hellinger_distance, power_spectrum
 from palrnn.support.arrays import Array
+from palrnn.systems.simulation import simulate
 
 MODELS = Path(__file__).parents[1] / "results/published/models"
 STEPS = 50_000

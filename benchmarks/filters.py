@@ -13,14 +13,14 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from palrnn.data.systems import simulate
-from palrnn.data.windows import Windows
 from palrnn.geometry.curvature import estimate_curvature
 from palrnn.inference.batch import Batch
 from palrnn.inference.engines import engine_for
-from palrnn.settings.calibration import CalibrationSettings
+from palrnn.recordings.windows import Windows
 from palrnn.settings.curvature import CurvatureSettings
+from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
+from palrnn.systems.simulation import simulate
 from palrnn.training.calibration import calibrate
 from palrnn.training.itf import Run, train_itf
 

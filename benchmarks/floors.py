@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from palrnn.data.systems import simulate
 from palrnn.dynamics.divergence import reference_density
 from palrnn.dynamics.spectra import hellinger_distance
+from palrnn.systems.simulation import simulate
 
 PAIRS = 10
 CASES = [

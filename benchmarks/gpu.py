@@ -20,21 +20,22 @@ import numpy as np
 import torch
 from scipy.stats import mannwhitneyu
 
-from palrnn.data.systems import SYSTEMS, simulate
 from palrnn.dynamics.scores import score_dynamics
 from palrnn.geometry.curvature import estimate_curvature
 from palrnn.inference.evidence import estimate_evidence
-from palrnn.settings.calibration import CalibrationSettings
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
+from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.files import write_text
 from palrnn.support.provenance import versions
+from palrnn.systems.simulation import SYSTEMS, simulate
 from palrnn.training import itf_torch
 from palrnn.training.calibration import calibrate
 from palrnn.training.itf import Run, train_itf
-from palrnn.training.itf_state import Problem, TrainState, initial_weights, radam_schedule
+from palrnn.training.itf_state import Problem, initial_weights
+from palrnn.training.optimisers import RAdam
 
 PAPER_TRAININGS = 900
 SCORED_TAU = 16
@@ -92,6 +93,7 @@ class Checks:
         # Imported late, since Triton reads TRITON_INTERPRET on import.
         self._fused = import_module("palrnn.training.itf_triton")
         self._problem = Problem(itf.latent, itf.gated, 3, itf.batch, itf.steps, itf.clip)
+        self._radam = RAdam(itf)
         self._runs = [Run(tau, seed) for tau in sizes.taus for seed in range(sizes.seeds)]
         raw = [
             simulate("lorenz63", sizes.steps, noise, noise, seed)
@@ -106,37 +108,43 @@ class Checks:
         data = self._train[0].astype(np.float32)
         data[rng.random(data.shape) < missing] = np.nan
         return (
-            TrainState(weights, np.zeros_like(weights), np.zeros_like(weights)),
+            self._radam.start(weights),
             data,
             rng.integers(0, len(data) - problem.steps, (len(runs), updates, problem.batch)),
             np.array([run.tau for run in runs]),
-            radam_schedule(self.sizes.itf, 0, updates),
+            self._radam.schedule(0, updates),
             problem,
         )
 
+    def _batched(self, state, data, starts, taus, _, problem):
+        return self._radam.advance(state, itf_torch.gradients(data, taus, problem), starts, 0)
+
     def _backends(self):
-        yield "torch", itf_torch.advance
-        yield "triton", self._fused.advance
+        yield "torch", self._batched
+        yield "triton", self._fused.radam
         for precision, warps in self.sizes.launches:
             launch = self._fused.Launch(precision, warps)
-            yield f"triton {precision} {warps} warps", partial(self._fused.advance, launch=launch)
+            yield f"triton {precision} {warps} warps", partial(self._fused.radam, launch=launch)
 
     def kernel_against_definition(self):
         """Against float64 on the CPU, with a tenth of the values missing."""
         runs = self._runs[:: self.sizes.seeds]
         arguments = self._arguments(runs, self.sizes.checked_updates, missing=0.1)
-        state, data, starts, taus, schedule, problem = arguments
-        exact = [torch.tensor(array).double() for array in vars(state).values()]
-        for number, step in enumerate(torch.tensor(schedule).double()):
-            rows = starts[:, number, :, None] + np.arange(problem.steps + 1)
-            windows = torch.tensor(data[rows]).double()
-            *exact, _ = itf_torch.update(*exact, windows, torch.tensor(taus), step, problem)
+        state, data, starts, taus, _, problem = arguments
+
+        def gradients(weights, firsts):
+            windows = data[firsts[..., None] + np.arange(problem.steps + 1)].astype(float)
+            found = itf_torch.loss_and_gradient(*map(torch.tensor, (weights, windows, taus)), problem)
+            return [tensor.numpy() for tensor in found]
+
+        start = self._radam.start(state["weights"].astype(float))
+        exact, _ = self._radam.advance(start, gradients, starts, 0)
         errors = {}
         for name, advance in self._backends():
             new, _ = advance(*arguments)
-            moved = (new.weights - state.weights, exact[0].numpy() - state.weights)
-            gradients = (new.first_moment, exact[1].numpy())
-            errors[name] = {"step": relative_error(*moved), "mean": relative_error(*gradients)}
+            moved = (new["weights"] - state["weights"], exact["weights"] - state["weights"])
+            means = (new["first_moment"], exact["first_moment"])
+            errors[name] = {"step": relative_error(*moved), "mean": relative_error(*means)}
         # A step is so small that rounding the float32 weights dominates its error.
         passed = all(error["step"] < 1e-2 and error["mean"] < 1e-3 for error in errors.values())
         return {"relative_errors": errors, "passed": passed}
@@ -145,9 +153,9 @@ class Checks:
         """A race between threads would show as a difference between runs."""
         arguments = self._arguments(self._runs, self.sizes.timed_updates)
         state, data, starts, taus, *rest = arguments
-        first, second = (self._fused.advance(*arguments)[0].weights for _ in range(2))
-        last = TrainState(*(array[-1:] for array in vars(state).values()))
-        alone = self._fused.advance(last, data, starts[-1:], taus[-1:], *rest)[0].weights
+        first, second = (self._fused.radam(*arguments)[0]["weights"] for _ in range(2))
+        last = {key: array[-1:] for key, array in state.items()}
+        alone = self._fused.radam(last, data, starts[-1:], taus[-1:], *rest)[0]["weights"]
         return {"passed": np.array_equal(first, second) and np.array_equal(first[-1:], alone)}
 
     def update_speed(self):

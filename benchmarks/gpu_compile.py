@@ -17,7 +17,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from palrnn.training import itf_triton
-from palrnn.training.itf_state import Problem, TrainState
+from palrnn.training.itf_state import Problem
 
 H100 = SimpleNamespace(
     get_current_device=lambda: 0,
@@ -27,7 +27,7 @@ H100 = SimpleNamespace(
 
 
 def compile_kernel(problem, launch=None):
-    """The kernel as `advance` would launch it, so that its real arguments are checked too."""
+    """The kernel as `radam` would launch it, so that its real arguments are checked too."""
     triton.runtime.driver.set_active(H100)
     kernel, compiled = itf_triton.run_updates, []
 
@@ -35,9 +35,9 @@ def compile_kernel(problem, launch=None):
         compiled.append(kernel.warmup(*arguments, grid=(1,), **options))
 
     floats, whole = np.zeros((1, 1), np.float32), np.ones((1, 1, 1), np.int64)
-    state = TrainState(floats, floats, floats)
+    state = dict.fromkeys(("weights", "first_moment", "second_moment"), floats)
     with patch.object(itf_triton, "run_updates", defaultdict(lambda: compile_only)):
-        itf_triton.advance(state, floats, whole, whole, floats, problem, launch)
+        itf_triton.radam(state, floats, whole, whole, floats, problem, launch)
     return compiled[0]
 
 

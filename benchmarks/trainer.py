@@ -10,10 +10,11 @@ from importlib.util import find_spec
 import numpy as np
 import torch
 
-from palrnn.data.systems import simulate
 from palrnn.settings.itf import ITFSettings
+from palrnn.systems.simulation import simulate
 from palrnn.training import itf_numba
-from palrnn.training.itf_state import Problem, TrainState, initial_weights, radam_schedule
+from palrnn.training.itf_state import Problem, initial_weights
+from palrnn.training.optimisers import RAdam
 
 M, P, N, BATCH, STEPS, TAU = 30, 10, 3, 16, 200, 16
 FLOP = 3 * 2 * M * M * BATCH * STEPS
@@ -21,7 +22,8 @@ RAW = simulate("lorenz63", 80_000, 0.1, 0.1, 0)
 DATA = ((RAW - RAW.mean(axis=0)) / RAW.std(axis=0)).astype(np.float32)
 WEIGHTS = initial_weights(M, N, np.random.default_rng(0))
 STARTS = np.random.default_rng(0).integers(len(DATA) - STEPS, size=(1000, BATCH))
-SCHEDULE = radam_schedule(ITFSettings(), 0, len(STARTS))
+RADAM, PROBLEM = RAdam(ITFSettings()), Problem(M, P, N, BATCH, STEPS, 10.0)
+STATE, SCHEDULE = RADAM.start(WEIGHTS[None]), RADAM.schedule(0, len(STARTS))
 
 
 def split(weights):
@@ -35,16 +37,14 @@ def windows(updates: int):
 
 
 def fused() -> float:
-    state = TrainState(WEIGHTS[None], 0 * WEIGHTS[None], 0 * WEIGHTS[None])
-    arguments = (
-        state,
-        DATA,
-        STARTS[None],
-        np.array([TAU]),
-        SCHEDULE,
-        Problem(M, P, N, BATCH, STEPS, 10.0),
-    )
-    return best_seconds(lambda: itf_numba.advance(*arguments), repeats=5) / len(STARTS)
+    arguments = STATE, DATA, STARTS[None], np.array([TAU]), SCHEDULE, PROBLEM
+    return best_seconds(lambda: itf_numba.radam(*arguments), repeats=5) / len(STARTS)
+
+
+def separate() -> float:
+    """The kernel's gradient with RAdam in NumPy, which shows what fusing them pays."""
+    gradients = itf_numba.gradients(DATA, np.array([TAU]), PROBLEM)
+    return best_seconds(lambda: RADAM.advance(STATE, gradients, STARTS[None], 0)) / len(STARTS)
 
 
 def pytorch_loop() -> float:
@@ -102,12 +102,12 @@ def main() -> None:
     ours, rate = fused(), product_rate("float32")
     print(f"float32 product: {rate / 1e9:.0f} GFLOP/s")
     print(f"fused kernel:    {ours * 1e3:.3f} ms, {FLOP / ours / rate:.0%} of the product rate")
-    baselines = {"PyTorch loop": pytorch_loop} | (
+    baselines = {"separate RAdam": separate, "PyTorch loop": pytorch_loop} | (
         {"JAX scan": jax_scan} if find_spec("jax") else {}
     )
     for name, baseline in baselines.items():
         seconds = baseline()
-        print(f"{name + ':':16} {seconds * 1e3:.1f} ms, {seconds / ours:.1f} times the kernel's")
+        print(f"{name + ':':16} {seconds * 1e3:.2f} ms, {seconds / ours:.1f} times the kernel's")
 
 
 if __name__ == "__main__":

@@ -21,16 +21,16 @@ if TYPE_CHECKING:
     from palrnn.api.measuring import evidence as evidence
     from palrnn.api.predicting import forecast as forecast
     from palrnn.api.predicting import generate as generate
-    from palrnn.data.series import Series as Series
     from palrnn.models.model import Model as Model
     from palrnn.models.model_file import load_model as load_model
     from palrnn.models.model_file import save_model as save_model
+    from palrnn.recordings.series import Series as Series
     from palrnn.support.errors import InputError as InputError
 
 _HOMES = {
     "InputError": "support.errors",
     "Model": "models.model",
-    "Series": "data.series",
+    "Series": "recordings.series",
     "curvature": "api.measuring",
     "curvature_matrices": "api.measuring",
     "evaluate": "api.measuring",

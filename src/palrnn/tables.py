@@ -6,15 +6,8 @@ Values are in model units (standardised by the training data), and a cell with n
 from collections.abc import Iterable
 from typing import NamedTuple
 
-ARMS = {
-    "baseline": "ITF weights, with noise set from the ITF residual.",
-    "calibrated": "ITF weights, with Q and R calibrated by gradient.",
-    "saem_calib": "SAEM on Q and R, from `baseline`.",
-    "saem_full": "SAEM on weights and noise, from `baseline`.",
-    "saem_full_calibrated": "SAEM on weights and noise, from `calibrated`.",
-    "guarded": "Guarded fine-tuning (ours), from `calibrated`.",
-}
-ABLATION_PREFIX = "ablation_"
+from palrnn.arms import ABLATION_PREFIX
+
 WEIGHTINGS = ("process", "observation", "residual")
 
 
@@ -264,7 +257,7 @@ TABLES = {
             "statistic": "What was computed, in words.",
             "value": "Its mean over seeds.",
             **_INTERVAL,
-            "left_out": "Runs with no value, such as diverged ones.",
+            "left_out": "Runs with no value of their own. Each counts as a failure in `value`.",
             "criterion": "Where the whole interval must lie for `reproduced`.",
             "verdict": "`reproduced`, `not reproduced` or `inconclusive`.",
         },

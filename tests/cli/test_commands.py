@@ -204,6 +204,8 @@ def test_a_fit_that_diverges_says_so_and_writes_nothing(folder):
         ("evidence data.csv data.csv", "not an .npz file"),
         ("evidence model.npz data.npy --particles 1000000000", "the limit is 100,000"),
         ("curvature model.npz data.npy --paths 0", "paths cannot be 0"),
+        ("curvature model.npz data.npy --paths 100000", "the limit is"),
+        ("evaluate model.npz data.npy --steps 10000000 --starts 1000", "the limit is"),
         ("evaluate model.npz data.npy --dt nan", "dt cannot be nan"),
         ("finetune model.npz data.npy -o m.npz --method best", "guarded, saem-full"),
         ("generate model.npz --steps 1000000000000 -o g.npy", "the limit is"),

@@ -8,10 +8,10 @@ import pandas as pd
 import yaml
 
 import palrnn
-from palrnn.settings.study import Study
-from palrnn.stages.claims import judge_claims
-from palrnn.stages.publish import MOST_BYTES
-from palrnn.stages.table_files import read_tables
+from palrnn.study.claims import judge_claims
+from palrnn.study.config import Study
+from palrnn.study.publish import MOST_BYTES
+from palrnn.study.table_files import read_tables
 
 CHECKOUT = Path(__file__).parents[2]
 PUBLISHED = CHECKOUT / "results/published"

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from palrnn.data.systems import simulate
 from palrnn.dynamics.divergence import Mixture, state_space_divergence
 from palrnn.dynamics.spectra import hellinger_distance
 from palrnn.support.errors import InputError
+from palrnn.systems.simulation import simulate
 
 
 def noise(*shape, seed=0):

@@ -14,7 +14,7 @@ from command_line import run
 
 import palrnn
 from palrnn.cli.main import app
-from palrnn.settings.study import Study
+from palrnn.study.config import Study
 
 RELEASE = Path(__file__).with_name("v0_1")
 FIT = "fit recording.csv --latent 5 --gated 2 --updates 1500 --steps 20 --tau 4"

@@ -13,7 +13,7 @@ import json, resource, sys
 import numpy as np
 from palrnn.kernels import rollout as module
 
-one = np.ones(1, sys.argv[1])
+one = np.ones((1, 1), sys.argv[1])
 if len(sys.argv) > 2:
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[2]),) * 2)
 no_noise = np.empty(0), 0.0, np.random.default_rng(0)
@@ -50,6 +50,15 @@ def test_a_disk_that_fills_during_compilation_does_not_spoil_the_cache(tmp_path)
     _, log = start("float64", "4000", PALRNN_CACHE_DIR=tmp_path).communicate()
     assert "File too large" in log
     assert finish(start("float64", PALRNN_CACHE_DIR=tmp_path))["compiled"] > 0
+
+
+def test_an_edit_to_a_module_that_a_kernel_imports_compiles_it_again(tmp_path):
+    package, places = tmp_path / "palrnn", {"PYTHONPATH": tmp_path, "PALRNN_CACHE_DIR": tmp_path}
+    shutil.copytree(Path(palrnn.__file__).parent, package)
+    assert [finish(start("float64", **places))["compiled"] for _ in range(2)] == [1, 0]
+    with (package / "kernels/jit.py").open("a") as imported:
+        imported.write("EDITED = True\n")
+    assert finish(start("float64", **places))["compiled"] == 1
 
 
 def test_a_read_only_install_works_even_with_nowhere_to_cache(tmp_path):

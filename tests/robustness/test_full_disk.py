@@ -17,7 +17,7 @@ from palrnn.training.itf import Run, train_itf
 
 folder, fault = Path(sys.argv[1]), sys.argv[2]
 checkpoint.SECONDS_BETWEEN_SAVES = 0
-advance, calls = itf_numba.advance, []
+advance, calls = itf_numba.radam, []
 
 def fill_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
@@ -31,10 +31,10 @@ def advance_until_fault(*arguments):
             signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     return advance(*arguments)
 
-itf_numba.advance = advance_until_fault
+itf_numba.radam = advance_until_fault
 trials = [np.sin(np.arange(300)[:, None] * [0.1, 0.3])]
 settings = ITFSettings(latent=6, gated=2, updates=2000, batch=2, steps=10)
-(trained,) = train_itf(trials, [Run(4, 0)], settings, checkpoints=folder)
+(trained,) = train_itf(trials, [Run(4, 0)], settings, checkpoints=checkpoint.Checkpoints(folder))
 if fault == "model":
     fill_disk()
 save_model(trained.model, folder / "model.npz")
@@ -61,6 +61,6 @@ def test_training_goes_on_from_the_last_whole_checkpoint(tmp_path, undisturbed, 
     assert train(tmp_path).stdout.split() == [undisturbed, "2"]
 
 
-def test_a_model_that_cannot_be_written_leaves_no_file(tmp_path):
-    assert "File too large" in train(tmp_path, "model").stderr
-    assert not list(tmp_path.iterdir())
+def test_a_model_that_cannot_be_written_leaves_only_the_checkpoint(tmp_path):
+    assert "model.npz: File too large" in train(tmp_path, "model").stderr
+    assert [path.name[:4] for path in tmp_path.iterdir()] == ["itf-"]

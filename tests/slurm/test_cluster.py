@@ -14,8 +14,8 @@ import yaml
 
 from palrnn.models.model_file import load_model
 from palrnn.settings.itf import ITFSettings
-from palrnn.stages.dataset import Dataset
-from palrnn.stages.scaffold import init_project
+from palrnn.study.dataset import Dataset
+from palrnn.study.scaffold import init_project
 from palrnn.training.itf import Run, train_itf
 
 pytestmark = pytest.mark.slurm

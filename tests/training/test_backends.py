@@ -9,18 +9,29 @@ import torch
 
 from palrnn.settings.itf import ITFSettings
 from palrnn.training.itf import Run, train_itf
-from palrnn.training.itf_state import Problem, TrainState, radam_schedule
-from palrnn.training.itf_torch import update
+from palrnn.training.itf_state import Problem
+from palrnn.training.itf_torch import loss_and_gradient
+from palrnn.training.optimisers import RAdam
 
 # The interpreter computes with NumPy, which warns of the NaN that marks a missing value.
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SMALL = Problem(latent=5, gated=2, channels=2, batch=3, steps=4, clip=10.0)
 
 
-@pytest.fixture(params=["numba", "torch", "triton"])
-def backend(request):
-    pytest.importorskip(request.param)
-    return importlib.import_module(f"palrnn.training.itf_{request.param}")
+@pytest.fixture(params=["numba fused", "triton fused", "numba gradient", "torch gradient"])
+def advance(request):
+    """The updates from `first` on, in a back end's own loop or from its gradients."""
+    name, form = request.param.split()
+    pytest.importorskip(name)
+    backend = importlib.import_module(f"palrnn.training.itf_{name}")
+
+    def take(state, data, starts, taus, optimiser, problem, first=0):
+        if form == "gradient":
+            return optimiser.advance(state, backend.gradients(data, taus, problem), starts, first)
+        schedule = optimiser.schedule(first, first + starts.shape[1])
+        return backend.radam(state, data, starts, taus, schedule, problem)
+
+    return take
 
 
 def make_case(problem, taus, updates, missing=0.0):
@@ -30,9 +41,8 @@ def make_case(problem, taus, updates, missing=0.0):
     data = rng.standard_normal((60, N)).astype(np.float32)
     data[rng.random(data.shape) < missing] = np.nan
     starts = rng.integers(0, 60 - problem.steps, (len(taus), updates, problem.batch))
-    settings = ITFSettings(updates=updates, first_rate=0.05, last_rate=0.02)
-    state = TrainState(weights, np.zeros_like(weights), np.zeros_like(weights))
-    return state, data, starts, np.array(taus), radam_schedule(settings, 0, updates), problem
+    radam = RAdam(ITFSettings(updates=updates, first_rate=0.05, last_rate=0.02, clip=problem.clip))
+    return radam.start(weights), data, starts, np.array(taus), radam, problem
 
 
 def plain_loss(weights, windows, tau, problem):
@@ -82,41 +92,41 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_updates_match_radam_with_autograd(backend, case):
+def test_updates_match_radam_with_autograd(advance, case):
     state, data, starts, taus, _, problem = arguments = make_case(*CASES[case])
-    new, losses = backend.advance(*arguments)
-    assert not state.first_moment.any(), "the arguments must stay untouched"
+    new, losses = advance(*arguments)
+    assert not state["first_moment"].any(), "the arguments must stay untouched"
     for k, tau in enumerate(taus):
-        expected = plain_training(state.weights[k], data, starts[k], tau, problem)
-        assert_close(new.weights[k] - state.weights[k], expected[0].numpy() - state.weights[k])
-        assert_close(new.first_moment[k], expected[1])
-        assert_close(new.second_moment[k], expected[2])
+        expected = plain_training(state["weights"][k], data, starts[k], tau, problem)
+        assert_close(new["weights"][k] - state["weights"][k], expected[0].numpy() - state["weights"][k])
+        assert_close(new["first_moment"][k], expected[1])
+        assert_close(new["second_moment"][k], expected[2])
         assert_close(losses[k], expected[3])
 
 
-def test_an_overflowing_model_is_skipped_and_leaves_its_neighbour_alone(backend):
+def test_an_overflowing_model_is_skipped_and_leaves_its_neighbour_alone(advance):
     state, *rest = make_case(SMALL, [4, 4], updates=1)
-    healthy, _ = backend.advance(state, *rest)
-    state.weights[0] *= 1e20
-    new, losses = backend.advance(state, *rest)
+    healthy, _ = advance(state, *rest)
+    state["weights"][0] *= 1e20
+    new, losses = advance(state, *rest)
     assert np.isnan(losses[0, 0])
-    np.testing.assert_array_equal(new.weights[0], state.weights[0])
-    assert not new.first_moment[0].any()
-    np.testing.assert_array_equal(new.weights[1], healthy.weights[1])
+    np.testing.assert_array_equal(new["weights"][0], state["weights"][0])
+    assert not new["first_moment"][0].any()
+    np.testing.assert_array_equal(new["weights"][1], healthy["weights"][1])
 
 
-def test_windows_with_nothing_observed_have_no_loss_and_no_gradient(backend):
-    new, losses = backend.advance(*make_case(SMALL, [2], updates=1, missing=1.0))
+def test_windows_with_nothing_observed_have_no_loss_and_no_gradient(advance):
+    new, losses = advance(*make_case(SMALL, [2], updates=1, missing=1.0))
     assert losses[0, 0] == 0
-    assert not new.first_moment.any()
+    assert not new["first_moment"].any()
 
 
-def test_two_calls_equal_one(backend):
-    state, data, starts, taus, schedule, problem = arguments = make_case(SMALL, [2], updates=2)
-    whole, _ = backend.advance(*arguments)
-    for part in (slice(0, 1), slice(1, 2)):
-        state, _ = backend.advance(state, data, starts[:, part], taus, schedule[part], problem)
-    np.testing.assert_array_equal(state.weights, whole.weights)
+def test_two_calls_equal_one(advance):
+    state, data, starts, taus, radam, problem = arguments = make_case(SMALL, [2], updates=2)
+    whole, _ = advance(*arguments)
+    for first in range(2):
+        state, _ = advance(state, data, starts[:, first : first + 1], taus, radam, problem, first)
+    np.testing.assert_array_equal(state["weights"], whole["weights"])
 
 
 @pytest.mark.parametrize(("latent", "name"), [(6, "triton"), (65, "torch")])
@@ -132,10 +142,10 @@ def test_the_trainer_picks_the_back_end_by_size_and_agrees_with_the_cpu(latent, 
     assert card.loss == pytest.approx(cpu.loss, rel=1e-5)
 
 
-def test_an_update_needs_nothing_from_the_host_as_a_cuda_graph_demands():
+def test_a_gradient_needs_nothing_from_the_host_as_a_cuda_graph_demands():
     # Meta tensors have no values, and do not mix with tensors on the CPU.
-    state, data, starts, taus, schedule, problem = make_case(SMALL, [2, 3], updates=1)
+    state, data, starts, taus, _, problem = make_case(SMALL, [2, 3], updates=1)
     windows = data[starts[:, 0, :, None] + np.arange(problem.steps + 1)]
-    arrays = (*vars(state).values(), windows, taus, schedule[0])
-    weights, *_ = update(*(torch.tensor(array).to("meta") for array in arrays), problem)
-    assert weights.is_meta and weights.shape == state.weights.shape
+    tensors = (torch.tensor(array).to("meta") for array in (state["weights"], windows, taus))
+    _, gradient = loss_and_gradient(*tensors, problem)
+    assert gradient.is_meta and gradient.shape == state["weights"].shape

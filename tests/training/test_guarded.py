@@ -6,7 +6,8 @@ from factories import random_model, simulate
 from known_maps import lozi
 
 from palrnn.inference.evidence import moment_evidence
-from palrnn.settings.guarded import GuardedSettings
+from palrnn.settings.finetuning import GuardedSettings
+from palrnn.support.checkpoint import Checkpoints
 from palrnn.training.ascent import Ascent
 from palrnn.training.guarded import choose, guarded_finetune
 from palrnn.training.kronecker import KroneckerAdam
@@ -49,9 +50,10 @@ def test_the_start_is_kept_when_validation_evidence_falls():
 def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, monkeypatch):
     def run():
         settings = SMALL.model_copy(update={"steps": 30})
-        return guarded_finetune(
-            WRONG, [TRAIN], [VALIDATION], settings, seed=0, checkpoints=tmp_path
-        )
+        kept = Checkpoints(tmp_path)
+        result = guarded_finetune(WRONG, [TRAIN], [VALIDATION], settings, seed=0, checkpoints=kept)
+        kept.clear()
+        return result
 
     undisturbed, advanced, steps = run(), Ascent.advanced, []
 

@@ -8,7 +8,7 @@ from palrnn.settings.itf import ITFSettings
 from palrnn.support.errors import InputError
 from palrnn.training import itf_numba
 from palrnn.training.itf import Run, train_itf
-from palrnn.training.itf_state import Problem, TrainState
+from palrnn.training.itf_state import Problem
 
 SETTINGS = ITFSettings(latent=6, gated=2, updates=1500, batch=4, steps=20, first_rate=1e-2)
 CIRCLE = np.column_stack([np.sin(0.2 * np.arange(500)), np.cos(0.2 * np.arange(500))])
@@ -28,9 +28,8 @@ def test_the_kernels_loss_is_that_of_the_forced_rollout():
     data = simulate(model, 30, 0).astype(np.float32)
     data[[0, 4, 5], [1, 0, 1]] = np.nan
     weights = np.r_[model.theta, model.B.ravel()].astype(np.float32)[None]
-    state, schedule = TrainState(weights, 0 * weights, 0 * weights), np.zeros((1, 2), np.float32)
-    problem, starts = Problem(5, 3, 2, 1, 29, 10.0), np.zeros((1, 1, 1), np.int64)
-    _, losses = itf_numba.advance(state, data, starts, np.array([4]), schedule, problem)
+    gradients = itf_numba.gradients(data, np.array([4]), Problem(5, 3, 2, 1, 29, 10.0))
+    losses, _ = gradients(weights, np.zeros((1, 1), np.int64))
     assert losses.item() == pytest.approx(itf_loss(model, data[None].astype(float), 4), rel=1e-5)
 
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from factories import random_model, simulate
 
-from palrnn.inference.smoothing import transition_means
-from palrnn.settings.calibration import CalibrationSettings
-from palrnn.settings.saem import SAEMSettings
+from palrnn.settings.finetuning import CalibrationSettings, SAEMSettings
+from palrnn.support.checkpoint import Checkpoints
 from palrnn.training import saem as saem_module
 from palrnn.training.calibration import calibrate
 from palrnn.training.saem import saem, solve_weights
@@ -51,7 +50,7 @@ def test_a_gate_that_never_opens_keeps_its_weights():
 def test_the_m_step_solves_noise_free_transitions_exactly():
     rng, truth = np.random.default_rng(0), random_model(1)
     states, paths = rng.normal(size=(200, 2, 4)), rng.random((200, 1, 2)) < 0.5
-    states[:, 1:] = transition_means(truth, states, paths)
+    states[:, 1:] = truth.step(states[:, :-1], paths)
     solved = solve_weights(random_model(2), states, paths, ridge=1e-10)
     np.testing.assert_allclose(solved.jacobian(paths), truth.jacobian(paths), atol=1e-6)
     np.testing.assert_allclose(solved.h, truth.h, atol=1e-6)
@@ -60,7 +59,10 @@ def test_the_m_step_solves_noise_free_transitions_exactly():
 def test_interrupted_saem_resumes_to_the_same_result(tmp_path, monkeypatch):
     def run():
         settings = SAEMSettings(iterations=6, window=30)
-        return saem(TRUTH, TRAIN, VALIDATION, settings, blocks="full", seed=0, checkpoints=tmp_path)
+        kept = Checkpoints(tmp_path)
+        result = saem(TRUTH, TRAIN, VALIDATION, settings, blocks="full", seed=0, checkpoints=kept)
+        kept.clear()
+        return result
 
     undisturbed, iterate, calls = run(), saem_module._iterate, []
 

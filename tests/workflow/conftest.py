@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from palrnn.stages.scaffold import init_project
+from palrnn.study.scaffold import init_project
 
 
 @dataclass

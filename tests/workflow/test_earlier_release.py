@@ -23,7 +23,7 @@ def test_the_study_opens_and_keeps_its_models_and_numbers(project):
     computed = pd.read_csv(root / "provenance/computations.csv")
     assert (len(models), len(tables)) == (18, 20)
 
-    project.snakemake("verdicts", "provenance")
+    assert "with the results of 0.1.0" in project.snakemake("verdicts", "provenance")
 
     for path, model in models.items():
         for name in FIELDS:

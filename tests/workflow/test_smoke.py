@@ -1,5 +1,6 @@
 """The smoke study, run once, and what happens when it is run again."""
 
+import json
 import os
 import shutil
 import signal
@@ -14,20 +15,21 @@ import pytest
 import palrnn
 from palrnn.figures.catalog import FIGURES
 from palrnn.models.model_file import load_model
-from palrnn.stages.dataset import Dataset
-from palrnn.tables import ARMS, TABLES
+from palrnn.study.dataset import Dataset
+from palrnn.arms import ARMS
+from palrnn.tables import TABLES
 
 
 def contents(folder, pattern="[!.]*"):
     return {path.name: path.read_bytes() for path in folder.glob(pattern)}
 
 
-def edited_package(folder, module):
+def edited_package(folder, module, statement="EDITED = True"):
     """A PYTHONPATH with a copy of palrnn in which one module has a further statement."""
     source = Path(palrnn.__file__).parent
-    shutil.copytree(source, folder / "palrnn", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(source, folder / "palrnn", dirs_exist_ok=True)
     with (folder / "palrnn" / module).open("a") as code:
-        code.write("\nEDITED = True\n")
+        code.write(f"\n{statement}\n")
     return str(folder)
 
 
@@ -66,6 +68,7 @@ def test_a_saved_model_has_the_datas_units_and_its_origin(smoke):
     assert model.to_data_units(data.test[0])[:, 2].mean() == pytest.approx(23.5, abs=2)
     assert (model.meta["tau"], model.meta["seed"], model.meta["dt"]) == (4, 1, 0.01)
     assert model.meta["training"]["latent"] == 8
+    assert model.meta["noise"] == "baseline"
     assert model.meta["backend"] and model.meta["versions"]["source"]
 
 
@@ -78,8 +81,11 @@ def test_figure_code_redraws_that_figure_alone(smoke, tmp_path):
     assert smoke.pending(PYTHONPATH=edited) == {"figure": 1, "all": 1}
 
 
-def test_the_trainers_code_and_settings_retrain(smoke, tmp_path):
-    assert smoke.pending(PYTHONPATH=edited_package(tmp_path, "kernels/itf.py"))["train"] == 2
+def test_a_new_revision_or_setting_retrains_and_other_edits_do_not(smoke, tmp_path):
+    assert not smoke.pending(PYTHONPATH=edited_package(tmp_path / "edit", "training/itf.py"))
+    raised = 'REVISED["training"] = Revision(99, "why")'
+    revised = edited_package(tmp_path / "revision", "support/revisions.py", raised)
+    assert smoke.pending(PYTHONPATH=revised)["train"] == 2
     longer = smoke.configure("longer", name="smoke", training={"updates": 1501})
     assert smoke.pending(config=longer)["train"] == 2
 
@@ -101,15 +107,26 @@ def test_after_a_kill_the_same_command_ends_with_identical_tables(smoke, project
         running = subprocess.Popen(
             command, cwd=project.folder, stdout=output, stderr=output, start_new_session=True
         )
-    while running.poll() is None and not list(root.glob("store/saem/[!.]*.json")):
+    while running.poll() is None and not list(root.glob("store/saem-*.json")):
         time.sleep(0.01)
     os.killpg(running.pid, signal.SIGKILL)
     assert running.wait() == -signal.SIGKILL
-    finished = {path: path.stat().st_mtime_ns for path in root.glob("store/*/[!.]*.json")}
+    finished = {path: path.stat().st_mtime_ns for path in root.glob("store/*-*.json")}
     assert not (root / "tables").exists()
     project.snakemake("verdicts", config=config)
     assert contents(root / "tables") == contents(smoke.results() / "tables")
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
+
+
+def test_forcing_a_job_computes_it_again(project, tmp_path):
+    def entropy(*flags, **environment):
+        project.snakemake("results/smoke/rows/toy.json", *flags, **environment)
+        rows = json.loads((project.results() / "rows/toy.json").read_text())["tables"]["toy"]
+        return rows[0]["gate_entropy"]
+
+    edit = "_run = run_toy\nrun_toy = lambda noise, *rest: _run(9 * noise, *rest)"
+    edited = edited_package(tmp_path, "models/toy.py", edit)
+    assert entropy() < entropy("--forceall", PYTHONPATH=edited)
 
 
 def test_the_report_has_the_captions(smoke):
@@ -127,6 +144,10 @@ def test_published_figures_are_redrawn_from_published_tables_alone(smoke, projec
     assert "name: smoke" in (published / "provenance/config.yaml").read_text()
     everything = {"published_figure": len(FIGURES), "published_figures": 1}
     assert project.pending("published_figures", config=None) == everything
+
+    other = smoke.configure("other")
+    assert "replace_published" in smoke.snakemake("publish", config=other, succeeds=False)
+    assert smoke.pending("publish", "--config", "replace_published=true", config=other)
 
     before = contents(published / "figures", "figure_1a.*")
     toy = pd.read_csv(published / "tables/toy.csv")

@@ -1,11 +1,14 @@
 """Studies other than the smoke study: the full grid, own data, other systems, and failures."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from palrnn.data.systems import simulate
+import palrnn
 from palrnn.models.model_file import load_model
+from palrnn.systems.simulation import simulate
 
 ONE_MODEL = {"seeds": [0], "taus": [16], "ablations": []}
 CHECKS = ["toy", "louis_check", "gap_sweep", "filter_comparison"]
@@ -21,7 +24,7 @@ def test_the_paper_grid_is_planned_without_heavy_imports(project):
     assert project.pending(config=config)["train"] == 9
     imports = project.snakemake("--list-rules", config="paper", PYTHONPROFILEIMPORTTIME="1")
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "palrnn.stages.plan" in imported
+    assert "palrnn.study.plan" in imported
     assert not {"torch", "numba", "matplotlib"} & imported
 
 
@@ -64,6 +67,30 @@ def test_a_recording_runs_the_same_stages_without_a_truth(project):
     meta = load_model(path).meta
     assert (meta["channels"], meta["embedding"]) == (["volts"], {"delays": 3, "lag": 8})
     assert meta["dt"] == pytest.approx(0.01)
+
+
+def test_the_workflow_and_the_api_write_the_same_model_files(project):
+    values = simulate("lorenz63", 2000, 0.1, 0.1, 0)
+    np.save(project.folder / "mine.npy", values)
+    recording = {"name": "mine", "files": ["mine.npy"], "validation": 0.2, "test": 0.2}
+    training = {"latent": 6, "gated": 2, "updates": 200, "steps": 20}
+    config = {"regimes": [], "recordings": [recording], "taus": [8], "seeds": [3]}
+    config |= {"training": training, "saem": {"iterations": 2}, "guarded": {"steps": 5}}
+    (project.folder / "config/same.yaml").write_text(json.dumps(config))
+    targets = [f"results/same/rows/{stage}/mine/seed3.json" for stage in ("saem", "guarded")]
+    project.snakemake(*targets, config="same")
+
+    def same_as(arm):
+        (theirs,) = project.results("same").rglob(f"*seed3_{arm}.npz")
+        np.testing.assert_equal(dict(np.load(out)), dict(np.load(theirs)))
+
+    out, data = project.folder / "api.npz", values[:1600]
+    model = palrnn.fit(data, **training, tau=8, seed=3, validation=0.25, out=out).model
+    same_as("calibrated")
+    palrnn.finetune(model, data, steps=5, seed=3, out=out)
+    same_as("guarded")
+    palrnn.finetune(model, data, method="saem-full", steps=2, seed=3, out=out)
+    same_as("saem_full_calibrated")
 
 
 @pytest.mark.parametrize(("system", "channels"), [("rossler", 3), ("lorenz96", 20)])

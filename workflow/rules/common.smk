@@ -1,38 +1,38 @@
 import re
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-from palrnn.stages.cards import visible_cards
-from palrnn.stages.costs import resources as study_resources
-from palrnn.stages.launch import COMMAND, claim, freeze_study
-from palrnn.stages.plan import JUDGEMENTS, Plan, order
+from palrnn.figures.catalog import FIGURES
+from palrnn.study import costs, launch
+from palrnn.study.plan import JUDGEMENTS, Plan
+from palrnn.study.publish import check_publishable
 from palrnn.support.errors import InputError
+from palrnn.support.revisions import revision
 from palrnn.tables import TABLES
 
-ON_CLUSTER = "slurm_partition" in dict(
-    workflow.resource_settings.overwrite_resources.get("train", {}).items()
-)
-try:
-    study = freeze_study(
-        config,
-        Path([*workflow.configfiles, *(workflow.overwrite_configfiles or [])][-1]),
-        main=workflow.is_main_process,
-        cluster=ON_CLUSTER,
-    )
-except InputError as error:
-    raise WorkflowError(str(error)) from None
 
+def plainly(function, *arguments):
+    """Let Snakemake print an error's message without a traceback."""
+    try:
+        return function(*arguments)
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+
+
+study = plainly(launch.freeze_study, config, OPTIONS)
 plan = Plan(study)
-ROOT = plan.root
+SETTINGS = study.model_dump(mode="json")
+TAU = study.tuned_tau
+ROOT = study.root
+# Snakemake deletes a job's outputs before it runs again. What the job had finished waits here.
+STORE = f"{ROOT}/store"
 PUBLISHED = Path("results/published")
 REDRAW = Path("results/_redraw")
-TAU = study.tuned_tau
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "environment.yaml"))
 REPORT = Path(workflow.basedir, "workflow", "report")
-
-if not ON_CLUSTER and "gpu" not in workflow.global_resources and (cards := visible_cards()):
-    workflow.register_resource("gpu", len(cards))
 
 
 wildcard_constraints:
@@ -42,11 +42,10 @@ wildcard_constraints:
 
 
 onstart:
-    only_redraws = {job.name for job in workflow.dag.jobs} <= {"published_figure", "published_figures"}
-    try:
-        workflow.globals["RUN_LOCK"] = claim(REDRAW if only_redraws else ROOT)
-    except InputError as error:
-        raise WorkflowError(str(error)) from None
+    if not launch.only_redraws(OPTIONS):
+        plainly(launch.claim, study)
+        for note in launch.upgrade_notes(ROOT):
+            print(note, file=sys.stderr)
 
 
 def one_of(names):
@@ -61,26 +60,44 @@ def benchmark_of(name):
     return f"{ROOT}/benchmarks/{name}.tsv"
 
 
+def revisions(*kinds):
+    """As a parameter, this reruns a job when palrnn's way of computing it has changed."""
+    return {kind: revision(kind).number for kind in kinds}
+
+
 def batch_resources(stage):
-    return study_resources(study, stage, max(map(len, plan.batches.values())))
+    return costs.resources(study, stage, max(map(len, plan.batches.values())))
 
 
-def models_of(*stages):
-    return lambda w: plan.made_by(list(stages), w.dataset, [w.batch])
+def of_parents(files):
+    """The `files` of the stages that a fine-tuning starts from."""
+    return lambda w: [files(stage, w.dataset, w.batch) for stage in plan.parent_stages(w.stage)]
 
 
-def every_arm(ablations):
-    return lambda w: plan.made_by(plan.model_stages(w.dataset, ablations), w.dataset, [w.batch])
+def of_every_arm(files, ablations=False):
+    return lambda w: [files(s, w.dataset, w.batch) for s in plan.model_stages(w.dataset, ablations)]
 
 
-def first_calibrated_batch(_):
-    return plan.made_by(["calibrate"], plan.showcase_dataset, list(plan.batches)[:1])
+def of_showcase(files, stages, batches=None):
+    chosen = list(plan.batches)[:batches]
+    return [files(stage, plan.showcase_dataset, batch) for batch in chosen for stage in stages]
 
 
 def figures_from(tables):
-    from palrnn.figures.catalog import FIGURES
+    return [name for name, figure in FIGURES.items() if set(figure.tables) <= set(tables)]
 
-    return {name: spec for name, spec in FIGURES.items() if set(spec.tables) <= set(tables)}
+
+def figure_tables(root):
+    return lambda w: [f"{root}/tables/{name}.csv" for name in FIGURES[w.figure].tables]
+
+
+def figure_code(w):
+    return find_spec(FIGURES[w.figure].module).origin
+
+
+def allowed_destination(_):
+    plainly(check_publishable, study, PUBLISHED)
+    return str(PUBLISHED)
 
 
 def published_runs(_):
@@ -91,10 +108,6 @@ def published_runs(_):
             "use a clone, or publish a study of your own with `snakemake publish`."
         )
     return table
-
-
-def figure_order(root, spec):
-    return order(root, "figure", spec.module, module=spec.module)
 
 
 def reported_figure(path):

@@ -1,19 +1,17 @@
-RECORDINGS = {recording.name: recording for recording in study.recordings}
+RECORDINGS = {recording["name"]: recording for recording in SETTINGS["recordings"]}
 
 
 rule simulate:
     """Simulate one noise regime, with its reference orbits."""
     output:
-        plan.data(),
+        data=plan.data(),
     wildcard_constraints:
         dataset=one_of(plan.regimes),
     params:
-        order=lambda w: plan.order(
-            "simulate",
-            system=study.system,
-            regime=plan.regimes[w.dataset],
-            reference_steps=study.dynamics.steps,
-        ),
+        system=SETTINGS["system"],
+        regime=lambda w: plan.regimes[w.dataset],
+        reference_steps=study.dynamics.steps,
+        revisions=revisions("simulation"),
     log:
         log_of("simulate/{dataset}"),
     benchmark:
@@ -21,20 +19,21 @@ rule simulate:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/simulate.py"
 
 
 rule read_recording:
     """Read, split and standardise a recording."""
     input:
-        lambda w: RECORDINGS[w.dataset].files,
+        files=lambda w: RECORDINGS[w.dataset]["files"],
     output:
-        plan.data(),
+        data=plan.data(),
     wildcard_constraints:
         dataset=one_of(RECORDINGS),
     params:
-        order=lambda w: plan.order("read_recording", settings=RECORDINGS[w.dataset]),
+        settings=lambda w: RECORDINGS[w.dataset],
+        revisions=revisions("reading"),
     log:
         log_of("read_recording/{dataset}"),
     benchmark:
@@ -42,5 +41,5 @@ rule read_recording:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/read_recording.py"

@@ -1,9 +1,11 @@
 rule toy:
     """Run the switching AR(1)."""
     output:
-        f"{ROOT}/rows/toy.json",
+        rows=f"{ROOT}/rows/toy.json",
     params:
-        order=lambda _: plan.order("toy", settings=study.toy),
+        settings=SETTINGS["toy"],
+        store=STORE,
+        revisions=revisions("toy"),
     log:
         log_of("toy"),
     benchmark:
@@ -11,23 +13,24 @@ rule toy:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/toy.py"
 
 
 rule showcase:
-    """Filter one window and roll out orbits with the median model."""
+    """Filter one window and draw orbits with the median model."""
     input:
-        plan.made_by(
-            plan.model_stages(plan.showcase_dataset), plan.showcase_dataset, list(plan.batches)
-        ),
-        [plan.rows("dynamics", plan.showcase_dataset, batch) for batch in plan.batches],
+        data=plan.data(plan.showcase_dataset),
+        rows=of_showcase(plan.rows, [*plan.model_stages(plan.showcase_dataset), "dynamics"]),
+        models=of_showcase(plan.models, plan.model_stages(plan.showcase_dataset)),
     output:
-        f"{ROOT}/rows/showcase.json",
+        rows=f"{ROOT}/rows/showcase.json",
     params:
-        order=lambda _: plan.order(
-            "showcase", settings=study.showcase, tau=TAU, rollout_steps=study.dynamics.steps
-        ),
+        settings=SETTINGS["showcase"],
+        tau=TAU,
+        rollout_steps=study.dynamics.steps,
+        store=STORE,
+        revisions=revisions("showcase"),
     log:
         log_of("showcase"),
     benchmark:
@@ -35,78 +38,87 @@ rule showcase:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/showcase.py"
 
 
 rule louis_check:
     """Check Louis' identity against a direct Hessian."""
     input:
-        first_calibrated_batch,
+        data=plan.data(plan.showcase_dataset),
+        rows=of_showcase(plan.rows, ["calibrate"], batches=1),
+        models=of_showcase(plan.models, ["calibrate"], batches=1),
     output:
-        f"{ROOT}/rows/louis_check.json",
+        rows=f"{ROOT}/rows/louis_check.json",
     params:
-        order=lambda _: plan.order(
-            "louis_check", settings=study.louis_check, tau=TAU, seed=study.seeds[0]
-        ),
+        settings=SETTINGS["louis_check"],
+        tau=TAU,
+        seed=study.seeds[0],
+        store=STORE,
+        revisions=revisions("exact_check", "louis_check"),
     log:
         log_of("louis_check"),
     benchmark:
         benchmark_of("louis_check")
     resources:
-        **study_resources(study, "louis_check", seeds=1),
+        **costs.resources(study, "louis_check", seeds=1),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/louis_check.py"
 
 
 rule gap_sweep:
     """Sweep the gate noise and Q at fixed weights, with a control that has no gates."""
     input:
-        first_calibrated_batch,
+        data=plan.data(plan.showcase_dataset),
+        rows=of_showcase(plan.rows, ["calibrate"], batches=1),
+        models=of_showcase(plan.models, ["calibrate"], batches=1),
     output:
-        f"{ROOT}/rows/gap_sweep.json",
+        rows=f"{ROOT}/rows/gap_sweep.json",
     params:
-        order=lambda _: plan.order(
-            "gap_sweep",
-            settings=study.gap_sweep,
-            training=study.training,
-            calibration=study.calibration,
-            evidence=study.evidence,
-            curvature=study.curvature,
-            tau=TAU,
-            seed=study.seeds[0],
-        ),
+        settings=SETTINGS["gap_sweep"],
+        training=SETTINGS["training"],
+        calibration=SETTINGS["calibration"],
+        evidence=SETTINGS["evidence"],
+        curvature=SETTINGS["curvature"],
+        tau=TAU,
+        seed=study.seeds[0],
+        store=STORE,
+        revisions=revisions("training", "calibration", "evidence", "curvature"),
     log:
         log_of("gap_sweep"),
     benchmark:
         benchmark_of("gap_sweep")
     resources:
-        **study_resources(study, "gap_sweep", seeds=1),
+        **costs.resources(study, "gap_sweep", seeds=1),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/gap_sweep.py"
 
 
 rule filter_comparison:
     """Compare the gate-conditioned filter with the exact one."""
     input:
-        first_calibrated_batch,
+        data=plan.data(plan.showcase_dataset),
+        rows=of_showcase(plan.rows, ["calibrate"], batches=1),
+        models=of_showcase(plan.models, ["calibrate"], batches=1),
     output:
-        f"{ROOT}/rows/filter_comparison.json",
+        rows=f"{ROOT}/rows/filter_comparison.json",
     params:
-        order=lambda _: plan.order(
-            "filter_comparison", settings=study.filter_comparison, tau=TAU, seed=study.seeds[0]
-        ),
+        settings=SETTINGS["filter_comparison"],
+        tau=TAU,
+        seed=study.seeds[0],
+        store=STORE,
+        revisions=revisions("filter_comparison"),
     log:
         log_of("filter_comparison"),
     benchmark:
         benchmark_of("filter_comparison")
     resources:
-        **study_resources(study, "filter_comparison", seeds=1),
+        **costs.resources(study, "filter_comparison", seeds=1),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/filter_comparison.py"

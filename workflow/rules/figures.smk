@@ -1,17 +1,18 @@
-FIGURES = figures_from(plan.tables)
-WANTED_FIGURES = [name for name in FIGURES if name != "ablation" or plan.has_ablations]
+WANTED_FIGURES = [f for f in figures_from(plan.tables) if f != "ablation" or plan.has_ablations]
 
 
 rule figure:
     """Draw one figure from tables alone."""
     input:
-        lambda w: [f"{ROOT}/tables/{name}.csv" for name in FIGURES[w.figure].tables],
+        tables=figure_tables(ROOT),
+        code=figure_code,
     output:
-        f"{ROOT}/figures/{{figure}}.pdf",
-        reported_figure(f"{ROOT}/figures/{{figure}}.png"),
+        pdf=f"{ROOT}/figures/{{figure}}.pdf",
+        png=reported_figure(f"{ROOT}/figures/{{figure}}.png"),
     params:
-        order=lambda w: figure_order(ROOT, FIGURES[w.figure]),
+        module=lambda w: FIGURES[w.figure].module,
         caption=lambda w: FIGURES[w.figure].caption,
+        revisions=revisions("figures"),
     log:
         log_of("figure/{figure}"),
     benchmark:
@@ -19,10 +20,10 @@ rule figure:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/figure.py"
 
 
 rule figures:
     input:
-        [f"{ROOT}/figures/{name}.{kind}" for name in WANTED_FIGURES for kind in ("pdf", "png")],
+        files=expand(f"{ROOT}/figures/{{name}}.{{kind}}", name=WANTED_FIGURES, kind=["pdf", "png"]),

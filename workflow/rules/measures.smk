@@ -1,11 +1,17 @@
 rule evidence:
-    """Estimate held-out evidence."""
+    """Estimate the evidence of the test data."""
     input:
-        every_arm(ablations=True),
+        data=plan.data(),
+        rows=of_every_arm(plan.rows, ablations=True),
+        models=of_every_arm(plan.models, ablations=True),
     output:
-        plan.rows("evidence"),
+        rows=plan.rows("evidence"),
     params:
-        order=lambda _: plan.order("evidence", settings=study.evidence, tau=TAU),
+        settings=SETTINGS["evidence"],
+        tau=TAU,
+        device=study.device,
+        store=STORE,
+        revisions=revisions("evidence"),
     log:
         log_of("evidence/{dataset}/{batch}"),
     benchmark:
@@ -14,18 +20,24 @@ rule evidence:
         **batch_resources("evidence"),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/evidence.py"
 
 
 rule curvature:
     """Estimate both curvatures and their gap."""
     input:
-        every_arm(ablations=False),
+        data=plan.data(),
+        rows=of_every_arm(plan.rows),
+        models=of_every_arm(plan.models),
     output:
-        plan.rows("curvature"),
+        rows=plan.rows("curvature"),
     params:
-        order=lambda _: plan.order("curvature", settings=study.curvature, tau=TAU),
+        settings=SETTINGS["curvature"],
+        tau=TAU,
+        device=study.device,
+        store=STORE,
+        revisions=revisions("curvature"),
     log:
         log_of("curvature/{dataset}/{batch}"),
     benchmark:
@@ -34,18 +46,23 @@ rule curvature:
         **batch_resources("curvature"),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/curvature.py"
 
 
 rule dynamics:
-    """Score long rollouts."""
+    """Score long free runs."""
     input:
-        every_arm(ablations=True),
+        data=plan.data(),
+        rows=of_every_arm(plan.rows, ablations=True),
+        models=of_every_arm(plan.models, ablations=True),
     output:
-        plan.rows("dynamics"),
+        rows=plan.rows("dynamics"),
     params:
-        order=lambda _: plan.order("dynamics", settings=study.dynamics, tau=TAU),
+        settings=SETTINGS["dynamics"],
+        tau=TAU,
+        store=STORE,
+        revisions=revisions("dynamics"),
     log:
         log_of("dynamics/{dataset}/{batch}"),
     benchmark:
@@ -54,18 +71,23 @@ rule dynamics:
         **batch_resources("dynamics"),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/dynamics.py"
 
 
 rule forecasts:
     """Score ensemble forecasts."""
     input:
-        every_arm(ablations=False),
+        data=plan.data(),
+        rows=of_every_arm(plan.rows),
+        models=of_every_arm(plan.models),
     output:
-        plan.rows("forecasts"),
+        rows=plan.rows("forecasts"),
     params:
-        order=lambda _: plan.order("forecasts", settings=study.forecasts, tau=TAU),
+        settings=SETTINGS["forecasts"],
+        tau=TAU,
+        store=STORE,
+        revisions=revisions("forecasts"),
     log:
         log_of("forecasts/{dataset}/{batch}"),
     benchmark:
@@ -74,18 +96,23 @@ rule forecasts:
         **batch_resources("forecasts"),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/forecasts.py"
 
 
 rule matrices:
     """Compare the two curvatures as matrices."""
     input:
-        models_of("calibrate"),
+        data=plan.data(),
+        rows=rules.calibrate.output.rows,
+        models=rules.calibrate.output.models,
     output:
-        plan.rows("matrices"),
+        rows=plan.rows("matrices"),
     params:
-        order=lambda _: plan.order("matrices", settings=study.matrices, tau=TAU),
+        settings=SETTINGS["matrices"],
+        tau=TAU,
+        store=STORE,
+        revisions=revisions("matrices"),
     log:
         log_of("matrices/{dataset}/{batch}"),
     benchmark:
@@ -94,5 +121,5 @@ rule matrices:
         **batch_resources("matrices"),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/matrices.py"

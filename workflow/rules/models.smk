@@ -1,14 +1,17 @@
 rule train:
     """Train a batch of models by identity teacher forcing."""
     input:
-        plan.data(),
+        data=plan.data(),
     output:
-        plan.rows("train"),
-        directory(plan.models("train")),
+        rows=plan.rows("train"),
+        models=directory(plan.models("train")),
     params:
-        order=lambda w: plan.order(
-            "train", settings=study.training, taus=study.taus, seeds=plan.batches[w.batch]
-        ),
+        settings=SETTINGS["training"],
+        taus=study.taus,
+        seeds=lambda w: plan.batches[w.batch],
+        device=study.device,
+        store=STORE,
+        revisions=revisions("training"),
     log:
         log_of("train/{dataset}/{batch}"),
     benchmark:
@@ -17,19 +20,24 @@ rule train:
         **batch_resources("train"),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/train.py"
 
 
 rule calibrate:
-    """Calibrate their noise by gradient ascent on the evidence."""
+    """Fit each model's noise by gradient ascent on the evidence."""
     input:
-        models_of("train"),
+        data=plan.data(),
+        rows=rules.train.output.rows,
+        models=rules.train.output.models,
     output:
-        plan.rows("calibrate"),
-        directory(plan.models("calibrate")),
+        rows=plan.rows("calibrate"),
+        models=directory(plan.models("calibrate")),
     params:
-        order=lambda _: plan.order("calibrate", settings=study.calibration),
+        settings=SETTINGS["calibration"],
+        device=study.device,
+        store=STORE,
+        revisions=revisions("calibration"),
     log:
         log_of("calibrate/{dataset}/{batch}"),
     benchmark:
@@ -38,54 +46,44 @@ rule calibrate:
         **batch_resources("calibrate"),
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/calibrate.py"
 
 
-rule saem:
-    """Fine-tune by particle SAEM."""
-    input:
-        models_of("train", "calibrate"),
-    output:
-        plan.rows("saem"),
-        directory(plan.models("saem")),
-    params:
-        order=lambda _: plan.order("saem", settings=study.saem, tau=TAU, arms=plan.saem_arms),
-    log:
-        log_of("saem/{dataset}/{batch}"),
-    benchmark:
-        benchmark_of("saem/{dataset}/{batch}")
-    resources:
-        **batch_resources("saem"),
-    conda:
-        ENVIRONMENT
-    shell:
-        COMMAND
+# One rule for each kind of method in palrnn.arms: `saem` and `guarded`.
+for kind in sorted({tuning.kind for tuning in plan.tunings.values()}):
 
-
-rule guarded:
-    """Fine-tune by our method, or by one of its ablations."""
-    input:
-        models_of("calibrate"),
-    output:
-        plan.rows("{arm}"),
-        directory(plan.models("{arm}")),
-    wildcard_constraints:
-        arm=r"guarded|ablation_[^/]+",
-    params:
-        order=lambda w: plan.order("guarded", settings=plan.guarded_settings(w.arm), tau=TAU, arm=w.arm),
-    log:
-        log_of("{arm}/{dataset}/{batch}"),
-    benchmark:
-        benchmark_of("{arm}/{dataset}/{batch}")
-    resources:
-        **batch_resources("guarded"),
-    conda:
-        ENVIRONMENT
-    shell:
-        COMMAND
+    rule:
+        """Fine-tune the models of one forcing interval, for each arm that uses this method."""
+        name:
+            kind
+        input:
+            data=plan.data(),
+            rows=of_parents(plan.rows),
+            models=of_parents(plan.models),
+        output:
+            rows=plan.rows("{stage}"),
+            models=directory(plan.models("{stage}")),
+        wildcard_constraints:
+            stage=one_of(stage for stage, tuning in plan.tunings.items() if tuning.kind == kind),
+        params:
+            settings=lambda w: plan.tunings[w.stage].settings.model_dump(mode="json"),
+            arms=lambda w: {name: [a.parent, a.method] for name, a in plan.tunings[w.stage].arms.items()},
+            tau=TAU,
+            store=STORE,
+            revisions=revisions(kind),
+        log:
+            log_of("{stage}/{dataset}/{batch}"),
+        benchmark:
+            benchmark_of("{stage}/{dataset}/{batch}")
+        resources:
+            **batch_resources(kind),
+        conda:
+            ENVIRONMENT
+        script:
+            "../scripts/finetune.py"
 
 
 rule trained:
     input:
-        plan.every("train"),
+        rows=expand(plan.rows("train"), dataset=study.datasets, batch=plan.batches),

@@ -9,22 +9,24 @@ onsuccess:
 
 
 rule copy_to_published:
-    """Replace results/published with this study's tables, figures, provenance and a few models."""
+    """Copy this study's tables, figures, provenance and a few models to results/published."""
     input:
-        rules.figures.input,
-        rules.tables.output,
-        rules.verdicts.output,
-        rules.provenance.output,
-        [
+        figures=rules.figures.input.files,
+        tables=rules.tables.output.tables,
+        verdicts=rules.verdicts.output.tables,
+        provenance=list(rules.provenance.output),
+        models=[
             plan.models(stage, dataset, next(iter(plan.batches)))
             for dataset in study.datasets
             for stage in ("calibrate", "guarded")
             if plan.has(stage)
         ],
     output:
-        f"{ROOT}/published.flag",
+        flag=touch(f"{ROOT}/published.flag"),
     params:
-        order=lambda _: plan.order("publish", destination=PUBLISHED, tau=TAU, seed=study.seeds[0]),
+        destination=allowed_destination,
+        tau=TAU,
+        seed=study.seeds[0],
     log:
         log_of("publish"),
     benchmark:
@@ -32,26 +34,26 @@ rule copy_to_published:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/publish.py"
 
 
 rule publish:
     input:
-        rules.copy_to_published.output,
+        flag=rules.copy_to_published.output.flag,
 
 
 rule published_figure:
     """Redraw one published figure from the committed tables."""
     input:
-        lambda w: [f"{PUBLISHED}/tables/{name}.csv" for name in PUBLISHED_FIGURES[w.figure].tables],
+        tables=figure_tables(PUBLISHED),
     output:
-        f"{PUBLISHED}/figures/{{figure}}.pdf",
-        reported_figure(f"{PUBLISHED}/figures/{{figure}}.png"),
-        touch(f"{REDRAW}/{{figure}}.flag"),
+        pdf=f"{PUBLISHED}/figures/{{figure}}.pdf",
+        png=reported_figure(f"{PUBLISHED}/figures/{{figure}}.png"),
+        flag=touch(f"{REDRAW}/{{figure}}.flag"),
     params:
-        order=lambda w: figure_order(REDRAW, PUBLISHED_FIGURES[w.figure]),
-        caption=lambda w: PUBLISHED_FIGURES[w.figure].caption,
+        module=lambda w: FIGURES[w.figure].module,
+        caption=lambda w: FIGURES[w.figure].caption,
     log:
         f"{REDRAW}/logs/{{figure}}.log",
     benchmark:
@@ -59,11 +61,11 @@ rule published_figure:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/figure.py"
 
 
 rule published_figures:
     input:
-        published_runs,
-        [f"{REDRAW}/{name}.flag" for name in PUBLISHED_FIGURES],
+        runs=published_runs,
+        flags=[f"{REDRAW}/{name}.flag" for name in PUBLISHED_FIGURES],

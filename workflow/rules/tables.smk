@@ -1,11 +1,12 @@
 rule tables:
     """Gather every job's rows into tidy tables."""
     input:
-        plan.all_rows(),
+        rows=plan.all_rows(),
     output:
-        [reported_table(name) for name in plan.tables if name not in JUDGEMENTS],
+        tables=[reported_table(name) for name in plan.tables if name not in JUDGEMENTS],
     params:
-        order=lambda _: plan.order("tables", tau=TAU),
+        tau=TAU,
+        revisions=revisions("tables"),
     log:
         log_of("tables"),
     benchmark:
@@ -13,18 +14,20 @@ rule tables:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/tables.py"
 
 
 rule verdicts:
     """Judge each claim and target by the criteria in the config."""
     input:
-        rules.tables.output,
+        tables=rules.tables.output.tables,
     output:
-        [reported_table(name) for name in plan.tables if name in JUDGEMENTS],
+        tables=[reported_table(name) for name in plan.tables if name in JUDGEMENTS],
     params:
-        order=lambda _: plan.order("verdicts", criteria=study.verdicts, targets=study.targets),
+        criteria=SETTINGS["verdicts"],
+        targets=SETTINGS["targets"],
+        revisions=revisions("verdicts"),
     log:
         log_of("verdicts"),
     benchmark:
@@ -32,21 +35,21 @@ rule verdicts:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/verdicts.py"
 
 
 rule provenance:
     """Record the exact config, and the origin and cost of each result."""
     input:
-        plan.all_rows(),
+        rows=plan.all_rows(),
     output:
-        expand(
-            f"{ROOT}/provenance/{{file}}",
-            file=["config.yaml", "environments.json", "computations.csv", "costs.csv"],
-        ),
+        config=f"{ROOT}/provenance/config.yaml",
+        environments=f"{ROOT}/provenance/environments.json",
+        computations=f"{ROOT}/provenance/computations.csv",
+        costs=f"{ROOT}/provenance/costs.csv",
     params:
-        order=lambda _: plan.order("provenance", study=study),
+        study=SETTINGS,
     log:
         log_of("provenance"),
     benchmark:
@@ -54,5 +57,5 @@ rule provenance:
     localrule: True
     conda:
         ENVIRONMENT
-    shell:
-        COMMAND
+    script:
+        "../scripts/provenance.py"

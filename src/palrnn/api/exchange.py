@@ -1,28 +1,28 @@
 """Models to and from PyTorch state dicts."""
 
 import logging
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from palrnn.api.finetuning import calibrated, training_parts
+from palrnn.api.checkpoints import workspace
 from palrnn.api.inputs import (
     Data,
     ModelLike,
     PathLike,
     as_model,
-    model_trials,
+    model_parts,
     read,
     whole_number,
     writable,
 )
-from palrnn.data.preparation import prepare
 from palrnn.inference.forced import with_baseline_noise
 from palrnn.models.model import Model
 from palrnn.models.state_dict import load_state_dict, save_state_dict
-from palrnn.settings.calibration import CalibrationSettings
+from palrnn.pipeline.making import Fitted, calibrate
+from palrnn.recordings.preparation import prepare
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
-from palrnn.support.devices import resolve_device
+from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -37,32 +37,48 @@ def import_state_dict(
     tau: int = DEFAULT_TAU,
     seed: int = 0,
     device: str = "auto",
+    **reading: Any,
 ) -> Model:
-    """A model from the weights A, W, h and B, whose last `gated` units have a ReLU.
+    """Make a model from a PyTorch state dict with the weights A, W, h and B.
 
-    A state dict holds no noise, so it is calibrated on `data`, or left as a placeholder. The
-    network sees the data as they are, or as z-scores with `standardize`.
+    Args:
+        path: The file that `torch.save` wrote. Pickled code in it is never run.
+        gated: How many latent units, counted from the end, have a ReLU.
+        data: A recording to calibrate the noise on. A state dict holds no noise, so without data
+            the noise is a placeholder.
+        standardize: Whether the network was trained on z-scores of the data.
+        tau: The forcing interval that it was trained with.
+        seed: The seed of all random draws.
+        device: `auto`, `cpu` or `cuda`.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The model. Its `meta["noise"]` says whether the noise was calibrated.
     """
     if standardize and data is None:
         raise InputError("standardize needs data to take the mean and scale from")
     tau, gated = whole_number("tau", tau), whole_number("gated", gated, least=0)
-    model = load_state_dict(str(path), gated)
-    model = replace(model, meta={**model.meta, "tau": tau})
+    model = load_state_dict(str(path), gated).with_meta(tau=tau)
     if data is None:
         return model
-    series, split = read(data).matching((), model.n_channels, "the model"), PrepareSettings()
+    series = read(data, **reading).matching((), model.n_channels, "the model")
     if standardize:
-        model = prepare(series, split).stamp(model)
-    trials = model_trials(model, series, drop_outliers=True)
-    train, held_out = training_parts(trials, split.validation)
-    model = with_baseline_noise(model, train, tau)
-    model = calibrated(model, train, held_out, CalibrationSettings(), seed, resolve_device(device))
-    recording = {"channels": list(series.channels), "dt": series.dt}
-    return replace(model, meta={**model.meta, **recording, "noise": "calibrated"})
+        model = prepare(series, PrepareSettings()).stamp(model)
+    parts = model_parts(model, series, PrepareSettings().validation)
+    model = with_baseline_noise(model, parts.train, tau).with_meta(noise="baseline")
+    start = Fitted(tau, seed, "imported", model)
+    (result,) = calibrate(parts, [start], CalibrationSettings(), workspace(device, None))
+    assert result.model
+    return result.model.with_meta(channels=list(series.channels), dt=series.dt)
 
 
 def export_state_dict(model: ModelLike, path: PathLike) -> None:
-    """Write A, W, h and B as float32 tensors. Noise, scaling and the embedding are left behind."""
+    """Write A, W, h and B as float32 tensors. Noise, scaling and the embedding are left behind.
+
+    Args:
+        model: A model, or the path of a model file.
+        path: The file to write, usually ending in `.pt`.
+    """
     model = as_model(model, uses_noise=False)
     save_state_dict(model, writable(path))
     if np.any(model.data_mean != 0) or np.any(model.data_scale != 1):

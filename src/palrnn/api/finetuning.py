@@ -1,10 +1,10 @@
 """Fine-tuning a model on the evidence, with its scores before and after."""
 
 import logging
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Literal, get_args
+from dataclasses import dataclass
+from typing import Any
 
+from palrnn.api.checkpoints import finish, workspace
 from palrnn.api.inputs import (
     Data,
     ModelLike,
@@ -12,35 +12,31 @@ from palrnn.api.inputs import (
     as_model,
     checked,
     forcing_interval,
-    model_trials,
+    model_parts,
     read,
     time_step,
+    writable,
 )
-from palrnn.api.measuring import DataEvidence, held_out_dynamics, held_out_evidence
-from palrnn.data.preparation import check_length, check_parts
-from palrnn.data.splits import split_in_time
+from palrnn.arms import METHODS
 from palrnn.dynamics.scores import Dynamics
-from palrnn.inference.forced import with_baseline_noise
 from palrnn.models.model import Model
+from palrnn.pipeline import making
+from palrnn.pipeline.scoring import DataEvidence, held_out_dynamics, held_out_evidence
 from palrnn.report.cautions import has_high_floor
-from palrnn.settings.calibration import CalibrationSettings
 from palrnn.settings.data import PrepareSettings
-from palrnn.settings.guarded import GuardedSettings
-from palrnn.settings.saem import SAEMSettings
-from palrnn.support.arrays import Trials
-from palrnn.support.devices import resolve_device
 from palrnn.support.errors import InputError
-from palrnn.support.provenance import versions
-from palrnn.training.calibration import calibrate
-from palrnn.training.saem import saem
 
 logger = logging.getLogger(__name__)
-Method = Literal["guarded", "saem-full", "saem-calib", "calibrate"]
 
 
 @dataclass(frozen=True)
 class Scores:
-    """On the validation part. `dynamics` is None if that is too short to score."""
+    """A model's scores on the validation part.
+
+    Attributes:
+        evidence: Its log evidence.
+        dynamics: Its long-run scores, or None if the part is too short to have any.
+    """
 
     evidence: DataEvidence
     dynamics: Dynamics | None
@@ -48,6 +44,16 @@ class Scores:
 
 @dataclass(frozen=True)
 class Finetuning:
+    """The result of `finetune`.
+
+    Attributes:
+        model: The tuned model.
+        method: The method that tuned it.
+        status: How the method ended, such as `tuned` or `kept the start`.
+        before: The scores of the given model.
+        after: The scores of the tuned model.
+    """
+
     model: Model
     method: str
     status: str
@@ -59,87 +65,60 @@ def finetune(
     model: ModelLike,
     data: Data,
     *,
-    method: Method = "guarded",
+    method: str = "guarded",
     steps: int | None = None,
     validation: float | None = None,
     seed: int = 0,
     device: str = "auto",
     checkpoints: PathLike | None = None,
+    out: PathLike | None = None,
+    **reading: Any,
 ) -> Finetuning:
-    """Fine-tune on the start of the data, for `steps` gradient steps or EM iterations.
+    """Raise a model's evidence on a recording, by default without harming its attractor.
 
-    The scores come from the end of the data, which also steers the method: test on other data.
+    The scores come from the end of the data, which also steers the method, so test on other data.
+
+    Args:
+        model: A model, or the path of a model file.
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        method: `guarded` keeps the attractor, `saem-full` is the paper's particle EM,
+            `saem-calib` is the same on the noise alone, and `calibrate` fits the noise by gradient.
+        steps: The number of gradient steps or EM iterations. The default depends on the method.
+        validation: The share of the data that is held out. The default is that of the model's fit.
+        seed: The seed of all random draws.
+        device: `auto`, `cpu` or `cuda`.
+        checkpoints: A folder in which to keep unfinished work, so that the same call goes on
+            where an interrupted one stopped.
+        out: A model file to write. The checkpoints are removed only once it is written.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The tuned model, with the scores before and after.
     """
-    settings = _settings(method, steps)
-    model, series, device = as_model(model, uses_noise=False), read(data), resolve_device(device)
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    settings = checked(METHODS[method].settings, **{METHODS[method].steps: steps})
+    work, file = workspace(device, checkpoints), None if out is None else writable(out)
+    model, series = as_model(model, uses_noise=False), read(data, **reading)
     if validation is None:
         validation = model.meta.get("validation")
-    share = checked(PrepareSettings, validation=validation).validation
+    parts = model_parts(model, series, checked(PrepareSettings, validation=validation).validation)
     dt = time_step(model, series)
-    train, held_out = training_parts(model_trials(model, series, drop_outliers=True), share)
 
     def scores(scored: Model) -> Scores:
-        evidence = held_out_evidence(scored, held_out, seed, device)
-        return Scores(evidence, held_out_dynamics(scored, held_out, dt, seed))
+        evidence = held_out_evidence(scored, parts.validation, seed, work.device)
+        return Scores(evidence, held_out_dynamics(scored, parts.validation, dt, seed))
 
-    start, folder = model, None if checkpoints is None else Path(checkpoints)
-    if model.meta.get("noise") == "placeholder":
-        start = with_baseline_noise(model, train, forcing_interval(model))
-    if isinstance(settings, CalibrationSettings):
-        tuned, status = calibrated(start, train, held_out, settings, seed, device), "calibrated"
-    elif isinstance(settings, SAEMSettings):
-        blocks: Literal["full", "calib"] = "full" if method == "saem-full" else "calib"
-        settings = settings.for_start(calibrated=model.meta.get("noise") == "calibrated")
-        result = saem(
-            start, train, held_out, settings, blocks=blocks, seed=seed, checkpoints=folder
-        )
-        tuned, status = result.model, result.status
-    else:
-        from palrnn.training.guarded import guarded_finetune
-
-        if model.meta.get("noise") != "calibrated":
-            start = calibrated(start, train, held_out, CalibrationSettings(), seed, device)
-        result = guarded_finetune(start, train, held_out, settings, seed=seed, checkpoints=folder)
-        tuned, status = result.model, result.status
-    record = {"method": method, "status": status, "seed": seed, "settings": settings.model_dump()}
-    noise = "saem" if isinstance(settings, SAEMSettings) else "calibrated"
-    meta = {**model.meta, "noise": noise, "finetuning": record, "versions": versions()}
-    tuned = replace(tuned, data_mean=model.data_mean, data_scale=model.data_scale, meta=meta)
-    before, after = scores(model), scores(tuned)
+    # Only a model without noise of its own needs its forcing interval here.
+    tau = forcing_interval(model) if model.meta.get("noise") == "placeholder" else 0
+    tuned = making.finetune(parts, making.Fitted(tau, seed, "given", model), method, settings, work)
+    assert tuned.model
+    before, after = scores(model), scores(tuned.model)
     if after.dynamics and has_high_floor(after.dynamics, model.n_channels):
         logger.warning(
             "The validation part is too short to judge the attractor: its two halves differ by a "
             "D_stsp of %.1f. Run `evaluate` on a longer recording.",
             after.dynamics.d_stsp_floor,
         )
-    return Finetuning(tuned, method, status, before, after)
-
-
-def training_parts(trials: Trials, validation: float) -> tuple[Trials, Trials]:
-    check_length(trials)
-    train, held_out = split_in_time(trials, validation)
-    check_parts(train, held_out)
-    return train, held_out
-
-
-def calibrated(
-    model: Model,
-    train: Trials,
-    held_out: Trials,
-    settings: CalibrationSettings,
-    seed: int,
-    device: str,
-) -> Model:
-    return calibrate([model], train, held_out, settings, seeds=[seed], device=device)[0].model
-
-
-def _settings(
-    method: str, steps: int | None
-) -> GuardedSettings | SAEMSettings | CalibrationSettings:
-    if method not in get_args(Method):
-        raise InputError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}")
-    if method == "guarded":
-        return checked(GuardedSettings, steps=steps)
-    if method == "calibrate":
-        return checked(CalibrationSettings, max_steps=steps)
-    return checked(SAEMSettings, iterations=steps)
+    finish(work, tuned.model, file)
+    return Finetuning(tuned.model, method, tuned.status, before, after)

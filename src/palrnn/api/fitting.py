@@ -1,27 +1,22 @@
 """From a recording to a calibrated model, chosen on the end of that recording."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
-from palrnn.api.inputs import Data, PathLike, checked, read, whole_number
-from palrnn.api.selection import Candidate, choose, score_candidates
-from palrnn.data.preparation import Prepared, prepare
-from palrnn.data.series import listed
+from palrnn.api.checkpoints import finish, trained_by_0_1, workspace
+from palrnn.api.inputs import Data, PathLike, checked, read, whole_number, writable
 from palrnn.models.model import Model
-from palrnn.models.model_file import load_model, save_model
-from palrnn.settings.calibration import CalibrationSettings
+from palrnn.pipeline.making import calibrate, train
+from palrnn.pipeline.selection import Candidate, choose, score_candidates
+from palrnn.recordings.preparation import prepare
+from palrnn.recordings.series import listed
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
+from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
-from palrnn.support.devices import resolve_device
 from palrnn.support.errors import InputError
-from palrnn.support.fingerprint import code_hash, value_hash
-from palrnn.support.provenance import versions
-from palrnn.training.calibration import calibrate
-from palrnn.training.itf import Run, train_itf
+from palrnn.training.itf import Run
 
 logger = logging.getLogger(__name__)
 MAX_CANDIDATES = 1000
@@ -33,7 +28,17 @@ class Diverged(InputError):
 
 @dataclass(frozen=True)
 class Fit:
-    """The chosen run. `loss` is its last ITF loss, in standardised units."""
+    """The result of `fit`.
+
+    Attributes:
+        model: The chosen model.
+        loss: Its last training loss, in standardised units.
+        status: `trained`, or `not calibrated` if its noise could not be fitted.
+        tau: Its forcing interval.
+        seed: Its seed.
+        validation_evidence: Its log evidence per step on the validation part.
+        candidates: Every run that was tried, with its scores.
+    """
 
     model: Model
     loss: float
@@ -63,12 +68,41 @@ def fit(
     seed: int = 0,
     device: str = "auto",
     checkpoints: PathLike | None = None,
+    out: PathLike | None = None,
+    **reading: Any,
 ) -> Fit:
-    """Train by ITF on the start of the data, then calibrate the noise.
+    """Train a model by identity teacher forcing, and calibrate its noise.
 
-    There is one run for each `tau` and each of `seeds` seeds from `seed` on. The last
-    `validation` share of the data chooses among them. With a `checkpoints` folder, the same
-    call goes on where an interrupted one stopped. It is an InputError if every run diverges.
+    There is one run for each forcing interval and seed. The end of the data is held out, and
+    chooses among them.
+
+    Args:
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        latent: The number of latent units, M. The default is 30, or more for many channels.
+        gated: How many of them have a ReLU, P. The default is 10, or more for many channels.
+        tau: The forcing interval in steps, or several to try.
+        seeds: How many seeds to try for each interval, counting from `seed`.
+        select: Whether the validation `dynamics` or the validation `evidence` chooses the run.
+        updates: The number of optimiser steps. The default is 100,000.
+        batch: The number of windows in one update. The default is 16.
+        steps: The number of predicted steps in a window. The default is 200.
+        rate: The first learning rate, which decays to a hundredth. The default is 0.001.
+        gate_noise: The standard deviation of the noise on the gates. The default is 0.05.
+        delays: The dimension of a delay embedding, or `"auto"`. The default is no embedding.
+        lag: The number of steps between delays. By default it is taken from the data.
+        validation: The share of the data that is held out. The default is 0.15.
+        seed: The seed of all random draws.
+        device: `auto`, `cpu` or `cuda`.
+        checkpoints: A folder in which to keep unfinished work, so that the same call goes on
+            where an interrupted one stopped.
+        out: A model file to write. The checkpoints are removed only once it is written.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The chosen model, and the scores of every run.
+
+    Raises:
+        InputError: If the data or an option is unusable, or if every run diverges.
     """
     runs = _runs(tau, seed, seeds)
     if select not in ("dynamics", "evidence"):
@@ -76,8 +110,8 @@ def fit(
     if lag is not None and delays is None:
         delays = "auto"
     split = checked(PrepareSettings, validation=validation, delays=delays, lag=lag)
-    device, series = resolve_device(device), read(data)
-    prepared = prepare(series, split)
+    work, file = workspace(device, checkpoints), None if out is None else writable(out)
+    prepared = prepare(read(data, **reading), split)
     if len(prepared.mean) == 1 and delays is None:
         logger.warning("One channel seldom shows a system's whole state: try --delays auto")
     settings = checked(
@@ -90,17 +124,18 @@ def fit(
         last_rate=None if rate is None else rate / 100,
         gate_noise=gate_noise,
     )
-    folder = None if checkpoints is None else Path(checkpoints)
-    with _trained(prepared, runs, settings, device, folder) as trained:
-        if not trained:
-            raise Diverged("training diverged in every run. Try a smaller --tau or --rate.")
-        models = _calibrated(trained, prepared, device)
-        candidates = score_candidates(runs, models, prepared, device)
+    trained = trained_by_0_1(prepared, runs, settings, work)
+    trained = trained or train(prepared, runs, settings, replace(work, together=True))
+    if not any(run.model for run in trained):
+        work.clear()
+        raise Diverged("training diverged in every run. Try a smaller --tau or --rate.")
+    calibrated = calibrate(prepared, trained, CalibrationSettings(), work)
+    candidates = tuple(score_candidates(calibrated, prepared.validation, work.device))
     best = choose(candidates, select)
-    model = models[Run(best.tau, best.seed)]
+    model = calibrated[runs.index(Run(best.tau, best.seed))].model
+    assert model
     _report_variance_floor(model, prepared.channels)
-    meta = {**model.meta, "validation": split.validation, "versions": versions()}
-    model = replace(model, meta=meta)
+    finish(work, model, file)
     return Fit(
         model, best.loss, best.status, best.tau, best.seed, best.validation_evidence, candidates
     )
@@ -122,49 +157,6 @@ def _sizes(channels: int, latent: int | None, gated: int | None) -> dict[str, in
     if gated is None:
         gated = max(0, min(latent * usual_gated // usual_latent, latent - channels))
     return {"latent": latent, "gated": gated}
-
-
-@contextmanager
-def _trained(
-    prepared: Prepared, runs: list[Run], settings: ITFSettings, device: str, folder: Path | None
-) -> Iterator[dict[Run, Model]]:
-    """The runs that stayed finite. They are kept in `folder` until the block has finished."""
-    identity = (list(map(asdict, runs)), settings.model_dump(), code_hash("palrnn.training.itf"))
-    key = value_hash(*prepared.train, identity, device)
-    files = {run: folder / f"trained-{key}-{n}.npz" for n, run in enumerate(runs)} if folder else {}
-    finished = folder / f"trained-{key}.done" if folder else None
-    if finished and finished.exists():
-        logger.info("Resuming from the checkpoint %s: training had finished", finished)
-        models = {run: load_model(path) for run, path in files.items() if path.exists()}
-    else:
-        results = train_itf(prepared.train, runs, settings, device=device, checkpoints=folder)
-        models = {
-            run: replace(r.model, meta={**r.model.meta, "loss": r.loss, "backend": r.backend})
-            for run, r in zip(runs, results, strict=True)
-            if r.model is not None
-        }
-        if finished and models:
-            for run, model in models.items():
-                save_model(model, files[run])
-            finished.touch()
-    yield models
-    for path in [finished, *files.values()] if finished else []:
-        path.unlink(missing_ok=True)
-
-
-def _calibrated(trained: dict[Run, Model], prepared: Prepared, device: str) -> dict[Run, Model]:
-    results = calibrate(
-        list(trained.values()),
-        prepared.train,
-        prepared.validation,
-        CalibrationSettings(),
-        seeds=[run.seed for run in trained],
-        device=device,
-    )
-    return {
-        run: prepared.stamp(replace(r.model, meta={**r.model.meta, "noise": "calibrated"}))
-        for run, r in zip(trained, results, strict=True)
-    }
 
 
 def _report_variance_floor(model: Model, channels: Sequence[str]) -> None:

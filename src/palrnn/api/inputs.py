@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from palrnn.data.preparation import for_model
-from palrnn.data.readers import read_series
-from palrnn.data.series import Series
 from palrnn.models.model import Model
 from palrnn.models.model_file import load_model
+from palrnn.recordings.preparation import Prepared, for_model, prepare_for_model
+from palrnn.recordings.readers import read_series
+from palrnn.recordings.series import Series
 from palrnn.settings.base import Settings
 from palrnn.settings.data import DEFAULT_TAU, ReadSettings
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Values
 from palrnn.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,9 +36,32 @@ _Settings = TypeVar("_Settings", bound=Settings)
 def read(data: Data, **options: Any) -> Series:
     """Read a file, array, tensor or DataFrame, or a list of them as separate trials.
 
-    Every function that takes data does this itself. Call it to see what was read, or to give
-    options: columns, time_column, trial_column, key, transpose, header, decimal, missing, dt.
+    Every function that takes data does this itself, with the same options. Call it to see what
+    was read. Time runs down the rows, and NaN or an empty cell is a missing value.
+
+    Args:
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        **options: Any of the following. What is left out is found from the data.
+
+    Keyword Args:
+        columns (list[str | int]): The channels, by name or by number from 1.
+        time_column (str | int): The column of times or dates, or `"none"`.
+        trial_column (str | int): The column of trial labels, or `"none"`.
+        key (str): The variable to take from an `.npz` or `.mat` file.
+        transpose (bool): Whether time runs along the columns.
+        header (bool): Whether a text file names its columns.
+        decimal (str): The decimal mark of a text file, `"."` or `","`.
+        missing (list[str | float]): More marks for a missing value, such as -999.
+        dt (float): The time between rows. It overrides a time column.
+
+    Returns:
+        The trials in their own units, with the channels' names and the time step.
     """
+    if unknown := options.keys() - ReadSettings.model_fields.keys():
+        raise InputError(
+            f"there is no option {min(unknown)!r}. For reading data, "
+            f"the options are {', '.join(ReadSettings.model_fields)}"
+        )
     for name in ("columns", "missing"):
         if (value := options.get(name)) is not None:
             values = [value] if isinstance(value, str | int | float) else value
@@ -59,8 +82,6 @@ def checked(kind: type[_Settings], **given: Any) -> _Settings:
         problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
         if "le" in limits:
             problem = f"the limit is {limits['le']:,}"
-        if error["type"] == "extra_forbidden":
-            problem = f"the options are {', '.join(kind.model_fields)}"
         subject = f"{error['loc'][0]} cannot be {error['input']!r}: " if error["loc"] else ""
         raise InputError(subject + problem) from invalid
 
@@ -81,11 +102,22 @@ def as_model(model: ModelLike, *, uses_noise: bool = True) -> Model:
     return model
 
 
-def model_trials(model: Model, data: Data, *, drop_outliers: bool = False) -> list[Array]:
-    series, stored = read(data), _stored_time_step(model)
+def model_trials(model: Model, data: Data, *, drop_outliers: bool = False) -> list[Values]:
+    series = at_model_rate(model, read(data))
+    return for_model(series, model.data_mean, model.data_scale, model.meta, drop_outliers)
+
+
+def model_parts(model: Model, series: Series, validation: float) -> Prepared:
+    """The training and validation parts of a recording, in the model's units."""
+    series = at_model_rate(model, series)
+    return prepare_for_model(series, model.data_mean, model.data_scale, model.meta, validation)
+
+
+def at_model_rate(model: Model, series: Series) -> Series:
+    stored = _stored_time_step(model)
     if series.dt and stored and abs(series.dt / stored - 1) > 0.02:
         logger.warning("The data have dt = %g, but the model was trained at %g", series.dt, stored)
-    return for_model(series, model.data_mean, model.data_scale, model.meta, drop_outliers)
+    return series
 
 
 def forcing_interval(model: Model, tau: int | None = None) -> int:
@@ -115,13 +147,13 @@ def whole_number(name: str, value: Any, least: int = 1, most: int = 10**9) -> in
 
 def writable(path: PathLike) -> Path:
     """Fail now, not after the long work, if no file can be written at `path`."""
-    path = Path(path)
+    names_folder, path = os.fspath(path).endswith(("/", os.sep)), Path(path)
     try:
-        if path.is_dir():
-            raise InputError(f"cannot write {path}: it is a folder")
+        if names_folder or path.is_dir():
+            raise InputError(f"cannot write {path}/: it is a folder. Add a file name.")
         if path.exists() and not path.is_file():
             raise InputError(f"cannot write {path}: it is not a regular file")
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error

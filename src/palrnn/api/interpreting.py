@@ -1,6 +1,9 @@
 """Looking inside a model: its linear regions and fixed points, and the report page."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from jaxtyping import Bool, Complex, Float
 
 from palrnn.api.inputs import (
     Data,
@@ -13,15 +16,20 @@ from palrnn.api.inputs import (
     time_step,
     writable,
 )
-from palrnn.data.preparation import model_labels
 from palrnn.dynamics.regions import EXHAUSTIVE_GATES, fixed_points, visited_regions
+from palrnn.recordings.preparation import model_labels
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
 
 
 @dataclass(frozen=True)
 class Region:
-    """`gates` has a 1 for each open ReLU, and `share` is the share of the time spent here."""
+    """A part of the latent space in which the model is linear.
+
+    Attributes:
+        gates: A 1 for each open ReLU, and a 0 for each closed one.
+        share: The share of the time that the run spends here.
+    """
 
     gates: str
     share: float
@@ -29,6 +37,14 @@ class Region:
 
 @dataclass(frozen=True)
 class Transition:
+    """A move between two regions.
+
+    Attributes:
+        source: The gates of the region that is left.
+        target: The gates of the region that is entered.
+        count: How often the run makes this move.
+    """
+
     source: str
     target: str
     count: int
@@ -36,21 +52,39 @@ class Transition:
 
 @dataclass(frozen=True, eq=False)
 class Equilibrium:
-    """A fixed point in its own region. `position` is in the data's units, `state` is latent."""
+    """A fixed point of the noise-free model.
+
+    Attributes:
+        gates: The gates of its region.
+        kind: Its type, such as a saddle or a focus.
+        stable: Whether it attracts the states around it.
+        spectral_radius: The largest modulus of the Jacobian's eigenvalues.
+        visited: Whether the run enters its region.
+        position: Where it lies, in the data's units.
+        state: Its latent state.
+        eigenvalues: Those of the Jacobian there.
+    """
 
     gates: str
     kind: str
     stable: bool
     spectral_radius: float
     visited: bool
-    position: Array
-    state: Array
-    eigenvalues: Array
+    position: Float[Array, " channel"]
+    state: Float[Array, " latent"]
+    eigenvalues: Complex[Array, " latent"]
 
 
 @dataclass(frozen=True)
 class Interpretation:
-    """`exhaustive` says whether every region was searched for fixed points."""
+    """The result of `regions`.
+
+    Attributes:
+        regions: The regions that the run visits.
+        transitions: Its moves between them, the most frequent first.
+        fixed_points: The fixed points that were found.
+        exhaustive: Whether every region was searched for fixed points.
+    """
 
     regions: tuple[Region, ...]
     transitions: tuple[Transition, ...]
@@ -59,7 +93,16 @@ class Interpretation:
 
 
 def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Interpretation:
-    """The regions that a noise-free run visits, the moves between them, and the fixed points."""
+    """Find the linear regions that a noise-free run visits, and the model's fixed points.
+
+    Args:
+        model: A model, or the path of a model file.
+        steps: The number of steps in the run. The default is 50,000.
+        seed: The seed of its start.
+
+    Returns:
+        The regions, the moves between them, and the fixed points.
+    """
     steps = checked(DynamicsSettings, steps=steps).steps
     model = as_model(model, uses_noise=False)
     found = visited_regions(model, steps, seed)
@@ -72,7 +115,7 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
             stable=point.stable,
             spectral_radius=point.spectral_radius,
             visited=_name(point.pattern) in names,
-            position=model.to_data_units(point.state[: model.n_channels]),
+            position=model.to_data_units(model.observe(point.state)),
             state=point.state,
             eigenvalues=point.eigenvalues,
         )
@@ -94,10 +137,24 @@ def write_report(
     dt: float | None = None,
     title: str = "Model report",
     seed: int = 0,
+    **reading: Any,
 ) -> list[str]:
-    """Write one self-contained HTML page on the model and the data, and return its warnings."""
+    """Write one self-contained HTML page on a model and a recording.
+
+    Args:
+        model: A model, or the path of a model file.
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        out: The file to write.
+        dt: The time between rows, if neither the data nor the model gives it.
+        title: The page's title.
+        seed: The seed of all random draws.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The warnings that the page shows.
+    """
     out = writable(out)
-    model, series = as_model(model), read(data, dt=dt)
+    model, series = as_model(model), read(data, dt=dt, **reading)
     dt = time_step(model, series)
     trials = model_trials(model, series, drop_outliers=True)
     meta = {"channels": list(series.channels), **model.meta}
@@ -107,5 +164,5 @@ def write_report(
     return page.write_report(model, trials, out, channels=channels, dt=dt, seed=seed, title=title)
 
 
-def _name(pattern: Array) -> str:
+def _name(pattern: Bool[Array, " gate"]) -> str:
     return "".join("1" if gate else "0" for gate in pattern)

@@ -1,10 +1,9 @@
 """How well a model explains data: evidence, curvature and long-run dynamics."""
 
 import logging
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from jaxtyping import Float
 
 from palrnn.api import effort
 from palrnn.api.inputs import (
@@ -17,14 +16,13 @@ from palrnn.api.inputs import (
     read,
     time_step,
 )
-from palrnn.data.windows import Windows
 from palrnn.dynamics.scores import Dynamics, score_against_data
-from palrnn.inference.evidence import estimate_evidence, log_scales
-from palrnn.models.model import Model
+from palrnn.pipeline.scoring import DataEvidence, evidence_in_data_units
+from palrnn.recordings.windows import Windows
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array
 from palrnn.support.devices import resolve_device
 from palrnn.support.errors import InputError
 
@@ -33,22 +31,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 _MOST_LATENT_FOR_MATRICES = 64
-
-
-@dataclass(frozen=True)
-class DataEvidence:
-    """Log evidence in nats a step, as a density over the data's own units.
-
-    `standard_error` is the Monte Carlo error, and `window_standard_error` is over windows.
-    """
-
-    log_evidence_per_step: float
-    standard_error: float
-    window_standard_error: float
-    window: int
-    windows: int
-    particles: int
-    repeats: int
 
 
 def evidence(
@@ -61,40 +43,31 @@ def evidence(
     repeats: int | None = None,
     seed: int = 0,
     device: str = "auto",
+    **reading: Any,
 ) -> DataEvidence:
-    """The particle filter's log evidence on windows that do not overlap: all, by default."""
+    """Estimate the log evidence, log p(data | model), with a particle filter.
+
+    Args:
+        model: A model, or the path of a model file.
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        window: The number of steps in a window. The default is 200.
+        windows: The most windows to score. They never overlap, and by default cover the data.
+        particles: The number of particles in a filter. The default follows the problem's size.
+        repeats: The number of independent filters on each window, which give the Monte Carlo
+            error. The default follows the problem's size.
+        seed: The seed of all random draws.
+        device: `auto`, `cpu` or `cuda`.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The log evidence in nats per time step, as a density over the data's own units.
+    """
     asked = checked(
         EvidenceSettings, window=window, windows=windows, particles=particles, repeats=repeats
     )
     model, device = as_model(model), resolve_device(device)
-    tiles = Windows(model_trials(model, data), asked.window).tile(windows)
+    tiles = Windows(model_trials(model, read(data, **reading)), asked.window).tile(windows)
     settings = effort.evidence_settings(model, tiles.shape[1], len(tiles), particles, repeats)
-    return evidence_in_data_units(model, tiles, settings, seed, device)
-
-
-def evidence_in_data_units(
-    model: Model, tiles: Array, settings: EvidenceSettings, seed: int, device: str
-) -> DataEvidence:
-    (found,) = estimate_evidence([model], list(tiles), settings, seeds=[seed], device=device)
-    shifts = log_scales(model, tiles).mean(axis=1)
-    per_window = np.asarray(found.per_window) - shifts
-    spread = per_window.std(ddof=1) / np.sqrt(len(tiles)) if len(tiles) > 1 else np.nan
-    return DataEvidence(
-        log_evidence_per_step=float(found.log_evidence_per_step - shifts.mean()),
-        standard_error=float(found.standard_error),
-        window_standard_error=float(spread),
-        window=tiles.shape[1],
-        windows=len(tiles),
-        particles=settings.particles,
-        repeats=settings.repeats,
-    )
-
-
-def held_out_evidence(model: Model, trials: Trials, seed: int, device: str) -> DataEvidence:
-    """With the study's settings, so that models are compared on the same windows."""
-    usual = EvidenceSettings()
-    tiles = Windows(trials, usual.window).tile(usual.windows)
-    settings = usual.model_copy(update={"window": tiles.shape[1]})
     return evidence_in_data_units(model, tiles, settings, seed, device)
 
 
@@ -110,10 +83,29 @@ def curvature(
     probes: int | None = None,
     seed: int = 0,
     device: str = "auto",
+    **reading: Any,
 ) -> "Curvature":
-    """Traces of the ITF curvature and of Louis' identity, their gap, MIR and gate entropy.
+    """Compare the curvature of the teacher-forcing loss with that of the evidence.
 
-    They are over the weights as stored, so they do not depend on the data's units.
+    By Louis' identity the observed information is I_obs = I_path − I_switch. The gap is
+    log10(tr I_ITF / tr I_obs), and the missing-information ratio is tr I_switch / tr I_path. All
+    are over the weights as stored, so they do not depend on the data's units.
+
+    Args:
+        model: A model, or the path of a model file.
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        window: The number of steps in a window. The default is 200.
+        windows: The most windows. The default follows the problem's size, as do the sizes below.
+        tau: The forcing interval of the ITF curvature. The default is the model's.
+        paths: The number of gate paths sampled in each window.
+        particles: The number of particles in the filter behind each path.
+        probes: The number of random probes of each path's Hessian.
+        seed: The seed of all random draws.
+        device: `auto`, `cpu` or `cuda`.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The traces per time step, the gap and the gates' entropy, with Monte Carlo errors.
     """
     from palrnn.geometry.curvature import estimate_curvature
 
@@ -121,7 +113,7 @@ def curvature(
     asked = checked(CurvatureSettings, window=window, windows=windows, **sizes)
     model, device = as_model(model), resolve_device(device)
     tau = forcing_interval(model, tau)
-    cut = Windows(model_trials(model, data), asked.window)
+    cut = Windows(model_trials(model, read(data, **reading)), asked.window)
     tiles = cut.tile(windows or effort.curvature_windows(model, cut.length))
     settings = effort.curvature_settings(model, cut.length, len(tiles), **sizes)
     logger.info("Curvature at tau = %d with %s", tau, settings)
@@ -138,10 +130,24 @@ def curvature_matrices(
     paths: int | None = None,
     particles: int | None = None,
     seed: int = 0,
-) -> dict[str, Array]:
-    """The curvatures as whole matrices over (A, W row by row, h), with nothing clipped.
+    **reading: Any,
+) -> dict[str, Float[Array, "weight weight"]]:
+    """Estimate the curvatures as whole matrices, for models of up to 64 latent units.
 
-    The keys are `itf_process`, `itf_observation`, `itf_residual`, `path`, `switch` and `observed`.
+    Args:
+        model: A model, or the path of a model file.
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        window: The number of steps in a window. The default is 200.
+        windows: The most windows. The default is 4.
+        tau: The forcing interval of the ITF curvature. The default is the model's.
+        paths: The number of gate paths sampled in each window. The default is 16.
+        particles: The number of particles in the filter behind each path. The default is 16.
+        seed: The seed of all random draws.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The matrices `itf_process`, `itf_observation`, `itf_residual`, `path`, `switch` and
+            `observed`, over the weights in `Model.theta`. No eigenvalue is clipped.
     """
     from palrnn.geometry.matrices import complete_matrices
 
@@ -149,7 +155,7 @@ def curvature_matrices(
     settings, model = checked(MatrixSettings, **sizes), as_model(model)
     if model.n_latent > _MOST_LATENT_FOR_MATRICES:
         raise InputError(f"whole matrices are limited to {_MOST_LATENT_FOR_MATRICES} latent units")
-    trials, tau = model_trials(model, data), forcing_interval(model, tau)
+    trials, tau = model_trials(model, read(data, **reading)), forcing_interval(model, tau)
     return complete_matrices(model, trials, tau, settings, seed=seed)
 
 
@@ -161,23 +167,43 @@ def evaluate(
     steps: int | None = None,
     starts: int | None = None,
     exponents: int | None = None,
+    burn_in: int | None = None,
+    estimator: str | None = None,
+    bins: int | None = None,
+    smoothing: float | None = None,
     seed: int = 0,
+    **reading: Any,
 ) -> Dynamics:
-    """D_stsp and D_H of stochastic rollouts beside their floors; the core's exponents and status.
+    """Compare a model's long free runs with a recording, and estimate its Lyapunov exponents.
 
-    Exponents are per unit time if `dt`, the data or the model gives a time step, else per step.
+    D_stsp and D_H compare noisy runs with the data, and their floors compare one half of the data
+    with the other. The exponents and the status are those of the noise-free model.
+
+    Args:
+        model: A model, or the path of a model file.
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        dt: The time between rows. Exponents are per unit time if this, the data or the model
+            gives one, and otherwise per step.
+        steps: The number of steps in a run. The default is 50,000.
+        starts: The number of runs, each from its own start. The default is 4.
+        exponents: How many leading exponents to estimate. The default is one for each channel,
+            from 3 to 20.
+        burn_in: The number of steps dropped at the start of a run. The default is 1,000.
+        estimator: `grid` or `mixture`, for D_stsp. The default takes the grid if the data fill it.
+        bins: The number of bins on each axis of that grid. The default is 30.
+        smoothing: The smoothing of the spectra for D_H, in cycles per step. The default is
+            20 / min(length, 50,000).
+        seed: The seed of all random draws.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The scores beside their floors, the exponents, and what the model does in the long run.
     """
-    settings = checked(DynamicsSettings, steps=steps, starts=starts, exponents=exponents)
-    model, series = as_model(model), read(data, dt=dt)
+    sizes = {"steps": steps, "starts": starts, "exponents": exponents, "burn_in": burn_in}
+    settings = checked(
+        DynamicsSettings, **sizes, estimator=estimator, bins=bins, smoothing=smoothing
+    )
+    model, series = as_model(model), read(data, dt=dt, **reading)
     dt = time_step(model, series)
     trials = model_trials(model, series, drop_outliers=True)
     return score_against_data(model, trials, settings, dt=dt, seed=seed)
-
-
-def held_out_dynamics(model: Model, trials: Trials, dt: float | None, seed: int) -> Dynamics | None:
-    """The scores of `evaluate`, or None where the held-out part is too short to have any."""
-    try:
-        return score_against_data(model, trials, DynamicsSettings(), dt=dt, seed=seed)
-    except InputError as error:
-        logger.warning("No scores of the dynamics on the validation part: %s", error)
-        return None

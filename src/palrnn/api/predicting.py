@@ -2,20 +2,22 @@
 
 import logging
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.api.inputs import Data, ModelLike, as_model, checked, model_trials, read, whole_number
-from palrnn.data.preparation import recorded_labels
-from palrnn.data.series import check_value_count
 from palrnn.dynamics.rollouts import core_rollout, stochastic_rollout
 from palrnn.dynamics.status import STILL_RANGE
 from palrnn.inference.forecast import forecast as forecast_ensemble
 from palrnn.inference.forecast import forecast_band
 from palrnn.models.model import Model
+from palrnn.recordings.preparation import recorded_labels
+from palrnn.recordings.series import check_value_count
 from palrnn.settings.dynamics import MAX_ROLLOUT_STEPS
 from palrnn.settings.evidence import ForecastSettings
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, Values
 
 logger = logging.getLogger(__name__)
 _RUNAWAY = 1000  # Standard deviations of the training data.
@@ -23,25 +25,41 @@ _RUNAWAY = 1000  # Standard deviations of the training data.
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """`mean` and the central interval are (horizon, channels), from (members, horizon, channels).
+    """The result of `forecast`, in the data's units.
 
     The members include observation noise, so the interval is for a future measurement.
+
+    Attributes:
+        mean: The mean of the members.
+        lower: The lower end of the central interval.
+        upper: Its upper end.
+        level: The share of the members that lies within the interval.
+        channels: The channels' names.
+        ensemble: All members.
     """
 
-    mean: Array
-    lower: Array
-    upper: Array
+    mean: Values
+    lower: Values
+    upper: Values
     level: float
     channels: tuple[str, ...]
-    ensemble: Array
+    ensemble: Float[Array, "member time channel"]
 
 
 def generate(
     model: ModelLike, steps: int, *, stochastic: bool = False, burn_in: int = 1000, seed: int = 0
-) -> Array:
-    """A free run (steps, channels) in the data's units: noise-free, unless `stochastic`.
+) -> Values:
+    """Let a model run freely.
 
-    Rows are NaN from the step at which the run diverges.
+    Args:
+        model: A model, or the path of a model file.
+        steps: The number of steps to return.
+        stochastic: Whether to add the model's process, gate and observation noise.
+        burn_in: The number of steps dropped first, while the run settles on its attractor.
+        seed: The seed of all random draws.
+
+    Returns:
+        The run in the data's units. Rows are NaN from the step at which it diverges.
     """
     steps = whole_number("steps", steps, most=MAX_ROLLOUT_STEPS)
     burn_in = whole_number("burn_in", burn_in, least=0, most=MAX_ROLLOUT_STEPS)
@@ -65,14 +83,29 @@ def forecast(
     members: int = 1000,
     level: float | None = None,
     seed: int = 0,
+    **reading: Any,
 ) -> Forecast:
-    """The `horizon` steps after the last trial's end, given its last `history` steps."""
+    """Forecast the steps that follow the end of a recording's last trial.
+
+    Args:
+        model: A model, or the path of a model file.
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        horizon: The number of steps to forecast. The default is 200.
+        history: The number of last steps from which the state is estimated. The default is 100.
+        members: The number of runs in the ensemble.
+        level: The coverage of the interval. The default is 0.9.
+        seed: The seed of all random draws.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The ensemble, with its mean and its central interval.
+    """
     settings = checked(
         ForecastSettings, horizon=horizon, history=history, members=members, level=level
     )
     model = as_model(model)
     check_value_count(settings.members * settings.horizon * model.n_channels, "the ensemble")
-    series = read(data)
+    series = read(data, **reading)
     last = replace(series, trials=series.trials[-1:], origins=series.origins[-1:])
     past = model_trials(model, last, drop_outliers=True)[0][-settings.history :]
     if np.isnan(past).all():
@@ -86,6 +119,8 @@ def forecast(
     return Forecast(ensemble.mean(axis=0), lower, upper, settings.level, channels, ensemble)
 
 
-def _as_recorded(model: Model, values: Array) -> Array:
+def _as_recorded(
+    model: Model, values: Float[Array, "*run channel"]
+) -> Float[Array, "*run recorded"]:
     """In the data's units, and without the delayed copies of an embedding."""
     return model.to_data_units(values)[..., : len(recorded_labels(model.meta, model.n_channels))]

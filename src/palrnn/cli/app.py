@@ -7,8 +7,7 @@ from typing import Any
 
 import typer
 
-from palrnn.cli.options import READING, DataFiles, Json
-from palrnn.support.errors import InputError
+from palrnn.cli.options import READING, DataFiles, Force, Json
 
 Command = Callable[..., dict[str, Any]]
 
@@ -22,19 +21,19 @@ app = typer.Typer(
 )
 
 
-def command(name: str) -> Callable[[Command], Command]:
+def command(name: str, writes: str = "") -> Callable[[Command], Command]:
     """Register a function that returns its result as a dict.
 
     It gains --json. If it has a parameter `data`, it gains the reading options too, and is called
-    with the Series that they give.
+    with the Series that they give. If it `writes` a kind of file to `out`, it gains --force.
     """
 
     def register(function: Command) -> Command:
-        def run(as_json: bool, **given: Any) -> None:
+        def run(as_json: bool, force: bool = False, **given: Any) -> None:
             from palrnn.cli.output import show
 
             if given.get("out") is not None:
-                _check_out(name, given)
+                given["out"] = _checked_out(name, writes, given, force)
             if "data" in given:
                 options = {key: given.pop(key) for key in READING}
                 given["data"] = _read(given["data"], options) if given["data"] else None
@@ -59,6 +58,8 @@ def _parameters(function: Command) -> list[inspect.Parameter]:
         for name, parameter in inspect.signature(function).parameters.items()
     }
     added = [inspect.Parameter("as_json", keyword, default=False, annotation=Json)]
+    if "out" in own:
+        added += [inspect.Parameter("force", keyword, default=False, annotation=Force)]
     if "data" in own:
         if own["data"].default is inspect.Parameter.empty:
             own["data"] = own["data"].replace(annotation=DataFiles)
@@ -69,19 +70,19 @@ def _parameters(function: Command) -> list[inspect.Parameter]:
     return [*own.values(), *added]
 
 
-def _check_out(name: str, given: dict[str, Any]) -> None:
+def _checked_out(name: str, kind: str, given: dict[str, Any], force: bool) -> Path:
     """Only `finetune` may replace an input, since it writes a model where it read one."""
     from palrnn.api.inputs import writable
+    from palrnn.cli.overwriting import check_overwriting
 
     out = writable(given["out"])
     inputs = {
         "data": given.get("data") or [],
-        "model": [] if name == "finetune" else [given.get("model")],
-        "state dict": [given.get("state_dict")],
+        "model": [given["model"]] if "model" in given and name != "finetune" else [],
+        "state dict": [given["state_dict"]] if "state_dict" in given else [],
     }
-    for kind, paths in inputs.items():
-        if any(path and path.resolve() == out.resolve() for path in paths):
-            raise InputError(f"--out {out} would overwrite the {kind}")
+    check_overwriting(out, kind, inputs, force)
+    return out
 
 
 def _read(paths: list[Path], options: dict[str, Any]) -> Any:

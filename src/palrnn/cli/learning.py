@@ -11,11 +11,9 @@ import typer
 import palrnn
 from palrnn.cli.app import command
 from palrnn.cli.options import Device, ModelFile, ModelOut, Seed, setting
-from palrnn.settings.calibration import CalibrationSettings
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
-from palrnn.settings.guarded import GuardedSettings
+from palrnn.settings.finetuning import CalibrationSettings, GuardedSettings, SAEMSettings
 from palrnn.settings.itf import ITFSettings
-from palrnn.settings.saem import SAEMSettings
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -26,7 +24,7 @@ _USUAL_STEPS = (
 )
 
 
-@command("fit")
+@command("fit", writes="model")
 def fit(
     data: Any,
     out: ModelOut,
@@ -81,15 +79,15 @@ def fit(
                 seed=seed,
                 device=device,
                 checkpoints=folder,
+                out=out,
             )
         except Diverged as error:
             return {"loss": None, "status": "diverged", "error": str(error)}
-        palrnn.save_model(result.model, out)
     summary = {key: value for key, value in vars(result).items() if key != "model"}
     return {**_described(result.model, out), **summary}
 
 
-@command("finetune")
+@command("finetune", writes="model")
 def finetune(
     model: ModelFile,
     data: Any,
@@ -112,19 +110,19 @@ def finetune(
         result = palrnn.finetune(
             model,
             data,
-            method=method,  # type: ignore[arg-type]
+            method=method,
             steps=steps,
             validation=validation,
             seed=seed,
             device=device,
             checkpoints=folder,
+            out=out,
         )
-        palrnn.save_model(result.model, out)
     scores = {"before": _flat(result.before), "after": _flat(result.after)}
     return {"out": out, "method": result.method, "status": result.status, **scores}
 
 
-@command("import")
+@command("import", writes="model")
 def import_(
     state_dict: Annotated[Path, typer.Argument(metavar="STATE_DICT", help="A PyTorch file.")],
     out: ModelOut,
@@ -156,7 +154,7 @@ def import_(
 
 
 def _described(model: "palrnn.Model", out: Path) -> dict[str, Any]:
-    from palrnn.data.preparation import model_labels
+    from palrnn.recordings.preparation import model_labels
 
     return {
         "out": out,
@@ -189,10 +187,13 @@ def _checkpoints(out: Path) -> Iterator[Path]:
     folder = out.with_name(f"{out.name}.checkpoints")
     try:
         yield folder
-    except KeyboardInterrupt:
-        kept = folder.is_dir() and any(folder.iterdir())
-        logger.info("Interrupted.%s", f" The same command resumes from {folder}" if kept else "")
+    except (KeyboardInterrupt, OSError):
+        if any(folder.glob("[!.]*")):
+            logger.info("Stopped. The same command resumes from %s", folder)
         raise
+    else:
+        if any(folder.glob("[!.]*")):
+            logger.info("%s is kept but unused: it is for other data, settings or methods", folder)
     finally:
         with suppress(OSError):
             folder.rmdir()

@@ -7,7 +7,7 @@ import typer
 
 import palrnn
 from palrnn.cli.app import command
-from palrnn.cli.options import Device, ModelFile, Seed, setting
+from palrnn.cli.options import Device, ModelFile, Seed, output, setting
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
@@ -28,8 +28,13 @@ def evidence(
     seed: Seed = 0,
     device: Device = "auto",
 ) -> dict[str, Any]:
-    """Log evidence a step, in the data's own units."""
-    sizes = {"window": window, "windows": windows, "particles": particles, "repeats": repeats}
+    """Log evidence per step, in the data's own units."""
+    sizes: dict[str, Any] = {
+        "window": window,
+        "windows": windows,
+        "particles": particles,
+        "repeats": repeats,
+    }
     return vars(palrnn.evidence(model, data, **sizes, seed=seed, device=device))
 
 
@@ -51,7 +56,12 @@ def curvature(
     device: Device = "auto",
 ) -> dict[str, Any]:
     """Curvature of ITF and of the evidence, and the gap between them."""
-    sizes = {"window": window, "windows": windows, "paths": paths, "particles": particles}
+    sizes: dict[str, Any] = {
+        "window": window,
+        "windows": windows,
+        "paths": paths,
+        "particles": particles,
+    }
     return vars(
         palrnn.curvature(model, data, **sizes, probes=probes, tau=tau, seed=seed, device=device)
     )
@@ -64,22 +74,28 @@ def evaluate(
     steps: Annotated[int | None, setting(DynamicsSettings, "steps")] = None,
     starts: Annotated[int | None, setting(DynamicsSettings, "starts")] = None,
     exponents: Annotated[int | None, setting(DynamicsSettings, "exponents")] = None,
+    burn_in: Annotated[int | None, setting(DynamicsSettings, "burn_in")] = None,
+    estimator: Annotated[str | None, setting(DynamicsSettings, "estimator")] = None,
+    bins: Annotated[int | None, setting(DynamicsSettings, "bins")] = None,
+    smoothing: Annotated[float | None, setting(DynamicsSettings, "smoothing")] = None,
     seed: Seed = 0,
 ) -> dict[str, Any]:
     """Attractor and spectrum scores, Lyapunov exponents and status.
 
     Scores compare stochastic rollouts with DATA, and floors compare one half of DATA with the
-    other. Exponents and status are those of the noise-free core.
+    other. Exponents and status are those of the noise-free model.
     """
-    sizes = {"steps": steps, "starts": starts, "exponents": exponents}
-    return vars(palrnn.evaluate(model, data, **sizes, seed=seed))
+    sizes = {"steps": steps, "starts": starts, "exponents": exponents, "burn_in": burn_in}
+    options: dict[str, Any] = {"estimator": estimator, "bins": bins, "smoothing": smoothing}
+    options |= sizes
+    return vars(palrnn.evaluate(model, data, **options, seed=seed))
 
 
-@command("report")
+@command("report", writes="page")
 def report(
     model: ModelFile,
     data: Any,
-    out: Annotated[Path, typer.Option("--out", "-o", help="The page.")] = Path("report.html"),
+    out: Annotated[Path, output("The page.")] = Path("report.html"),
     title: Annotated[str | None, typer.Option(help="The page's title.")] = None,
     seed: Seed = 0,
 ) -> dict[str, Any]:

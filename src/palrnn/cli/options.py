@@ -17,14 +17,20 @@ def setting(kind: type[Settings], field: str, *flags: str, default: str = "", **
     return typer.Option(*flags, help=f"{declared.description}{suffix}", show_default=False, **more)
 
 
+def output(description: str) -> Any:
+    """Stays text until it is checked, since a Path forgets the slash that ends a folder's name."""
+    return typer.Option("--out", "-o", metavar="FILE", parser=str, help=description)
+
+
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file (.npz).")]
 DataFiles = Annotated[
     list[Path],
     typer.Argument(metavar="DATA", help="Text, .npy, .npz or .mat files, a trial or more each."),
 ]
-ModelOut = Annotated[Path, typer.Option("--out", "-o", help="The model file to write (.npz).")]
+ModelOut = Annotated[Path, output("The model file to write (.npz).")]
 Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
+Force = Annotated[bool, typer.Option("--force", help="Let --out replace any kind of file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 
 READING: dict[str, Any] = {

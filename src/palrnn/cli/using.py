@@ -7,15 +7,15 @@ import typer
 
 import palrnn
 from palrnn.cli.app import command
-from palrnn.cli.options import ModelFile, Seed, setting
+from palrnn.cli.options import ModelFile, Seed, output, setting
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import ForecastSettings
 
-_SERIES_OUT = typer.Option("--out", "-o", help="The file to write: .npy, .npz, .csv or .tsv.")
+_SERIES_OUT = output("The file to write: .npy, .npz, .csv or .tsv.")
 UnusedSeed = Annotated[int, typer.Option(help="No effect: this command draws nothing.")]
 
 
-@command("generate")
+@command("generate", writes="series")
 def generate(
     model: ModelFile,
     steps: Annotated[int, typer.Option(help="Steps to write.")],
@@ -30,7 +30,7 @@ def generate(
     import numpy as np
 
     from palrnn.cli.output import check_series_path, write_series
-    from palrnn.data.preparation import recorded_labels
+    from palrnn.recordings.preparation import recorded_labels
 
     check_series_path(out)
     loaded = palrnn.load_model(model)
@@ -41,7 +41,7 @@ def generate(
     return {"out": out, "steps": steps, "channels": channels, "status": status}
 
 
-@command("forecast")
+@command("forecast", writes="forecast")
 def forecast(
     model: ModelFile,
     data: Any,
@@ -87,10 +87,10 @@ def inspect(data: Any, seed: UnusedSeed = 0) -> dict[str, Any]:
     return describe(data)
 
 
-@command("export")
+@command("export", writes="state dict")
 def export(
     model: ModelFile,
-    out: Annotated[Path, typer.Option("--out", "-o", help="The PyTorch file to write (.pt).")],
+    out: Annotated[Path, output("The PyTorch file to write (.pt).")],
     seed: UnusedSeed = 0,
 ) -> dict[str, Any]:
     """Write a model's A, W, h and B as a PyTorch state dict."""
@@ -103,13 +103,16 @@ def export(
 @command("init")
 def init(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    upgrade: Annotated[
+        bool, typer.Option("--upgrade", help="Renew the rules of a study that is there already.")
+    ] = False,
     seed: UnusedSeed = 0,
 ) -> dict[str, Any]:
     """Lay out the Snakemake study in a folder."""
     from palrnn.api.inputs import writable
-    from palrnn.stages.scaffold import init_project
+    from palrnn.study.scaffold import init_project
 
     writable(directory / "Snakefile")
-    files = init_project(directory)
+    files = init_project(directory, upgrade)
     trial = "snakemake --cores all --configfile config/smoke.yaml"
     return {"directory": directory, "files": len(files), "try_there": trial}

@@ -109,7 +109,7 @@ def fixed_points(model: Model, patterns: Array | None = None) -> list[FixedPoint
             gates = np.array(pattern, dtype=bool)
             if (state := _solve(model, gates)) is None:
                 continue
-            gated = state[model.n_latent - P :]
+            gated = model.gated(state)
             if np.any(np.where(gates, -gated, gated) > _BOUNDARY):
                 queue.append(tuple((gated > 0).tolist()))
             elif not any(np.allclose(state, point.state) for point in found):
@@ -122,7 +122,7 @@ def fixed_points(model: Model, patterns: Array | None = None) -> list[FixedPoint
 
 def _solve(model: Model, gates: Array) -> Array | None:
     try:
-        state = np.linalg.solve(np.eye(model.n_latent) - model.jacobian(gates), model.h)
+        state = np.linalg.solve(np.eye(model.n_latent) - model.jacobian(gates), model.drive())
     except np.linalg.LinAlgError:
         return None
     return state if np.abs(state).max() < 1 / _BOUNDARY else None

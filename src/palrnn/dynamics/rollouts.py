@@ -37,10 +37,8 @@ def draw_starts(model: Model, count: int, seed: int, trials: Trials | None = Non
     rows = np.concatenate(trials)
     missing = np.isnan(rows).sum(axis=1)
     rows = rng.choice(rows[missing == missing.min()], count)
-    rows = np.where(np.isnan(rows), model.init_mean[: model.n_channels], rows)
-    starts = rows @ model.B
-    starts[:, : model.n_channels] = rows
-    return starts
+    rows = np.where(np.isnan(rows), model.observe(model.init_mean), rows)
+    return model.force(rows @ model.B, rows)
 
 
 def run_orbit(
@@ -59,7 +57,7 @@ def run_orbit(
     values, gates = run(
         model.A,
         np.ascontiguousarray(model.W.T),
-        model.h,
+        np.atleast_2d(model.drive()),
         model.n_gated,
         start,
         steps,

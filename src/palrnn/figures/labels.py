@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from pandas import DataFrame
 
-from palrnn.figures.style import BLUE, GREEN, GREY, INK, ORANGE, PALETTE, PINK, RED, SKY, plain
+from palrnn.arms import ARMS
+from palrnn.figures.style import INK, PALETTE, PINK, plain
+from palrnn.systems.catalog import SYSTEMS
 
 D_STSP = r"$D_\mathrm{stsp}$"
 GATE_NOISE = r"Gate noise $\sigma_g$"
@@ -14,16 +16,8 @@ ENTROPY = "Gate entropy (bits)"
 NOT_CHAOTIC = "core not chaotic"
 WEIGHTINGS = {"process": "Λ = 1/Q", "observation": "Λ = 1/R", "residual": "Λ = 1/residual"}
 
-_ARMS = {
-    "truth": ("truth", INK),
-    "baseline": ("ITF baseline", GREY),
-    "calibrated": ("ITF calibrated", BLUE),
-    "saem_calib": ("SAEM calib", SKY),
-    "saem_full": ("SAEM full", RED),
-    "saem_full_calibrated": ("SAEM full from calibrated", ORANGE),
-    "guarded": ("guarded (ours)", GREEN),
-}
-_SYSTEMS = {"lorenz63": "Lorenz-63", "rossler": "Rössler", "lorenz96": "Lorenz-96"}
+_ARMS = {"truth": ("truth", INK)} | {name: (arm.label, arm.color) for name, arm in ARMS.items()}
+_SYSTEMS = {name: system.label for name, system in SYSTEMS.items()}
 _MARKERS = "os^Dv<>p"
 
 

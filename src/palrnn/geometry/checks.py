@@ -12,7 +12,7 @@ from palrnn.geometry.paths import Paths, draw_paths, weighted_covariance
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.evidence import moment_evidence
-from palrnn.inference.smoothing import sample_states, transition_means
+from palrnn.inference.smoothing import sample_states
 from palrnn.models.model import Model
 from palrnn.support.arrays import Array
 from palrnn.support.progress import progress
@@ -120,11 +120,11 @@ def _from_sampled_states(
 ) -> Array:
     """Louis' identity with the states missing too: a small difference of two large numbers."""
     states = sample_states(model, paths.batch.windows, paths.gates, rng)
-    residuals = states[:, 1:] - transition_means(model, states, paths.gates)
+    residuals = states[:, 1:] - model.step(states[:, :-1], paths.gates)
     values = []
     for direction in basis.T:
         # The transition mean is linear in θ, so its derivative is the mean under the direction.
-        slope = transition_means(model.with_theta(direction), states, paths.gates)
+        slope = model.with_theta(direction).step(states[:, :-1], paths.gates)
         curvatures = np.sum(slope**2 / model.Q, axis=(1, 2))
         scores = np.sum(slope * residuals / model.Q, axis=(1, 2)).reshape(*paths.weights.shape, 1)
         missing = sum(c.item() for c in map(weighted_covariance, scores, paths.weights))

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.data.windows import Windows
 from palrnn.geometry.itf_curvature import itf_traces
 from palrnn.geometry.louis import WindowTraces, louis_traces
 from palrnn.geometry.paths import draw_paths
 from palrnn.inference.batch import Batch
 from palrnn.inference.engines import engine_for, model_window_pairs
 from palrnn.models.model import Model
+from palrnn.recordings.windows import Windows
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.support.arrays import Trials
 from palrnn.support.progress import progress
@@ -43,6 +43,7 @@ class Curvature:
     standard_errors: dict[str, float]
 
     def row(self) -> dict[str, Any]:
+        """All figures in one flat dictionary, for a table."""
         flat: dict[str, Any] = {}
         for name, value in vars(self).items():
             if name == "standard_errors":
@@ -68,7 +69,7 @@ def estimate_curvature(
         return []
     windows, engine = Windows(trials, settings.window).tile(settings.windows), engine_for(device)
     traces: list[list[WindowTraces]] = [[] for _ in models]
-    groups = model_window_pairs(engine, len(models), windows, models[0].n_latent, settings.paths)
+    groups = model_window_pairs(engine, models, windows, settings.paths)
     with progress("Curvature", len(models) * len(windows)) as advance, np.errstate(all="ignore"):
         for pairs in groups:
             batch = Batch.of([models[m] for m, _ in pairs], [windows[w] for _, w in pairs])
@@ -115,7 +116,7 @@ def _summarise(model: Model, traces: list[WindowTraces], itf: dict[str, float]) 
         trace_observed=float(observed),
         mir=float(switch / path) if path > 0 else np.nan,
         gate_entropy=float(entropy),
-        observed_q=float(np.exp(np.log(model.Q[: model.n_channels]).mean())),
+        observed_q=float(np.exp(np.log(model.observed_variance(model.Q)).mean())),
         effective_paths=float(np.mean([window.effective_paths for window in traces])),
         status=status,
         standard_errors={

@@ -10,6 +10,7 @@ import numpy as np
 
 from palrnn.inference.engines import Engine
 from palrnn.inference.forced import forced_rollout, residual_variances
+from palrnn.models.equations import Weights
 from palrnn.models.model import Model
 from palrnn.support.arrays import Array
 
@@ -17,7 +18,7 @@ from palrnn.support.arrays import Array
 def precisions(model: Model, windows: Array, tau: int) -> dict[str, Array]:
     """The diagonal of Λ under each weighting."""
     return {
-        "process": 1 / model.Q[: model.n_channels],
+        "process": 1 / model.observed_variance(model.Q),
         "observation": 1 / model.R,
         "residual": 1 / residual_variances(model, windows, tau),
     }
@@ -42,17 +43,17 @@ def _jacobians(model: Model, windows: Array, tau: int, engine: Engine) -> Iterat
     units = np.arange(M)[:, None]
     # Unit i depends directly on A_i, on row i of W and on h_i.
     own = engine.upload(np.hstack([units, M + M * units + units.T, D - M + units]))
-    rows, W, diagonal = map(engine.upload, (units, model.W, np.diag(model.A)))
+    rows, *arrays = map(engine.upload, (units, model.A, model.W, model.h))
+    weights = Weights(arrays[0], arrays[1], arrays[2], model.n_gated, N)
     for group in np.split(windows, range(size, len(windows), size)):
         states = forced_rollout(model, group, tau)[0]
-        is_passed = (states > 0) | (np.arange(M) < M - model.n_gated)
-        z, slopes, seen = map(engine.upload, (states, 1.0 * is_passed, 1.0 * ~np.isnan(group)))
+        z, still, seen = map(engine.upload, (states, 0 * group, 1.0 * ~np.isnan(group)))
         sensitivity = engine.upload(np.zeros((len(group), M, D)))
         direct = engine.upload(np.ones((len(group), M, M + 2)))
         for t in range(group.shape[1] - 1):
-            if t % tau == 0:
-                sensitivity[:, :N] *= 1 - seen[:, t, :, None]
-            direct[..., 0], direct[..., 1:-1] = z[:, t], (z[:, t] * slopes[:, t])[:, None]
-            sensitivity = (diagonal + W * slopes[:, t, None]) @ sensitivity
+            if t % tau == 0:  # The data do not depend on the weights.
+                sensitivity = weights.force(sensitivity.mT, still[:, t, None]).mT
+            direct[..., 0], direct[..., 1:-1] = z[:, t], weights.activation(z[:, t])[:, None]
+            sensitivity = weights.jacobian(weights.gated(z[:, t]) > 0) @ sensitivity
             sensitivity[:, rows, own] += direct
-            yield sensitivity[:, :N] * seen[:, t + 1, :, None]
+            yield weights.observe(sensitivity.mT).mT * seen[:, t + 1, :, None]

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.linalg
 
-from palrnn.data.windows import Windows
 from palrnn.geometry.itf_curvature import itf_factors, precisions
 from palrnn.geometry.louis import louis_matrices, reweighted_louis_matrices
 from palrnn.geometry.paths import Paths, draw_paths
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine, sweep_beliefs
+from palrnn.inference.engines import check_filter_count
 from palrnn.models.model import Model
+from palrnn.recordings.windows import Windows
 from palrnn.settings.curvature import MatrixSettings
 from palrnn.support.arrays import Array, Trials
 from palrnn.support.progress import progress
@@ -157,6 +158,7 @@ def _leading_directions(root: Array, count: int) -> Array:
 
 
 def _paths(model: Model, windows: Array, settings: MatrixSettings, seed: int) -> Paths:
+    check_filter_count(model, windows, len(windows) * settings.paths)
     streams = [derive_seed("matrices", seed, w) for w in range(len(windows))]
     batch = Batch.over(model, windows)
     return draw_paths(batch, settings.paths, settings.particles, streams, CompiledEngine())

@@ -11,7 +11,7 @@ from palrnn.kernels.particles import Record, empty_swarm, run_filter
 from palrnn.kernels.simd import padded
 from palrnn.kernels.sweep import Tape, empty_tape, run_sweep
 from palrnn.kernels.sweep_adjoint import empty_adjoint, run_adjoint
-from palrnn.models.model import split_theta
+from palrnn.models.equations import split_theta
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 
@@ -37,7 +37,7 @@ class CompiledEngine:
     ) -> Filtered:
         (M, P, N), jobs, L = batch.sizes, len(batch), batch.length
         per_particle = 16 * (M + 1 + N + P) * padded(M) + L * (5 * P + 4)
-        _refuse_past_limit(particles, per_particle, f"particles on windows of {L} steps")
+        refuse_past_limit(particles, per_particle, f"particles on windows of {L} steps")
         swarm = empty_swarm(M, P, N, L, particles)
         records = Record(
             increments=np.zeros((jobs, L)),
@@ -102,11 +102,11 @@ def filter_noise(seed: int, length: int, particles: int, gated: int) -> tuple[Ar
 
 def _whole_tape(batch: Batch) -> Tape:
     M, P, N = batch.sizes
-    _refuse_past_limit(batch.length, 8 * (M + 1 + N + P) * padded(M), "steps in a window")
+    refuse_past_limit(batch.length, 8 * (M + 1 + N + P) * padded(M), "steps in a window")
     return empty_tape(M, P, N, batch.length, slots=batch.length)
 
 
-def _refuse_past_limit(count: int, bytes_each: int, what: str) -> None:
+def refuse_past_limit(count: int, bytes_each: int, what: str) -> None:
     if count * bytes_each > _MOST_BYTES:
         raise InputError(
             f"{count:,} {what} would take {count * bytes_each / 1e9:.1f} GB with this model: "

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.special import log_ndtr, ndtr
 
 from palrnn.inference.batch import Batch
-from palrnn.models.model import split_theta
+from palrnn.models.equations import Weights
 
 _LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -146,15 +146,14 @@ def _averaged_gates(batch: Batch, belief: Belief) -> tuple[Tensor, Tensor, Tenso
 def _predict(
     batch: Batch, belief: Belief, gated_mean: Tensor, slope: Tensor, rest: Tensor | None = None
 ) -> Belief:
-    M, P, _ = batch.sizes
-    A, W, h = split_theta(batch.theta[:, None], M)
-    linear = belief.mean[..., : M - P]
-    activation = torch.cat([linear, gated_mean], dim=-1)
-    F = A.diag_embed() + W * torch.cat([torch.ones_like(linear), slope], dim=-1)[..., None, :]
+    model = Weights.of(batch.theta, *batch.sizes)
+    activation = torch.cat([belief.mean[..., : model.n_latent - model.n_gated], gated_mean], dim=-1)
+    F = model.jacobian(slope)
     cov = F @ belief.cov @ F.mT + batch.Q[:, None].diag_embed()
     if rest is not None:
-        cov = cov + (W[..., M - P :] * rest[..., None, :]) @ W[..., M - P :].mT
-    return Belief(A * belief.mean + (activation @ W[:, 0].mT) + h, (cov + cov.mT) / 2)
+        outgoing = model.gated(model.W)[:, None]
+        cov = cov + (outgoing * rest[..., None, :]) @ outgoing.mT
+    return Belief(model.mix(belief.mean, activation), (cov + cov.mT) / 2)
 
 
 def _mixture_moments(belief: Belief, weights: Tensor, channels: int) -> tuple[Tensor, Tensor]:

@@ -1,12 +1,13 @@
 """Where filters run: compiled on the CPU, or as batched PyTorch on a card."""
 
-import importlib
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, Protocol
 
 from palrnn.inference.batch import Batch, Filtered, Score
-from palrnn.inference.compiled import CompiledEngine
-from palrnn.support.arrays import Array
+from palrnn.inference.compiled import CompiledEngine, refuse_past_limit
+from palrnn.models.model import Model
+from palrnn.support.arrays import Array, WindowStack
 
 
 class Engine(Protocol):
@@ -32,15 +33,23 @@ class Engine(Protocol):
 def engine_for(device: str) -> Engine:
     if device == "cpu":
         return CompiledEngine()
-    # By name, so that edits to the card's code do not outdate results from the CPU.
-    return importlib.import_module("palrnn.inference.batched").BatchedEngine()
+    from palrnn.inference.batched import BatchedEngine  # PyTorch takes seconds to import.
+
+    return BatchedEngine()
 
 
 def model_window_pairs(
-    engine: Engine, n_models: int, windows: Array, latent: int, repeats: int
+    engine: Engine, models: Sequence[Model], windows: WindowStack, repeats: int
 ) -> Iterator[list[tuple[int, int]]]:
     """All (model, window) indices, in groups that fit one call when each is repeated."""
-    pairs = [(model, window) for model in range(n_models) for window in range(len(windows))]
-    job_bytes = 8 * (2 * latent**2 + windows[0].size + len(windows[0]) * latent)
+    check_filter_count(models[0], windows, repeats)
+    pairs, M = list(product(range(len(models)), range(len(windows)))), models[0].n_latent
+    job_bytes = 8 * (2 * M**2 + windows[0].size + len(windows[0]) * M)
     size = max(1, engine.bytes_at_once // (job_bytes * repeats))
     return (pairs[first : first + size] for first in range(0, len(pairs), size))
+
+
+def check_filter_count(model: Model, windows: WindowStack, count: int) -> None:
+    """Each filter holds its own weights, their gradient, its window and its records."""
+    numbers = 6 * model.n_latent**2 + windows.shape[1] * (4 * model.n_channels + 5 * model.n_gated)
+    refuse_past_limit(count, 8 * numbers, "paths or repeats at once")

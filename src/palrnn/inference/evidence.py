@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from palrnn.data.windows import Windows
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.engines import engine_for, model_window_pairs
 from palrnn.models.model import Model
+from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.support.arrays import Array, Trials
 from palrnn.support.progress import progress
@@ -44,10 +44,10 @@ def estimate_evidence(
     if not models:
         return []
     windows, engine = Windows(trials, settings.window).tile(settings.windows), engine_for(device)
-    repeats, latent = settings.repeats, models[0].n_latent
+    repeats = settings.repeats
     log_evidence = np.empty((len(models), len(windows), repeats))
     with progress("Filtering", len(models) * len(windows)) as advance:
-        for pairs in model_window_pairs(engine, len(models), windows, latent, repeats):
+        for pairs in model_window_pairs(engine, models, windows, repeats):
             batch = Batch.of([models[m] for m, _ in pairs], [windows[w] for _, w in pairs])
             streams = [
                 derive_seed("evidence", seeds[m], w, r) for m, w in pairs for r in range(repeats)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from palrnn.data.windows import Windows
 from palrnn.models.model import Model
+from palrnn.recordings.windows import Windows
 from palrnn.support.arrays import Array, Trials
 
 _OBSERVATION_SHARE = 0.9
@@ -15,18 +15,14 @@ _LEAST_VARIANCE = 1e-8
 
 def forced_rollout(model: Model, windows: Array, tau: int) -> tuple[Array, Array]:
     """States (B, L, M) after forcing, and errors (B, L − 1, N) before it, NaN where missing."""
-    N, first_gated = model.n_channels, model.n_latent - model.n_gated
     states = np.empty((*windows.shape[:2], model.n_latent))
     errors = np.empty_like(windows)
     z = np.nan_to_num(windows[:, 0]) @ model.B
     with np.errstate(over="ignore", invalid="ignore"):
         for t, x in enumerate(windows.swapaxes(0, 1)):
-            errors[:, t] = z[:, :N] - x
-            if t % tau == 0:
-                z[:, :N] = np.where(np.isnan(x), z[:, :N], x)
-            states[:, t] = z
-            z[:, first_gated:] = np.maximum(z[:, first_gated:], 0)
-            z = model.A * states[:, t] + z @ model.W.T + model.h
+            errors[:, t] = model.observe(z) - x
+            states[:, t] = z = model.force(z, x) if t % tau == 0 else z
+            z = model.step(z)
     return states, errors[:, 1:]
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from palrnn.data.windows import Windows
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import sweep_beliefs
 from palrnn.inference.smoothing import draw_gaussian
 from palrnn.models.model import Model
+from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.arrays import Array, Trials
 from palrnn.support.errors import InputError
@@ -34,7 +34,7 @@ class ForecastScores:
 
 def forecast(model: Model, history: Array, horizon: int, members: int, seed: int) -> Array:
     """Observations (members, horizon, N) after `history`, from the moment filter's last belief."""
-    rng, first_gated = generator("forecast", seed), model.n_latent - model.n_gated
+    rng = generator("forecast", seed)
     beliefs = next(sweep_beliefs(Batch.over(model, history[None, -_LONGEST_HISTORY:])))
     mean, covariance = beliefs.means[-1], beliefs.covariances[-1]
     ensemble = np.full((members, horizon, model.n_channels), np.nan)
@@ -42,12 +42,9 @@ def forecast(model: Model, history: Array, horizon: int, members: int, seed: int
         return ensemble
     z = draw_gaussian(np.tile(mean, (members, 1)), covariance, rng)
     for t in range(horizon):
-        activation = z.copy()
-        gated = activation[:, first_gated:]
-        gated *= gated + model.gate_noise * rng.standard_normal(gated.shape) > 0
-        noise = np.sqrt(model.Q) * rng.standard_normal(z.shape)
-        z = np.clip(model.A * z + activation @ model.W.T + model.h + noise, -_RUNAWAY, _RUNAWAY)
-        ensemble[:, t] = z[:, : model.n_channels]
+        gates = rng.normal(model.gated(z), model.gate_noise) > 0
+        z = np.clip(rng.normal(model.step(z, gates), np.sqrt(model.Q)), -_RUNAWAY, _RUNAWAY)
+        ensemble[:, t] = model.observe(z)
     return ensemble + np.sqrt(model.R) * rng.standard_normal(ensemble.shape)
 
 

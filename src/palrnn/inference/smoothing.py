@@ -24,7 +24,7 @@ def _sample_backwards(
     # This needs no conditional covariance, which is nearly singular when Q is small.
     F, covariances = model.jacobian(path), beliefs.covariances[:-1]
     states = draw_gaussian(beliefs.means, beliefs.covariances, rng)
-    successors = rng.normal(np.matvec(F, states[:-1]) + model.h, np.sqrt(model.Q))
+    successors = rng.normal(np.matvec(F, states[:-1]) + model.drive(), np.sqrt(model.Q))
     cross = F @ covariances
     predicted = cross @ F.mT + np.diag(model.Q)
     for t in reversed(range(len(path))):
@@ -40,14 +40,3 @@ def draw_gaussian(means: Array, covariances: Array, rng: np.random.Generator) ->
         values, vectors = np.linalg.eigh(covariances)
         factors = vectors * np.sqrt(np.maximum(values, 0))[..., None, :]
     return means + np.matvec(factors, rng.standard_normal(means.shape))
-
-
-def activations(model: Model, states: Array, paths: Array) -> Array:
-    """φ(z[t]) for t = 0 … L − 2, with the gates of `paths`."""
-    gated = states[..., :-1, :].copy()
-    gated[..., model.n_latent - model.n_gated :] *= paths
-    return gated
-
-
-def transition_means(model: Model, states: Array, paths: Array) -> Array:
-    return model.A * states[..., :-1, :] + activations(model, states, paths) @ model.W.T + model.h

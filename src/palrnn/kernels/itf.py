@@ -1,4 +1,4 @@
-"""Identity teacher forcing on the CPU: forward pass, adjoint and RAdam in one loop (float32).
+"""Teacher forcing on the CPU (float32): its gradient, and a loop that fuses it with RAdam.
 
 Weights are one vector: A, W row by row, h, B row by row. A missing value (NaN) is neither forced
 nor scored, and counts as 0 in z[0] = x[0] B. An update whose loss or gradient is not finite is
@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from palrnn.kernels.constants import BETA1, BETA2, EPSILON
 from palrnn.kernels.elementwise import Vector, elementwise
 from palrnn.kernels.jit import hot_loop, inner
 from palrnn.kernels.simd import add_product, aligned_zeros, padded, set_product
 from palrnn.support.arrays import Array
 
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 # The gradient of W is summed over this many steps at once, while they are in the L1 cache.
 _BLOCK = 8
 # A dead unit's moments would decay into denormals, which are very slow.
@@ -76,6 +76,22 @@ def workspace(latent: int, gated: int, channels: int, batch: int, steps: int) ->
 
 
 @hot_loop
+def loss_and_gradient(
+    weights: Array, data: Array, starts: Array, tau: int, work: Workspace
+) -> float:
+    """The mean squared error on the windows at `starts`. `work.gradient` gets its gradient."""
+    _unpack(weights, work)
+    _gather(data, starts, work.windows)
+    _forward(weights, tau, work)
+    squares, count = _score(work.flat_errors, work.flat_targets)
+    _backward(tau, work)
+    scale = 2.0 / max(count, 1)
+    for i in range(len(weights)):
+        work.gradient[i] *= scale
+    return squares / max(count, 1)
+
+
+@hot_loop
 def run_updates(
     weights: Array,
     first_moment: Array,
@@ -88,22 +104,15 @@ def run_updates(
     work: Workspace,
     losses: Array,
 ) -> None:
-    """Update in place, once for each row of `starts`; `work.gradient` keeps the last gradient."""
+    """Update in place by RAdam, once for each row of `starts`."""
     for update in range(len(starts)):
-        _unpack(weights, work)
-        _gather(data, starts[update], work.windows)
-        _forward(weights, tau, work)
-        squares, count = _score(work.flat_errors, work.flat_targets)
-        _backward(tau, work)
-        scale = 2.0 / max(count, 1)
-        squared_norm = 0.0
+        loss, squared_norm = loss_and_gradient(weights, data, starts[update], tau, work), 0.0
         for i in range(len(weights)):
-            work.gradient[i] *= scale
             squared_norm += np.float64(work.gradient[i]) ** 2
-        if not math.isfinite(squares + squared_norm):
+        if not math.isfinite(loss + squared_norm):
             losses[update] = np.nan
             continue
-        losses[update] = squares / max(count, 1)
+        losses[update] = loss
         shrink = min(1.0, clip / (math.sqrt(squared_norm) + 1e-6))
         _radam(weights, first_moment, second_moment, work.gradient, shrink, schedule[update])
 

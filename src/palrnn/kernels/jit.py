@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -12,7 +13,7 @@ import llvmlite.binding as llvm
 import numba
 from filelock import FileLock
 
-from palrnn.support.fingerprint import code_hash, value_hash
+from palrnn.support.hashing import value_hash
 
 logger = logging.getLogger(__name__)
 
@@ -46,11 +47,16 @@ def inner(function: Callable[..., Any]) -> Any:
     )
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """A part of a kernel that keeps its order of arithmetic."""
+    return numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
 def _cached(function: Callable[..., Any], **options: Any) -> Any:
     # Numba notices edits to a function's own file only, and two processes that add entries to one
     # index can mix them up. So each version of the code on each kind of CPU gets a locked folder.
     machine = (numba.__version__, numba.config.CPU_NAME, llvm.get_host_cpu_name(), CPU_FEATURES)
-    folder = _cache_root() / value_hash(code_hash(function.__module__), machine)
+    folder = _cache_root() / value_hash(_sources(function.__module__), machine)
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         dispatcher: Any = numba.njit(
@@ -66,6 +72,14 @@ def _cached(function: Callable[..., Any], **options: Any) -> Any:
 
     dispatcher.compile = compile_locked
     return dispatcher
+
+
+@cache
+def _sources(module: str) -> list[Any]:
+    """The text of a kernel's module, and of all the kernel modules that it imports."""
+    text = Path(__file__).with_name(f"{module.rpartition('.')[2]}.py").read_text(encoding="utf-8")
+    imports = re.findall(r"^from palrnn\.kernels(?:\.| import )(\w+(?:, \w+)*)", text, re.M)
+    return [text, *(_sources(name) for names in imports for name in names.split(", "))]
 
 
 @cache

@@ -1,48 +1,58 @@
 """Free-running orbits of the AL-RNN, and the growth of perturbations along them."""
 
 import numpy as np
+from jaxtyping import Bool, Float
 
-from palrnn.kernels.jit import kernel
+from palrnn.kernels.jit import inlined, kernel
 from palrnn.support.arrays import Array
 
 DIVERGENCE_BOUND = 1e6
+State = Float[Array, " latent"]
+Columns = Float[Array, "latent latent"]
+"""Wᵀ, so that each unit's outgoing weights are contiguous."""
+
+
+@inlined
+def _step(
+    A: State, columns: Columns, drive: State, z: State, gates: Bool[Array, " gate"], out: State
+) -> None:
+    """The twin of `Equations.step`. With a drive of zero it applies the Jacobian."""
+    linear = len(z) - len(gates)
+    for i in range(len(z)):
+        out[i] = A[i] * z[i] + drive[i]
+    for k in range(len(z)):
+        if k < linear or gates[k - linear]:
+            value = z[k]
+            for i in range(len(z)):
+                out[i] += columns[k, i] * value
 
 
 @kernel
 def run(
-    A: Array,
-    columns: Array,
-    h: Array,
+    A: State,
+    columns: Columns,
+    drives: Float[Array, "#time latent"],
     n_gated: int,
-    start: Array,
+    start: State,
     steps: int,
     kept_units: int,
-    process_sd: Array,
+    process_sd: Float[Array, " noisy_unit"],
     gate_noise: float,
     rng: np.random.Generator,
-) -> tuple[Array, Array]:
-    """The first `kept_units` of each new state, and the gates (steps, P) that led to it.
+) -> tuple[Float[Array, "time kept"], Bool[Array, "time gate"]]:
+    """The first `kept_units` of each new state, and the gates that led to it.
 
-    `columns` is Wᵀ. An empty `process_sd` switches all noise off.
+    `drives` holds h + C u for each step, or one row for all. An empty `process_sd` means no noise.
     """
-    size = A.size
-    linear = size - n_gated
-    noisy = process_sd.size > 0
+    size, noisy = A.size, process_sd.size > 0
     states = np.full((steps, kept_units), np.nan)
     gates = np.zeros((steps, n_gated), dtype=np.bool_)
     z, following = start.copy(), np.empty(size)
     for t in range(steps):
-        for i in range(size):
-            following[i] = A[i] * z[i] + h[i]
-        for k in range(size):
-            value = z[k]
-            if k >= linear:
-                utility = value + gate_noise * rng.standard_normal() if noisy else value
-                if utility <= 0:
-                    continue
-                gates[t, k - linear] = True
-            for i in range(size):
-                following[i] += columns[k, i] * value
+        for j in range(n_gated):
+            value = z[size - n_gated + j]
+            gates[t, j] = (value + gate_noise * rng.standard_normal() if noisy else value) > 0
+        _step(A, columns, drives[min(t, len(drives) - 1)], z, gates[t], following)
         if noisy:
             for i in range(size):
                 following[i] += process_sd[i] * rng.standard_normal()
@@ -57,21 +67,19 @@ def run(
 
 
 @kernel
-def log_stretches(A: Array, columns: Array, gates: Array, frame: Array) -> Array:
-    """log |R_ii| of each step's QR, (steps, count), for the orthonormal rows of `frame`."""
+def log_stretches(
+    A: State,
+    columns: Columns,
+    gates: Bool[Array, "time gate"],
+    frame: Float[Array, "exponent latent"],
+) -> Float[Array, "time exponent"]:
+    """log |R_ii| of each step's QR, for the orthonormal rows of `frame`."""
     count, size = frame.shape
-    linear = size - gates.shape[1]
     stretches = np.empty((len(gates), count))
-    frame, moved = frame.copy(), np.empty(size)
+    frame, moved, no_drive = frame.copy(), np.empty(size), np.zeros(size)
     for t in range(len(gates)):
         for row in range(count):
-            for i in range(size):
-                moved[i] = A[i] * frame[row, i]
-            for k in range(size):
-                if k < linear or gates[t, k - linear]:
-                    value = frame[row, k]
-                    for i in range(size):
-                        moved[i] += columns[k, i] * value
+            _step(A, columns, no_drive, frame[row], gates[t], moved)
             for earlier in range(row):
                 overlap = 0.0
                 for i in range(size):

@@ -8,11 +8,11 @@ The weights' order, missing values and skipped updates are as in `palrnn.kernels
 import triton
 import triton.language as tl
 
-from palrnn.kernels import itf
+from palrnn.kernels.constants import BETA1, BETA2, EPSILON
 
 # The least side of a tile that tl.dot takes.
 ROWS = tl.constexpr(16)
-_BETA1, _BETA2, _EPSILON = map(tl.constexpr, (itf.BETA1, itf.BETA2, itf.EPSILON))
+_BETA1, _BETA2, _EPSILON = map(tl.constexpr, (BETA1, BETA2, EPSILON))
 
 
 # Left alone, Triton would compile once more for a count that is 1 or a multiple of 16.

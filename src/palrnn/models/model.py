@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from jaxtyping import Float
 
+from palrnn.models.equations import Equations, Outputs, split_theta
 from palrnn.settings.base import MAX_LATENT
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
@@ -27,25 +29,39 @@ FIELDS = (*ARRAY_SHAPES, "n_gated", "gate_noise")
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """z' = A ⊙ z + W φ(z) + h, with a ReLU on the last `n_gated` of M units.
+class Model(Equations):
+    """An almost-linear RNN, z' = A ⊙ z + W φ(z) + h, with the noise of a state-space model.
 
-    The first N units predict (x - data_mean) / data_scale, "model units". `B` maps a first
-    observation to a first state. Q and R are the variances of process and observation noise.
+    The first units predict the standardised data, (x − data_mean) / data_scale.
+
+    Attributes:
+        A: Each unit's weight on itself.
+        W: The weights between units.
+        h: The biases.
+        B: Maps a first observation x to a first state x B.
+        n_gated: The number of units, counted from the end, on which φ is a ReLU.
+        Q: The variances of the process noise.
+        R: The variances of the observation noise, for the standardised data.
+        gate_noise: The standard deviation of the noise on a gate's threshold.
+        init_mean: The mean of a window's first state.
+        init_cov: The covariance of a window's first state.
+        data_mean: Each channel's mean in the training data.
+        data_scale: Each channel's standard deviation in the training data.
+        meta: The time step, the channels' names, and a record of how the model was made.
     """
 
-    A: Array
-    W: Array
-    h: Array
-    B: Array
+    A: Float[Array, " latent"]
+    W: Float[Array, "latent latent"]
+    h: Float[Array, " latent"]
+    B: Float[Array, "channel latent"]
     n_gated: int
-    Q: Array
-    R: Array
+    Q: Float[Array, " latent"]
+    R: Float[Array, " channel"]
     gate_noise: float
-    init_mean: Array
-    init_cov: Array
-    data_mean: Array
-    data_scale: Array
+    init_mean: Float[Array, " latent"]
+    init_cov: Float[Array, "latent latent"]
+    data_mean: Float[Array, " channel"]
+    data_scale: Float[Array, " channel"]
     meta: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -58,33 +74,27 @@ class Model:
         return f"Model(latent={self.n_latent}, gated={self.n_gated}, channels={self.n_channels})"
 
     @property
-    def n_latent(self) -> int:
-        return self.A.size
-
-    @property
     def n_channels(self) -> int:
         return self.R.size
 
     @property
-    def theta(self) -> Array:
+    def theta(self) -> Float[Array, " weight"]:
         """The weights that curvatures are taken over: A, W row by row, h."""
         return np.concatenate([self.A, self.W.ravel(), self.h])
 
-    def with_theta(self, theta: Array) -> Self:
+    def with_theta(self, theta: Float[Array, " weight"]) -> Self:
         A, W, h = split_theta(theta, self.n_latent)
         return replace(self, A=A, W=W, h=h)
 
-    def to_model_units(self, values: Array) -> Array:
+    # The inverse of `to_data_units`, for users' programs: Model is public.
+    def to_model_units(self, values: Outputs) -> Outputs:
         return (values - self.data_mean) / self.data_scale
 
-    def to_data_units(self, values: Array) -> Array:
+    def to_data_units(self, values: Outputs) -> Outputs:
         return values * self.data_scale + self.data_mean
 
-    def jacobian(self, gates: Array) -> Array:
-        """F(c) = diag(A) + W diag(1, …, 1, c): gates (..., P) give (..., M, M)."""
-        linear = np.ones((*gates.shape[:-1], self.n_latent - self.n_gated))
-        slopes = np.concatenate([linear, gates], axis=-1)
-        return np.diag(self.A) + self.W * slopes[..., None, :]
+    def with_meta(self, **entries: Any) -> Self:
+        return replace(self, meta={**self.meta, **entries})
 
     def _check_shapes(self) -> None:
         sizes = {"M": self.n_latent, "N": self.n_channels}
@@ -109,13 +119,6 @@ class Model:
         asymmetry = np.abs(self.init_cov - self.init_cov.T).max()
         if asymmetry > tolerance or np.linalg.eigvalsh(self.init_cov)[0] < -tolerance:
             raise InputError("init_cov must be symmetric and positive semi-definite")
-
-
-def split_theta(theta: Any, n_latent: int) -> tuple[Any, Any, Any]:
-    """Views of A, W and h in the last axis of an array or tensor."""
-    end = n_latent * (n_latent + 1)
-    W = theta[..., n_latent:end].reshape(*theta.shape[:-1], n_latent, n_latent)
-    return theta[..., :n_latent], W, theta[..., end : end + n_latent]
 
 
 def _finite_copy(name: str, value: Any) -> Array:

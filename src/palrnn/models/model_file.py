@@ -13,14 +13,23 @@ FORMAT_VERSION = 1
 
 
 def save_model(model: Model, path: str | Path) -> None:
-    """Write the model file, atomically."""
+    """Write a model file, which is then either whole or absent.
+
+    Args:
+        model: The model.
+        path: The file to write, usually ending in `.npz`.
+    """
     fields = {name: getattr(model, name) for name in FIELDS}
     meta = json.dumps(dict(model.meta), sort_keys=True)
     write_arrays(path, {"format_version": FORMAT_VERSION, **fields, "meta": meta})
 
 
 def load_model(path: str | Path) -> Model:
-    """Read and check a model file."""
+    """Read and check a model file of this release or of an earlier one.
+
+    Args:
+        path: The file to read.
+    """
     stored = read_arrays(path)
     try:
         return _to_model(stored)
@@ -67,4 +76,7 @@ def _meta(stored: dict[str, Array]) -> dict[str, Any]:
         meta = None
     if not isinstance(meta, dict):
         raise InputError("meta must be one string that holds a JSON object")
+    # The workflow of release 0.1.0 recorded the steps that it took, but not what set the noise.
+    if "arm" in meta and meta.keys() & {"saem", "calibration"}:
+        meta.setdefault("noise", "saem" if "saem" in meta else "calibrated")
     return meta

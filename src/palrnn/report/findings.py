@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from palrnn.data.windows import Windows, choose_length
 from palrnn.dynamics.regions import FixedPoint, Regions, fixed_points, visited_regions
 from palrnn.dynamics.rollouts import stochastic_rollout
 from palrnn.dynamics.scores import Dynamics, score_against_data
@@ -15,6 +14,7 @@ from palrnn.inference.diagnostics import FilterDiagnostics, filter_diagnostics
 from palrnn.inference.evidence import Evidence, estimate_evidence
 from palrnn.inference.forecast import ForecastScores, forecast, forecast_band, score_forecasts
 from palrnn.models.model import Model
+from palrnn.recordings.windows import Windows, choose_length
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.settings.report import ReportSettings

@@ -11,12 +11,12 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from palrnn.data.windows import Windows
 from palrnn.dynamics.regions import EXHAUSTIVE_GATES
 from palrnn.figures.labels import WEIGHTINGS
 from palrnn.figures.style import drawable, styled
 from palrnn.inference.evidence import log_scales
 from palrnn.models.model import Model
+from palrnn.recordings.windows import Windows
 from palrnn.report import plots, region_plots
 from palrnn.report.cautions import cautions
 from palrnn.report.findings import Findings, examine
@@ -53,7 +53,7 @@ def render(found: Findings, channels: Sequence[str], title: str, seed: int) -> s
     environment.filters.update(number=number, bits=lambda gates: "".join(f"{g:d}" for g in gates))
     template = files("palrnn.report").joinpath("page.html").read_text(encoding="utf-8")
     model, seen = found.model, np.isfinite(np.concatenate(found.trials))
-    outputs = [point.state[: model.n_channels] for point in found.fixed_points]
+    outputs = [model.observe(point.state) for point in found.fixed_points]
     return environment.from_string(template).render(
         title=title,
         found=found,

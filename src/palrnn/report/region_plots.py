@@ -45,7 +45,7 @@ def regions(found: Findings, channels: Sequence[str]) -> Figure:
         middle = tuple(np.ma.median(inside, axis=0).filled(np.nan))
         orbit.annotate(str(region + 1), middle, ha="center", va="center", size=5.5, bbox=box)
     for number, point in enumerate(found.fixed_points, 1):
-        place = plane.place(point.state[: found.model.n_channels])
+        place = plane.place(found.model.observe(point.state))
         orbit.plot(*place, "o" if point.stable else "X", color=INK, mec="white", mew=0.5, ms=6)
         orbit.annotate(f"F{number}", place, (4, 4), textcoords="offset points")
     plane.frame(orbit)

@@ -1,12 +1,13 @@
 """Settings of the long rollouts that score a model's dynamics."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from palrnn.settings.base import MAX_LATENT, Settings
 
 MAX_ROLLOUT_STEPS = 10_000_000
+_MAX_TOTAL_STEPS = 1_000_000_000
 
 
 class DynamicsSettings(Settings):
@@ -29,3 +30,9 @@ class DynamicsSettings(Settings):
         le=MAX_LATENT,
         description="Leading Lyapunov exponents; unset, one a channel, from 3 to 20.",
     )
+
+    @model_validator(mode="after")
+    def _ends_within_hours(self) -> Self:
+        if (total := self.steps * self.starts) > _MAX_TOTAL_STEPS:
+            raise ValueError(f"steps × starts is {total:,}, and the limit is {_MAX_TOTAL_STEPS:,}")
+        return self

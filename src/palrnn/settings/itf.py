@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from palrnn.settings.base import MAX_LATENT, Settings
+from palrnn.settings.base import MAX_LATENT, Settings, extension
 
 
 class ITFSettings(Settings):
@@ -17,6 +17,7 @@ class ITFSettings(Settings):
     last_rate: float = Field(1e-5, gt=0, description="The rate that it decays to, exponentially.")
     clip: float = Field(10.0, gt=0, description="Largest gradient norm.")
     gate_noise: float = Field(0.05, gt=0, description="Gate noise of the probabilistic model.")
+    optimiser: str = extension("radam", description="The optimiser. The paper's is `radam`.")
 
     @model_validator(mode="after")
     def _gates_fit(self) -> Self:

@@ -1,10 +1,20 @@
-"""Names for the array types in signatures."""
+"""Array types for signatures, which name each axis: `Float[Array, "time channel"]`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from numpy.typing import NDArray
+import numpy as np
+from jaxtyping import Bool, Float
 
-Array = NDArray[Any]
-Trials = Sequence[Array]
-"""Separate recordings, each (steps, channels), with NaN for a missing value."""
+if TYPE_CHECKING:
+    Array: TypeAlias = np.ndarray[Any, Any]
+else:
+    Array = np.ndarray
+
+Values: TypeAlias = Float[Array, "time channel"]
+"""One stretch of a recording or of a model's output, with NaN for a missing value."""
+Trials: TypeAlias = Sequence[Values]
+"""Separate stretches, each of its own length."""
+WindowStack: TypeAlias = Float[Array, "window time channel"]
+GatePaths: TypeAlias = Bool[Array, "window transition gate"]
+"""Which gates are open on each of a window's transitions, one fewer than its time steps."""

@@ -18,14 +18,17 @@ from palrnn.support.errors import InputError
 @contextmanager
 def atomic_path(target: str | Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, and move it onto `target` once it is on disk."""
-    target = Path(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
+    # Through a symbolic link, it is the linked file that is replaced.
+    real = Path(os.path.realpath(target))
+    real.parent.mkdir(parents=True, exist_ok=True)
+    partial = real.with_name(f".partial-{uuid.uuid4().hex[:12]}{Path(target).suffix}")
     try:
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
-        partial.replace(target)
+        partial.replace(real)
+    except OSError as error:
+        raise OSError(f"cannot write {target}: {error.strerror or error}") from error
     finally:
         partial.unlink(missing_ok=True)
 

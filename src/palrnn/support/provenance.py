@@ -6,7 +6,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from palrnn.support.fingerprint import value_hash
+from palrnn.support.hashing import value_hash
 
 _PACKAGE = Path(__file__).parents[1]
 _RECORDED = ("palrnn", "numpy", "scipy", "numba", "pandas", "torch", "triton", "snakemake")

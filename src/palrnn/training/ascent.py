@@ -8,8 +8,9 @@ import numpy as np
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
-from palrnn.models.model import Model, split_theta
-from palrnn.settings.guarded import GuardedSettings
+from palrnn.models.equations import split_theta
+from palrnn.models.model import Model
+from palrnn.settings.finetuning import GuardedSettings
 from palrnn.support.arrays import Array
 from palrnn.training.adam import Adam
 from palrnn.training.kronecker import KroneckerAdam

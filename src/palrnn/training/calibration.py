@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from palrnn.data.windows import Windows
 from palrnn.inference.batch import Batch
 from palrnn.inference.engines import engine_for
 from palrnn.models.model import Model
-from palrnn.settings.calibration import CalibrationSettings
+from palrnn.recordings.windows import Windows
+from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.arrays import Array, Trials
 from palrnn.support.progress import progress
 from palrnn.support.seeds import generator
@@ -23,7 +23,10 @@ _MOST_STALLS = 3
 
 @dataclass(frozen=True)
 class Calibrated:
-    """The noise that did best on validation data, and the step at which it was found."""
+    """The noise that did best on validation data, and the step at which it was found.
+
+    If no noise gave a finite evidence, `model` is the start and the evidence is −∞.
+    """
 
     model: Model
     steps: int

@@ -6,24 +6,23 @@ steps, so long rollouts have a veto. Nothing but noisy training and validation d
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from palrnn.data.windows import Windows
 from palrnn.dynamics.lyapunov import stretches
 from palrnn.dynamics.rollouts import Orbit, draw_starts, run_orbit
 from palrnn.dynamics.status import CHAOTIC_GROWTH, STATUSES, core_statuses, worst_status
 from palrnn.inference.evidence import moment_evidence
 from palrnn.models.model import Model
-from palrnn.settings.guarded import GuardedSettings
+from palrnn.recordings.windows import Windows
+from palrnn.settings.finetuning import GuardedSettings
 from palrnn.support.arrays import Trials
-from palrnn.support.checkpoint import Checkpoint
+from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoint, Checkpoints
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
 from palrnn.training.ascent import Ascent, unpack
-from palrnn.training.result import Finetuned, finetuning_key
+from palrnn.training.result import Finetuned, finetuning_stem
 
 logger = logging.getLogger(__name__)
 
@@ -35,18 +34,21 @@ def guarded_finetune(
     settings: GuardedSettings,
     *,
     seed: int,
-    checkpoints: Path | None = None,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> Finetuned:
     """Fine-tune a calibrated model. The status is `tuned`, or `kept the start`.
 
     The trace gives the core's status at each checkpoint that the guard had to examine.
     """
-    key = finetuning_key(__name__, model, [*train, *validation], settings, seed)
+    stem = finetuning_stem(model, [*train, *validation], settings, seed)
     source = Windows(train, settings.window)
-    if not _looks_chaotic(model, train, settings, seed):
+    if settings.trap_penalty and not _looks_chaotic(model, train, settings, seed):
         # Then a stable fixed point may be what the data show.
+        logger.info("The model is not chaotic under its noise, so the trap penalty is off")
         settings = settings.model_copy(update={"trap_penalty": 0.0})
-    candidates = {0: model} | climb(model, source, settings, seed, Checkpoint(checkpoints, key))
+    candidates = {0: model} | climb(
+        model, source, settings, seed, checkpoints.open("guarded", stem)
+    )
     held_out = Windows(validation, settings.window).tile(settings.validation_windows)
     evidence = {step: moment_evidence(found, held_out) for step, found in candidates.items()}
     chosen, statuses = choose(candidates, evidence, train, settings, seed)
@@ -63,7 +65,8 @@ def guarded_finetune(
         }
         for step, value in evidence.items()
     ]
-    return Finetuned(candidates[chosen], "tuned" if chosen else "kept the start", trace)
+    status = "tuned" if chosen else "kept the start"
+    return Finetuned(candidates[chosen], status, trace, settings.model_dump())
 
 
 def climb(
@@ -77,7 +80,7 @@ def climb(
     marks = np.unique(np.ceil(settings.steps * shares).astype(int)).tolist()
     ascent = Ascent.start(model)
     kept = np.empty((0, len(ascent.position)))
-    if saved := checkpoint.load():
+    if saved := checkpoint.saved:
         ascent, kept = Ascent.from_arrays(saved), saved["kept"]
     with (
         checkpoint.keeping() as keep,

@@ -4,23 +4,25 @@ import importlib
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from types import ModuleType
 
 import numpy as np
+from jaxtyping import Float
 
-from palrnn.data.windows import Windows
 from palrnn.inference.forced import with_baseline_noise
-from palrnn.models.model import Model, split_theta
+from palrnn.models.equations import split_theta
+from palrnn.models.model import Model
+from palrnn.recordings.windows import Windows
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.arrays import Array, Trials
-from palrnn.support.checkpoint import Checkpoint
+from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoint, Checkpoints
 from palrnn.support.errors import InputError
-from palrnn.support.fingerprint import code_hash, value_hash
+from palrnn.support.hashing import value_hash
 from palrnn.support.progress import progress
 from palrnn.support.seeds import generator
 from palrnn.training import itf_numba
-from palrnn.training.itf_state import Problem, TrainState, initial_weights, radam_schedule
+from palrnn.training.itf_state import Losses, Problem, State, initial_weights
+from palrnn.training.optimisers import Optimiser, RAdam, optimiser_for
 
 logger = logging.getLogger(__name__)
 # Updates in one call of a back end: fewer for big models, so that checkpoints stay frequent.
@@ -45,7 +47,7 @@ class Trained:
     model: Model | None
     status: str
     loss: float
-    loss_curve: Array
+    loss_curve: Float[Array, " stretch"]
     backend: str
 
 
@@ -55,16 +57,23 @@ def train_itf(
     settings: ITFSettings,
     *,
     device: str = "cpu",
-    checkpoints: Path | None = None,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> list[Trained]:
     """Train one model for each run. A run's result does not depend on the other runs."""
     windows = Windows(trials, settings.steps + 1)
     problem = _problem(settings, windows, runs)
-    name, backend = _backend(problem, device)
+    optimiser = optimiser_for(settings)
+    name, backend = _backend(problem, optimiser, device)
     data, taus = windows.values.astype(np.float32), np.array([run.tau for run in runs])
-    identity = ([asdict(run) for run in runs], settings.model_dump(), code_hash(__name__), name)
-    checkpoint = Checkpoint(checkpoints, "itf-" + value_hash(data, windows.starts, identity))
-    state, curves = _starting_point(checkpoint, problem, runs)
+    is_fused = isinstance(optimiser, RAdam) and hasattr(backend, "radam")
+    gradients = None if is_fused else backend.gradients(data, taus, problem)
+
+    def stem(revision: str) -> str:
+        identity = ([asdict(run) for run in runs], settings.model_dump(), revision, name)
+        return "itf-" + value_hash(data, windows.starts, identity)
+
+    checkpoint = checkpoints.open("training", stem)
+    state, curves = _starting_point(checkpoint, problem, optimiser, runs)
     stretch = _stretch(problem)
     done = curves.shape[1] * stretch
     with checkpoint.keeping() as keep, progress("Training", settings.updates, done) as advance:
@@ -74,14 +83,17 @@ def train_itf(
             starts = np.stack(
                 [generator("windows", r.seed, first).choice(windows.starts, shape) for r in runs]
             )
-            schedule = radam_schedule(settings, first, stop)
-            state, losses = backend.advance(state, data, starts, taus, schedule, problem)
+            if gradients:
+                state, losses = optimiser.advance(state, gradients, starts, first)
+            else:
+                schedule = RAdam(settings).schedule(first, stop)
+                state, losses = backend.radam(state, data, starts, taus, schedule, problem)
             curves = np.column_stack([curves, _mean_losses(losses)])
-            keep({**vars(state), "curves": curves})
+            keep({**state, "curves": curves})
             advance(stop - first)
         models = [
             _model(weights, run, settings, windows) if np.isfinite(curve[-1]) else None
-            for weights, run, curve in zip(state.weights, runs, curves, strict=True)
+            for weights, run, curve in zip(state["weights"], runs, curves, strict=True)
         ]
     return [
         Trained(model, "trained" if model else "diverged", float(curve[-1]), curve, name)
@@ -104,7 +116,7 @@ def _problem(settings: ITFSettings, windows: Windows, runs: Sequence[Run]) -> Pr
     return Problem(settings.latent, settings.gated, channels, settings.batch, steps, settings.clip)
 
 
-def _backend(problem: Problem, device: str) -> tuple[str, ModuleType]:
+def _backend(problem: Problem, optimiser: Optimiser, device: str) -> tuple[str, ModuleType]:
     if device == "cpu":
         return "numba", itf_numba
     try:
@@ -112,9 +124,9 @@ def _backend(problem: Problem, device: str) -> tuple[str, ModuleType]:
     except ImportError:
         logger.warning("Triton is not installed: training with batched PyTorch")
     else:
-        if fused.fits(problem):
+        if fused.fits(problem) and isinstance(optimiser, RAdam):
             return "triton", fused
-        logger.warning("The Triton kernel cannot hold this size: training with batched PyTorch")
+        logger.warning("The Triton kernel cannot do this training: using batched PyTorch")
     return "torch", importlib.import_module("palrnn.training.itf_torch")
 
 
@@ -124,19 +136,17 @@ def _stretch(problem: Problem) -> int:
 
 
 def _starting_point(
-    checkpoint: Checkpoint, problem: Problem, runs: Sequence[Run]
-) -> tuple[TrainState, Array]:
-    if saved := checkpoint.load():
-        curves = saved.pop("curves")
-        return TrainState(**saved), curves
+    checkpoint: Checkpoint, problem: Problem, optimiser: Optimiser, runs: Sequence[Run]
+) -> tuple[State, Float[Array, "model stretch"]]:
+    if saved := checkpoint.saved:
+        return {key: value for key, value in saved.items() if key != "curves"}, saved["curves"]
     weights = np.stack(
         [initial_weights(problem.latent, problem.channels, generator("init", r.seed)) for r in runs]
     )
-    state = TrainState(weights, np.zeros_like(weights), np.zeros_like(weights))
-    return state, np.empty((len(runs), 0))
+    return optimiser.start(weights), np.empty((len(runs), 0))
 
 
-def _mean_losses(losses: Array) -> Array:
+def _mean_losses(losses: Losses) -> Float[Array, " model"]:
     """The mean over updates that were taken, or NaN if most were skipped."""
     taken = np.isfinite(losses)
     means = np.where(taken, losses, 0).sum(axis=1, dtype=float) / np.maximum(taken.sum(axis=1), 1)

@@ -6,8 +6,8 @@ import torch
 import triton
 
 from palrnn.kernels.triton_itf import ROWS, run_updates
-from palrnn.support.arrays import Array
-from palrnn.training.itf_state import Problem, TrainState
+from palrnn.support.arrays import Array, Values
+from palrnn.training.itf_state import Losses, Problem, Schedule, Starts, State, Taus
 
 # W and its gradient live in registers, which wider tiles overflow.
 MOST_LATENT = 64
@@ -43,15 +43,15 @@ def constants(problem: Problem, launch: Launch) -> dict[str, int | str]:
     }
 
 
-def advance(
-    state: TrainState,
-    data: Array,
-    starts: Array,
-    taus: Array,
-    schedule: Array,
+def radam(
+    state: State,
+    data: Values,
+    starts: Starts,
+    taus: Taus,
+    schedule: Schedule,
     problem: Problem,
     launch: Launch | None = None,
-) -> tuple[TrainState, Array]:
+) -> tuple[State, Losses]:
     launch = launch or default_launch(problem)
     device = "cuda" if torch.cuda.is_available() else "cpu"
 
@@ -59,11 +59,11 @@ def advance(
         return torch.tensor(array, device=device).contiguous()
 
     models, updates = starts.shape[:2]
-    new = [copy(array) for array in vars(state).values()]
+    new = {key: copy(state[key]) for key in ("weights", "first_moment", "second_moment")}
     scratch = (models, problem.steps, ROWS.value, _padded(problem.latent))
     losses = torch.empty(models, updates, dtype=torch.float64, device=device)
     run_updates[(models,)](
-        *new,
+        *new.values(),
         *map(copy, (data, starts, taus, schedule)),
         torch.empty(scratch, dtype=torch.float32, device=device),
         losses,
@@ -75,7 +75,7 @@ def advance(
         # The kernel loads ahead by hand.
         num_stages=1,
     )
-    return TrainState(*(tensor.cpu().numpy() for tensor in new)), losses.cpu().numpy()
+    return {key: tensor.cpu().numpy() for key, tensor in new.items()}, losses.cpu().numpy()
 
 
 def _padded(size: int) -> int:

@@ -2,23 +2,22 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from palrnn.data.windows import Windows
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.evidence import moment_evidence
-from palrnn.inference.smoothing import activations, sample_states, transition_means
+from palrnn.inference.smoothing import sample_states
 from palrnn.models.model import Model
-from palrnn.settings.saem import SAEMSettings
+from palrnn.recordings.windows import Windows
+from palrnn.settings.finetuning import SAEMSettings
 from palrnn.support.arrays import Array, Trials
-from palrnn.support.checkpoint import Checkpoint
+from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoints
 from palrnn.support.errors import InputError
 from palrnn.support.progress import progress
 from palrnn.support.seeds import generator
-from palrnn.training.result import Finetuned, finetuning_key
+from palrnn.training.result import Finetuned, finetuning_stem
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +30,7 @@ def saem(
     *,
     blocks: str,
     seed: int,
-    checkpoints: Path | None = None,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> Finetuned:
     """`calib` updates Q and R, and `full` also A, W and h.
 
@@ -42,10 +41,10 @@ def saem(
         raise InputError(f"blocks must be calib or full, not {blocks!r}")
     source = Windows(train, settings.window)
     held_out = Windows(validation, settings.window).tile(settings.validation_windows)
-    key = finetuning_key(__name__, model, [*train, *validation], settings, seed, blocks)
-    checkpoint, status = Checkpoint(checkpoints, key), "tuned"
+    stem = finetuning_stem(model, [*train, *validation], settings, seed, blocks)
+    checkpoint, status = checkpoints.open("saem", stem), "tuned"
     evidence, mean = [moment_evidence(model, held_out)], model
-    if saved := checkpoint.load():
+    if saved := checkpoint.saved:
         model, mean = _from_vector(model, saved["model"]), _from_vector(model, saved["mean"])
         evidence = saved["evidence"].tolist()
     done = len(evidence) - 1
@@ -65,7 +64,7 @@ def saem(
             keep({"model": _vector(model), "mean": _vector(mean), "evidence": np.array(evidence)})
             advance(1)
     trace = [{"step": step, "validation_evidence": value} for step, value in enumerate(evidence)]
-    return Finetuned(mean, status, trace)
+    return Finetuned(mean, status, trace, settings.model_dump())
 
 
 def _iterate(
@@ -75,8 +74,8 @@ def _iterate(
     paths = CompiledEngine().filter(Batch.over(model, windows), settings.particles, streams).path
     states = sample_states(model, windows, paths, rng)
     solved = solve_weights(model, states, paths, settings.ridge) if full else model
-    Q = np.mean((states[:, 1:] - transition_means(solved, states, paths)) ** 2, axis=(0, 1))
-    errors = np.ma.masked_array(windows - states[..., : model.n_channels], np.isnan(windows))
+    Q = np.mean((states[:, 1:] - solved.step(states[:, :-1], paths)) ** 2, axis=(0, 1))
+    errors = np.ma.masked_array(windows - model.observe(states), np.isnan(windows))
     R = np.mean(errors.reshape(-1, model.n_channels) ** 2, axis=0).filled(model.R)
     Q, R = np.maximum(Q, settings.floor), np.maximum(R, settings.floor)
     return _blend(model, replace(solved, Q=Q, R=R), settings.blend)
@@ -102,8 +101,8 @@ def solve_weights(model: Model, states: Array, paths: Array, ridge: float) -> Mo
     column of a gate that never opens.
     """
     M = model.n_latent
-    residuals = (states[:, 1:] - transition_means(model, states, paths)).reshape(-1, M)
-    shared = activations(model, states, paths).reshape(-1, M)
+    residuals = (states[:, 1:] - model.step(states[:, :-1], paths)).reshape(-1, M)
+    shared = model.activation(states[:, :-1], paths).reshape(-1, M)
     regressors = np.hstack([states[:, :-1].reshape(-1, M), shared, np.ones((len(shared), 1))])
     gram, cross = regressors.T @ regressors / len(shared), regressors.T @ residuals / len(shared)
     change = np.empty((M, M + 2))

@@ -17,10 +17,10 @@ _SEARCH_STEPS = 2000
 
 def trap_gradient(model: Model) -> Array:
     """The gradient in W of Σ log(spectral radius) over the stable fixed points among the data."""
-    N, total = model.n_channels, np.zeros_like(model.W)
-    reach = _REACH * np.sqrt(np.diag(model.init_cov)[:N])
+    total = np.zeros_like(model.W)
+    reach = _REACH * np.sqrt(model.observed_variance(np.diag(model.init_cov)))
     for point in fixed_points(model, visited_regions(model, _SEARCH_STEPS).patterns):
-        if point.stable and (np.abs(point.state - model.init_mean)[:N] < reach).all():
+        if point.stable and (np.abs(model.observe(point.state - model.init_mean)) < reach).all():
             total += log_radius_gradient(model, point.pattern)
     return total
 
@@ -29,6 +29,5 @@ def log_radius_gradient(model: Model, gates: Array) -> Array:
     """An eigenvalue changes by (left eigenvector) dF (right eigenvector)."""
     values, right = np.linalg.eig(model.jacobian(gates))
     leading = np.abs(values).argmax()
-    slopes = np.r_[np.ones(model.n_latent - model.n_gated), gates]
     left = np.linalg.pinv(right)[leading]
-    return np.real(np.outer(left, right[:, leading] * slopes) / values[leading])
+    return np.real(np.outer(left, right[:, leading] * model.slopes(gates)) / values[leading])

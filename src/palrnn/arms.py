@@ -1,0 +1,74 @@
+"""The methods that tune a trained model, and the arms of the study that apply them.
+
+A new arm is an entry in ARMS. Its jobs, their resources, its rows and its legend follow from that.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from palrnn.settings.base import Settings
+from palrnn.settings.finetuning import CalibrationSettings, GuardedSettings, SAEMSettings
+
+
+class Method(NamedTuple):
+    """`kind` names its section of the config, its rule and its revision.
+
+    `function(model, train, validation, settings, seed=…, checkpoints=…, **options)` is given by
+    name, since the Snakefile must not import it. `steps` is the setting that `--steps` sets.
+    """
+
+    kind: str
+    settings: type[Settings]
+    steps: str
+    function: str
+    options: Mapping[str, Any] = {}
+    noise: str = "calibrated"
+    """What the result's `meta` says of its noise."""
+    needs_calibration: bool = False
+
+
+_SAEM = Method("saem", SAEMSettings, "iterations", "palrnn.training.saem:saem", noise="saem")
+METHODS = {
+    "guarded": Method(
+        "guarded",
+        GuardedSettings,
+        "steps",
+        "palrnn.training.guarded:guarded_finetune",
+        needs_calibration=True,
+    ),
+    "saem-full": _SAEM._replace(options={"blocks": "full"}),
+    "saem-calib": _SAEM._replace(options={"blocks": "calib"}),
+    # The pipeline calibrates whole batches at once, so this one needs no function.
+    "calibrate": Method("calibration", CalibrationSettings, "max_steps", ""),
+}
+
+
+class Arm(NamedTuple):
+    """`method` is applied to the model of `parent`, and takes `seconds` at the default size."""
+
+    description: str
+    label: str
+    color: str
+    parent: str = ""
+    method: str = ""
+    seconds: float = 0
+
+
+# fmt: off
+ARMS = {
+    "baseline": Arm("ITF weights, with noise set from the ITF residual.",
+                    "ITF baseline", "#8A8A8A"),
+    "calibrated": Arm("ITF weights, with Q and R calibrated by gradient.",
+                      "ITF calibrated", "#0072B2", "baseline", "calibrate"),
+    "saem_calib": Arm("SAEM on Q and R, from `baseline`.",
+                      "SAEM calib", "#56B4E9", "baseline", "saem-calib", 10),
+    "saem_full": Arm("SAEM on weights and noise, from `baseline`.",
+                     "SAEM full", "#D55E00", "baseline", "saem-full", 10),
+    "saem_full_calibrated": Arm("SAEM on weights and noise, from `calibrated`.",
+                                "SAEM full from calibrated", "#E69F00", "calibrated", "saem-full", 10),  # noqa: E501
+    "guarded": Arm("Guarded fine-tuning (ours), from `calibrated`.",
+                   "guarded (ours)", "#009E73", "calibrated", "guarded", 30),
+}
+# fmt: on
+TUNED_ARMS = [name for name in ARMS if name not in ("baseline", "calibrated")]
+ABLATION_PREFIX = "ablation_"

@@ -1,0 +1,40 @@
+"""Keeping --out from replacing a file that the user cannot have meant."""
+
+import re
+import zipfile
+from pathlib import Path
+
+from palrnn.support.errors import InputError
+
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def check_overwriting(out: Path, kind: str, inputs: dict[str, list[Path]], force: bool) -> None:
+    """A command may replace a file of the `kind` that it writes, but never one of its `inputs`."""
+    for role, paths in inputs.items():
+        if any(path.resolve() == out.resolve() for path in paths):
+            raise InputError(f"--out {out} would overwrite the {role}")
+    if not force and out.exists() and out.stat().st_size and _kind_of(out) != kind:
+        raise InputError(
+            f"--out {out} exists and is not a {kind}. Choose another name, or pass --force."
+        )
+
+
+def _kind_of(path: Path) -> str | None:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            names = {Path(name).stem for name in archive.namelist()}
+        if "format_version" in names:
+            return "model"
+        if "byteorder" in names:
+            return "state dict"
+        return {("data",): "series", ("lower", "mean", "upper"): "forecast"}.get((*sorted(names),))
+    with path.open("rb") as stream:
+        first_line = stream.readline(2**20).strip().lower()
+    if first_line.startswith(b"\x93numpy"):
+        return "forecast" if re.search(rb"\(3, \d+, \d+\)", first_line) else "series"
+    if first_line.startswith((b"<!doctype html", b"<html")):
+        return "page"
+    if path.suffix.lower() in _TEXT_SUFFIXES:
+        return "forecast" if first_line.rstrip(b'"').endswith(b"_upper") else "series"
+    return None

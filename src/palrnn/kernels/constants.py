@@ -1,0 +1,4 @@
+"""Numbers that a definition and its compiled twins share. Importing them loads no compiler."""
+
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+"""RAdam's rates of forgetting, and what it adds to the root of its second moment."""

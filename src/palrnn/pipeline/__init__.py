@@ -1,0 +1,1 @@
+"""From data to a scored model. The API and the workflow both call these steps."""

@@ -1,0 +1,135 @@
+"""Making models: train, calibrate and fine-tune. Only these steps write a model's `meta`."""
+
+import logging
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from palrnn.arms import METHODS
+from palrnn.inference.forced import with_baseline_noise
+from palrnn.models.model import Model
+from palrnn.pipeline.workspace import Entry, Workspace
+from palrnn.recordings.preparation import Prepared
+from palrnn.settings.base import Settings
+from palrnn.settings.finetuning import CalibrationSettings, SAEMSettings
+from palrnn.settings.itf import ITFSettings
+from palrnn.training import calibration
+from palrnn.training.itf import Run, train_itf
+
+logger = logging.getLogger(__name__)
+NOT_CALIBRATED = "not calibrated"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A run after some step, which `entry` records. `model` is None once the run has diverged."""
+
+    tau: int
+    seed: int
+    status: str
+    model: Model | None
+    arm: str = ""
+    entry: Entry | None = None
+
+
+def train(
+    data: Prepared, runs: Sequence[Run], settings: ITFSettings, work: Workspace
+) -> list[Fitted]:
+    def missing(taus: list[int], seeds: list[int]) -> Sequence[Any]:
+        todo = list(map(Run, taus, seeds))
+        return train_itf(
+            data.train, todo, settings, device=work.device, checkpoints=work.checkpoints
+        )
+
+    def fitted(run: Run, entry: Entry) -> Fitted:
+        model = entry.model and data.stamp(entry.model).with_meta(
+            noise="baseline",
+            loss=entry.result["loss"],
+            backend=entry.record["backend"],
+            versions=entry.record["versions"],
+        )
+        return Fitted(run.tau, run.seed, entry.result["status"], model, entry=entry)
+
+    cases = [(run.tau, run.seed) for run in runs]
+    return list(map(fitted, runs, work.compute("training", settings, [data.train], cases, missing)))
+
+
+def calibrate(
+    data: Prepared, starts: Sequence[Fitted], settings: CalibrationSettings, work: Workspace
+) -> list[Fitted]:
+    def missing(models: list[Model], _: list[int], seeds: list[int]) -> Sequence[Any]:
+        parts = data.train, data.validation
+        return calibration.calibrate(models, *parts, settings, seeds=seeds, device=work.device)
+
+    def fitted(start: Fitted, entry: Entry | None) -> Fitted:
+        if entry is None:
+            return replace(start, entry=None)
+        if not np.isfinite(entry.result["validation_evidence"]):
+            logger.warning("Calibration failed, since the filter overflows: the noise is unchanged")
+            return replace(start, status=NOT_CALIBRATED, entry=entry)
+        return _after(start, entry, "calibrated", noise="calibrated", calibration=dump)
+
+    dump, parts = settings.model_dump(), [data.train, data.validation]
+    entries = for_models(work, "calibration", settings, parts, starts, data.seed_for, missing)
+    return list(map(fitted, starts, entries))
+
+
+def finetune(
+    data: Prepared, start: Fitted, name: str, settings: Settings, work: Workspace
+) -> Fitted:
+    """Apply the method `name`, after whatever it needs that the model's noise still lacks."""
+    method = METHODS[name]
+    if (model := start.model) is None:
+        return replace(start, entry=None)
+    if model.meta.get("noise") == "placeholder":
+        model = with_baseline_noise(model, data.train, start.tau).with_meta(noise="baseline")
+        start = replace(start, model=model)
+    is_calibrated = model.meta.get("noise") == "calibrated"
+    if method.needs_calibration and not is_calibrated:
+        (start,) = calibrate(data, [start], CalibrationSettings(), work)
+    if isinstance(settings, SAEMSettings):
+        settings = settings.for_start(is_calibrated)
+
+    def tune(models: list[Model], _: list[int], seeds: list[int]) -> Sequence[Any]:
+        options = {"seed": seeds[0], "checkpoints": work.checkpoints, **method.options}
+        function = pkgutil.resolve_name(method.function)
+        return [function(models[0], data.train, data.validation, settings, **options)]
+
+    if isinstance(settings, CalibrationSettings):
+        (tuned,) = calibrate(data, [start], settings, work)
+    else:
+        inputs = [*method.options.values(), data.train, data.validation]
+        (entry,) = for_models(work, method.kind, settings, inputs, [start], data.seed_for, tune)
+        assert entry
+        # A method that hands back its start has not changed the noise either.
+        unchanged = entry.result["status"] == "kept the start"
+        noise = {} if unchanged else {"noise": method.noise}
+        tuned = _after(start, entry, entry.result["status"], **noise)
+    assert tuned.model and tuned.entry
+    ran = tuned.entry.result.get("settings", settings.model_dump())
+    record = {"method": name, "status": tuned.status, "seed": start.seed, "settings": ran}
+    return replace(tuned, model=tuned.model.with_meta(finetuning=record))
+
+
+def for_models(
+    work: Workspace,
+    kind: str,
+    settings: Settings,
+    data: Sequence[Any],
+    runs: Sequence[Fitted],
+    seed_for: Callable[[str, int, int], int],
+    function: Callable[[list[Model], list[int], list[int]], Sequence[Any]],
+) -> list[Entry | None]:
+    """The entries of `function(models, taus, seeds)`, and None for a run that has no model."""
+    cases = [(run.model, run.tau, seed_for(kind, run.tau, run.seed)) for run in runs if run.model]
+    entries = iter(work.compute(kind, settings, data, cases, function))
+    return [next(entries) if run.model else None for run in runs]
+
+
+def _after(start: Fitted, entry: Entry, status: str, **meta: Any) -> Fitted:
+    assert start.model and entry.model
+    meta = {**start.model.meta, **meta, "versions": entry.record["versions"]}
+    return replace(start, status=status, model=replace(entry.model, meta=meta), entry=entry)

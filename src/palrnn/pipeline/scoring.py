@@ -1,0 +1,75 @@
+"""Scores on held-out data, by which models are compared and chosen."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from palrnn.dynamics.scores import Dynamics, score_against_data
+from palrnn.inference.evidence import estimate_evidence, log_scales
+from palrnn.models.model import Model
+from palrnn.recordings.windows import Windows
+from palrnn.settings.dynamics import DynamicsSettings
+from palrnn.settings.evidence import EvidenceSettings
+from palrnn.support.arrays import Trials, WindowStack
+from palrnn.support.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class DataEvidence:
+    """The log evidence of a recording, as a density over the data's own units.
+
+    Attributes:
+        log_evidence_per_step: The mean over windows, in nats per time step.
+        standard_error: Its Monte Carlo error on these windows.
+        window_standard_error: Its error from having only these windows, or NaN for a single one.
+        window: The number of steps in a window.
+        windows: The number of windows.
+        particles: The number of particles in a filter.
+        repeats: The number of independent filters on each window.
+    """
+
+    log_evidence_per_step: float
+    standard_error: float
+    window_standard_error: float
+    window: int
+    windows: int
+    particles: int
+    repeats: int
+
+
+def evidence_in_data_units(
+    model: Model, tiles: WindowStack, settings: EvidenceSettings, seed: int, device: str
+) -> DataEvidence:
+    (found,) = estimate_evidence([model], list(tiles), settings, seeds=[seed], device=device)
+    shifts = log_scales(model, tiles).mean(axis=1)
+    per_window = np.asarray(found.per_window) - shifts
+    spread = per_window.std(ddof=1) / np.sqrt(len(tiles)) if len(tiles) > 1 else np.nan
+    return DataEvidence(
+        log_evidence_per_step=float(found.log_evidence_per_step - shifts.mean()),
+        standard_error=float(found.standard_error),
+        window_standard_error=float(spread),
+        window=tiles.shape[1],
+        windows=len(tiles),
+        particles=settings.particles,
+        repeats=settings.repeats,
+    )
+
+
+def held_out_evidence(model: Model, trials: Trials, seed: int, device: str) -> DataEvidence:
+    """With the study's settings, so that models are compared on the same windows."""
+    usual = EvidenceSettings()
+    tiles = Windows(trials, usual.window).tile(usual.windows)
+    settings = usual.model_copy(update={"window": tiles.shape[1]})
+    return evidence_in_data_units(model, tiles, settings, seed, device)
+
+
+def held_out_dynamics(model: Model, trials: Trials, dt: float | None, seed: int) -> Dynamics | None:
+    """The scores of `evaluate`, or None where the held-out part is too short to have any."""
+    try:
+        return score_against_data(model, trials, DynamicsSettings(), dt=dt, seed=seed)
+    except InputError as error:
+        logger.warning("No scores of the dynamics on the validation part: %s", error)
+        return None

@@ -1,0 +1,70 @@
+"""Choosing among the runs of a fit, on validation data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from palrnn.pipeline.making import NOT_CALIBRATED, Fitted
+from palrnn.pipeline.scoring import held_out_dynamics, held_out_evidence
+from palrnn.support.arrays import Trials
+from palrnn.support.progress import progress
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One run of a fit, with its scores on the validation part.
+
+    Attributes:
+        tau: The forcing interval.
+        seed: The seed of the initial weights and of the windows.
+        status: `trained`, `diverged`, or `not calibrated` if the noise could not be fitted.
+        loss: The last training loss, in standardised units.
+        validation_evidence: The log evidence per step.
+        d_stsp: The state-space divergence of noisy free runs.
+        d_h: The distance between their power spectra and the data's.
+        dynamics: What the noise-free model does in the long run, such as `chaotic`.
+    """
+
+    tau: int
+    seed: int
+    status: str
+    loss: float = math.nan
+    validation_evidence: float = math.nan
+    d_stsp: float = math.nan
+    d_h: float = math.nan
+    dynamics: str | None = None
+
+
+def score_candidates(runs: Sequence[Fitted], held_out: Trials, device: str) -> list[Candidate]:
+    candidates, has_choice = [], sum(run.model is not None for run in runs) > 1
+    with progress("Scoring on validation data", len(runs)) as advance:
+        for run in runs:
+            candidate = Candidate(run.tau, run.seed, "diverged")
+            if model := run.model:
+                evidence = held_out_evidence(model, held_out, run.seed, device)
+                status = run.status if run.status == NOT_CALIBRATED else "trained"
+                scores = model.meta["loss"], evidence.log_evidence_per_step
+                candidate = Candidate(run.tau, run.seed, status, *scores)
+                if has_choice and (found := held_out_dynamics(model, held_out, None, run.seed)):
+                    candidate = replace(
+                        candidate, d_stsp=found.d_stsp, d_h=found.d_h, dynamics=found.status
+                    )
+            candidates.append(candidate)
+            advance(1)
+    return candidates
+
+
+def choose(candidates: Sequence[Candidate], select: str) -> Candidate:
+    """By the sum of ranks in D_stsp and D_H with ties to the evidence, or by evidence alone."""
+    trained = [candidate for candidate in candidates if candidate.status == "trained"]
+    trained = trained or [candidate for candidate in candidates if candidate.status != "diverged"]
+    bounded = [candidate for candidate in trained if candidate.dynamics != "diverged"] or trained
+
+    def badness(one: Candidate) -> tuple[int, float]:
+        ahead = sum((other.d_stsp < one.d_stsp) + (other.d_h < one.d_h) for other in bounded)
+        evidence = np.nan_to_num(one.validation_evidence, nan=-np.inf)
+        return ahead if select == "dynamics" else 0, -float(evidence)
+
+    return min(bounded, key=badness)

@@ -1,1 +1,0 @@
-"""One function for each workflow rule: files in, files out."""

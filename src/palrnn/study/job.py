@@ -1,0 +1,113 @@
+"""What a rule's script works with: its dataset, earlier jobs' models, and a place for its rows."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, validate_call
+
+from palrnn.models.model import Model
+from palrnn.models.model_file import load_model
+from palrnn.pipeline.making import Fitted, for_models
+from palrnn.pipeline.workspace import Entry, Workspace
+from palrnn.settings.base import Settings
+from palrnn.study.cards import own_card
+from palrnn.study.dataset import Dataset
+from palrnn.study.launch import begun_by_0_1, forced_since
+from palrnn.study.logs import logged
+from palrnn.study.rows import Row, read_rows
+from palrnn.support.checkpoint import Checkpoints
+from palrnn.support.devices import resolve_device
+from palrnn.support.files import write_text
+
+takes_params = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
+"""Turns a rule's `params`, which are plain so that Snakemake can compare them, into settings."""
+
+
+@contextmanager
+def started(snakemake: Any) -> Iterator["Job"]:
+    """The job of a rule, whose rows are written once the block has finished."""
+    store, device = Path(snakemake.params.store), snakemake.params.get("device", "cpu")
+    with logged(snakemake), nullcontext() if device == "cpu" else own_card(Path(".snakemake")):
+        checkpoints = Checkpoints(store / "checkpoints", forced_since())
+        work = Workspace(resolve_device(device), store, checkpoints)
+        job = Job(store.parent, work, snakemake.input, snakemake.output)
+        yield job
+        write_text(snakemake.output.rows, json.dumps(job.made))
+
+
+class Job:
+    """Reads the inputs named `data` and `rows`, and saves models in the output named `models`."""
+
+    def __init__(self, root: Path, work: Workspace, inputs: Any, outputs: Any) -> None:
+        self.root, self.work, self.inputs, self.outputs = root, work, inputs, outputs
+        self.made: dict[str, Any] = {"tables": {}, "models": [], "computations": []}
+
+    @cached_property
+    def data(self) -> Dataset:
+        data = Dataset.load(Path(self.inputs.data))
+        # A recording's models are exactly those of `palrnn.fit`, unless 0.1.0 made some already.
+        return replace(data, labelled=bool(data.truth) or begun_by_0_1(self.root))
+
+    @cached_property
+    def earlier(self) -> list[dict[str, Any]]:
+        return read_rows(self.inputs.get("rows", []))
+
+    def fitted(self, **wanted: Any) -> list[Fitted]:
+        """The models made so far, or those with the given `tau`, `seed` or `arm`."""
+        return [
+            Fitted(
+                **{name: row[name] for name in ("tau", "seed", "arm", "status")},
+                model=load_model(self.root / row["file"]) if row["file"] else None,
+            )
+            for output in [*self.earlier, self.made]
+            for row in output["models"]
+            if wanted.items() <= row.items()
+        ]
+
+    def measurable(self, tuned_tau: int) -> list[Fitted]:
+        """Every model but the baselines that are not fine-tuned: only their noise is their own."""
+        return [run for run in self.fitted() if run.arm != "baseline" or run.tau == tuned_tau]
+
+    def measure_all(
+        self,
+        kind: str,
+        settings: Settings,
+        data: Sequence[Any],
+        runs: Sequence[Fitted],
+        function: Callable[..., Sequence[Any]],
+    ) -> list[Any]:
+        """The stored results of `function(models, taus, seeds)`; None where there is no model."""
+        entries = for_models(self.work, kind, settings, data, runs, self.data.own_seed, function)
+        return list(map(self.credit, runs, entries))
+
+    def measure(
+        self,
+        kind: str,
+        settings: Settings,
+        data: Sequence[Any],
+        run: Fitted,
+        function: Callable[[Model, int], Any],
+    ) -> Any:
+        """The stored result of `function(model, seed)`, or None if the run has no model."""
+        return self.measure_all(
+            kind, settings, data, [run], lambda models, _, seeds: [function(models[0], seeds[0])]
+        )[0]
+
+    def identify(self, run: Fitted | None) -> Row:
+        if run is None:
+            return {}
+        return {**self.data.identity, "tau": run.tau, "seed": run.seed, "arm": run.arm}
+
+    def add(self, table: str, run: Fitted | None, row: Mapping[str, Any]) -> None:
+        self.made["tables"].setdefault(table, []).append({**self.identify(run), **row})
+
+    def credit(self, run: Fitted | None, entry: Entry | None) -> Any:
+        """Note the entry's provenance, and return its result."""
+        if entry:
+            self.made["computations"].append({**self.identify(run), **entry.record})
+        return entry and entry.result

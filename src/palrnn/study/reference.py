@@ -1,0 +1,80 @@
+"""The reference files that follow from the declarations: python -m palrnn.study.reference"""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from pydantic_core import to_jsonable_python
+
+from palrnn.arms import ABLATION_PREFIX, ARMS
+from palrnn.settings.base import Settings
+from palrnn.settings.validation import section_of
+from palrnn.study.config import PARTS, Study
+from palrnn.support.files import write_text
+from palrnn.tables import RUN_COLUMNS, TABLES
+
+_NOTICE = "<!-- Written by `python -m palrnn.study.reference`. Do not edit. -->"
+
+
+def reference_files() -> dict[str, str]:
+    schema = Study.model_json_schema()
+    del schema["required"]  # Only `name` is, and the file's stem supplies it.
+    return {
+        "config/schema.json": json.dumps(schema, indent=2, ensure_ascii=False) + "\n",
+        "config/README.md": "\n\n".join(_config_page()) + "\n",
+        "docs/tables.md": "\n\n".join(_tables_page()) + "\n",
+    }
+
+
+def _config_page() -> Iterator[str]:
+    yield f"{_NOTICE}\n# Config keys"
+    yield "Every key, with its default. `schema.json` gives types and ranges."
+    yield _keys(Study)
+    yield "`skip` takes " + ", ".join(f"`{part}`" for part in PARTS) + "."
+    for key, field in Study.model_fields.items():
+        if section := section_of(Study, key):
+            yield from (f"## `{key}`", str(field.description), _keys(section))
+
+
+def _keys(settings: type[Settings]) -> str:
+    lines = ["| Key | Default | Meaning |", "|---|---|---|"]
+    for key, field in settings.model_fields.items():
+        if not section_of(settings, key):
+            default = "" if field.is_required() else json.dumps(to_jsonable_python(field.default))
+            lines.append(f"| `{key}` | {f'`{default}`' if default else ''} | {field.description} |")
+    return "\n".join(lines)
+
+
+def _tables_page() -> Iterator[str]:
+    yield f"{_NOTICE}\n# Tables"
+    yield (
+        "A study writes these CSV files to `results/NAME/tables/`. Values are in model units: the "
+        "data are standardised by their training part. For evidence in the data's own units, "
+        "subtract the sum of log `data_scale`. A cell with no value is empty, and a failed run "
+        "keeps its row."
+    )
+    yield from ("## Run columns", _columns("Column", RUN_COLUMNS))
+    ablation = {f"{ABLATION_PREFIX}NAME": "`guarded`, changed as the config's ablation NAME says."}
+    yield from (
+        "## Arms",
+        _columns("Arm", {name: arm.description for name, arm in ARMS.items()} | ablation),
+    )
+    yield (
+        "`calibrated` is measured at every τ, and the other arms at the fine-tuning interval. "
+        "Ablations get evidence and dynamics only."
+    )
+    for name, table in TABLES.items():
+        has_run = RUN_COLUMNS.keys() <= table.columns.keys()
+        own = {k: v for k, v in table.columns.items() if not (has_run and k in RUN_COLUMNS)}
+        yield f"## {name}.csv"
+        yield table.description + (" It starts with the run columns." if has_run else "")
+        yield _columns("Column", own)
+
+
+def _columns(heading: str, meanings: Mapping[str, str]) -> str:
+    rows = (f"| `{name}` | {meaning} |" for name, meaning in meanings.items())
+    return "\n".join([f"| {heading} | Meaning |", "|---|---|", *rows])
+
+
+if __name__ == "__main__":
+    for file, content in reference_files().items():
+        write_text(file, content)

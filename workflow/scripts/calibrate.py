@@ -1,0 +1,5 @@
+from palrnn.study.job import started
+from palrnn.study.making import calibrate
+
+with started(snakemake) as job:
+    calibrate(job, snakemake.params.settings)

@@ -1,0 +1,6 @@
+from palrnn.study.job import started
+from palrnn.study.measures import curvature
+
+with started(snakemake) as job:
+    params = snakemake.params
+    curvature(job, params.settings, params.tau)

@@ -1,0 +1,6 @@
+from palrnn.study.job import started
+from palrnn.study.making import finetune
+
+with started(snakemake) as job:
+    params = snakemake.params
+    finetune(job, params.settings, params.tau, params.arms)

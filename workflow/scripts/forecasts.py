@@ -1,0 +1,6 @@
+from palrnn.study.job import started
+from palrnn.study.measures import forecasts
+
+with started(snakemake) as job:
+    params = snakemake.params
+    forecasts(job, params.settings, params.tau)

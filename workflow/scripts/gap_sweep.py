@@ -1,0 +1,15 @@
+from palrnn.study.experiments import gap_sweep
+from palrnn.study.job import started
+
+with started(snakemake) as job:
+    params = snakemake.params
+    gap_sweep(
+        job,
+        params.settings,
+        params.training,
+        params.calibration,
+        params.evidence,
+        params.curvature,
+        params.tau,
+        params.seed,
+    )

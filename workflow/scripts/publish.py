@@ -1,0 +1,9 @@
+from pathlib import Path
+
+from palrnn.study.logs import logged
+from palrnn.study.publish import publish
+
+with logged(snakemake):
+    given, params = snakemake.input, snakemake.params
+    files = [*given.figures, *given.tables, *given.verdicts, *given.provenance]
+    publish(files, given.models, Path(params.destination), params.tau, params.seed)

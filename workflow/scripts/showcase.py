@@ -1,0 +1,6 @@
+from palrnn.study.job import started
+from palrnn.study.showcase import showcase
+
+with started(snakemake) as job:
+    params = snakemake.params
+    showcase(job, params.settings, params.tau, params.rollout_steps)

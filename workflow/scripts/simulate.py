@@ -1,0 +1,6 @@
+from palrnn.study.dataset import simulated
+from palrnn.study.logs import logged
+
+with logged(snakemake):
+    params = snakemake.params
+    simulated(params.system, params.regime, params.reference_steps).save(snakemake.output.data)

@@ -1,0 +1,6 @@
+from palrnn.study.job import started
+from palrnn.study.making import train
+
+with started(snakemake) as job:
+    params = snakemake.params
+    train(job, params.settings, params.taus, params.seeds)
