@@ -1,12 +1,15 @@
 """Tables with the study's columns and random values, for testing figures without a study."""
 
+import importlib
 import io
 import itertools
 
 import numpy as np
 import pandas as pd
 
-from palrnn.tables import ARMS, TABLES, WEIGHTINGS
+from palrnn.arms import ARMS
+from palrnn.figures.catalog import FIGURES
+from palrnn.tables import TABLES, WEIGHTINGS
 
 DATASET = ["dataset", "system", "process_noise", "observation_noise"]
 STATUSES = ["chaotic"] * 6 + ["fixed point", "diverged"]
@@ -62,6 +65,11 @@ def sample_tables(datasets, seeds=2, taus=(16,), holes=0.0):
         "filter_comparison": pd.concat([filters, cross(one, filter=["moment"], particles=[0])]),
     }
     return {name: _fill(name, table, holes, rng) for name, table in keys.items()}
+
+
+def draw(name, tables):
+    spec = FIGURES[name]
+    return importlib.import_module(spec.module).draw({key: tables[key] for key in spec.tables})
 
 
 def through_csv(table):

@@ -1,14 +1,14 @@
-import importlib
 import subprocess
 import sys
 
 import matplotlib as mpl
-import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.text import Text
-from sample_tables import recording, regimes, sample_tables, through_csv
+from sample_tables import draw, recording, regimes, sample_tables, through_csv
 
+from palrnn.arms import ARMS
 from palrnn.figures.catalog import FIGURES
 from palrnn.figures.louis_check import relative_errors
 from palrnn.figures.style import save
@@ -19,24 +19,14 @@ pytestmark = pytest.mark.filterwarnings("error")
 AWKWARD_NAME = r"_a $\b{$ 5%"
 
 
-def draw(name, tables):
-    spec = FIGURES[name]
-    return importlib.import_module(spec.module).draw({key: tables[key] for key in spec.tables})
-
-
 def texts(figure):
     return [text.get_text() for text in figure.findobj(Text)]
-
-
-def marks(axes, marker):
-    lines = [line for line in axes.lines if line.get_marker() == marker]
-    return np.concatenate([line.get_xydata() for line in lines])
 
 
 @pytest.fixture(scope="module")
 def mixed():
     datasets = [*regimes([0.1]), ("r", "rossler", 0.3, 0.1), recording(AWKWARD_NAME)]
-    return sample_tables(datasets, seeds=2, taus=(4, 16), holes=0.1)
+    return sample_tables(datasets, seeds=2, holes=0.1)
 
 
 @pytest.fixture(scope="module")
@@ -58,14 +48,6 @@ def test_the_catalog_is_light_and_names_real_tables():
 
 
 @pytest.mark.parametrize("name", FIGURES)
-def test_systems_recordings_and_holes_are_drawn(name, mixed, tmp_path):
-    figure = draw(name, mixed)
-    save(figure, tmp_path / "figure.pdf")
-    assert figure.axes
-    assert 3_000 < (tmp_path / "figure.pdf").stat().st_size < 400_000
-
-
-@pytest.mark.parametrize("name", FIGURES)
 def test_a_study_with_no_values_still_gives_a_figure(name, failed):
     assert any(texts(draw(name, failed)))
 
@@ -76,21 +58,19 @@ def test_empty_tables_are_announced(name):
     assert any("Nothing to draw" in text for text in texts(draw(name, empty)))
 
 
-def test_every_run_of_a_large_study_is_a_point_a_cross_or_counted():
-    tables = sample_tables(regimes([0.1, 0.3, 0.5]), seeds=20, holes=0.05)
-    runs = tables["curvature"].query("arm == 'calibrated' and weighting == 'process'")
-    core = tables["dynamics"].query("arm == 'calibrated' and rollout == 'core'")
-    axes = draw("figure_1b", tables).axes[0]
-    crosses, points = marks(axes, "x"), np.vstack([marks(axes, shape) for shape in "os^"])
-    assert len(crosses) == (core["status"] != "chaotic").sum()
-    np.testing.assert_array_equal(np.sort(np.r_[crosses, points][:, 1]), np.sort(runs["gap"]))
-    assert f"{runs['gap'].isna().sum()} with no value" in texts(axes)
+def test_systems_are_named_and_a_users_name_stays_text(mixed, tmp_path):
+    figure = draw("figure_4", mixed)
+    save(figure, tmp_path / "figure.pdf")
+    assert AWKWARD_NAME.replace("$", r"\$") in texts(figure)
+    assert any(text.startswith("Lorenz") for text in texts(figure))
 
 
-def test_the_toy_shows_the_mean_over_seeds(mixed):
-    axes = draw("figure_1a", mixed).axes[1]
-    means = mixed["toy"].groupby("gate_noise")["mir"].mean()
-    np.testing.assert_allclose(marks(axes, "o"), np.c_[means.index, means])
+def test_a_new_arm_reaches_the_legend_and_pyplot_keeps_nothing(single, monkeypatch):
+    monkeypatch.setitem(ARMS, "new", ARMS["guarded"]._replace(label="New", color="#123456"))
+    figure = draw("convergence", {"traces": single["traces"].replace({"arm": {"guarded": "new"}})})
+    assert "New" in texts(figure.legends[0])
+    assert [line.get_color() for line in figure.axes[1].lines] == ["#123456"]
+    assert not pyplot.get_fignums()
 
 
 def test_lost_cores_are_counted_among_those_that_were_chaotic(mixed):

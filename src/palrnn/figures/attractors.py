@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
-from palrnn.figures.labels import D_STSP, arm_color, arm_label, arms
+from palrnn.figures.labels import D_STSP, arms
 from palrnn.figures.style import INK, WIDTH, Tables, blank, styled
 
 _ROWS = {"core": "Core", "stochastic": "Stochastic"}
@@ -24,12 +24,12 @@ def draw(tables: Tables) -> Figure:
     axes = figure.subplots(len(rows), len(columns), sharex=True, sharey=True, squeeze=False)
     scores = _scores_of(orbits, tables["dynamics"])
     for panels, rollout in zip(axes, rows, strict=True):
-        for panel, arm in zip(panels, columns, strict=True):
+        for panel, (arm, look) in zip(panels, columns.items(), strict=True):
             chosen = "arm == @arm and rollout == @rollout"
-            _orbit(panel, orbits.query(chosen), scores.query(chosen), arm)
+            _orbit(panel, orbits.query(chosen), scores.query(chosen), arm, look.color)
         panels[0].set_ylabel(f"{_ROWS[rollout]}\n$x_3$")
-    for top, bottom, arm in zip(axes[0], axes[-1], columns, strict=True):
-        top.set_title(textwrap.fill(arm_label(arm), 16), pad=4)
+    for top, bottom, look in zip(axes[0], axes[-1], columns.values(), strict=True):
+        top.set_title(textwrap.fill(look.label, 16), pad=4)
         bottom.set_xlabel("$x_1$")
     _frame(axes[0, 0], orbits)
     return figure
@@ -37,15 +37,13 @@ def draw(tables: Tables) -> Figure:
 
 def _scores_of(orbits: DataFrame, dynamics: DataFrame) -> DataFrame:
     """The dynamics of the drawn model, at the interval where the other arms were measured."""
-    models = orbits[orbits["arm"] != "truth"]
-    rows = dynamics[
-        dynamics["dataset"].isin(models["dataset"]) & dynamics["seed"].isin(models["seed"])
-    ]
+    model = orbits.loc[orbits["arm"] != "truth", ["dataset", "seed"]]
+    rows = dynamics[dynamics[[*model]].isin(model.head(1).to_dict("list")).all(axis=1)]
     return rows if rows.empty else rows[rows["tau"] == rows["tau"].mode()[0]]
 
 
-def _orbit(axes: Axes, orbit: DataFrame, score: DataFrame, arm: str) -> None:
-    axes.plot(orbit["x1"], orbit["x3"], color=arm_color(arm), lw=0.2, alpha=0.8, rasterized=True)
+def _orbit(axes: Axes, orbit: DataFrame, score: DataFrame, arm: str, color: str) -> None:
+    axes.plot(orbit["x1"], orbit["x3"], color=color, lw=0.2, alpha=0.8, rasterized=True)
     lines = ["not known"] if orbit.empty and arm == "truth" else []
     for row in score.head(1).itertuples():
         if row.d_stsp >= 0:

@@ -22,9 +22,9 @@ FIGURES = {
     "figure_1": _spec(
         "overview",
         "toy curvature dynamics finetuning",
-        "(a) Information in the switching AR(1) against gate noise. (b) The curvature gap against "
-        "gate entropy. (c) Each fine-tuned model against the calibrated ITF model of its seed, "
-        f"over all noise regimes. {_MARKS}",
+        "(a) Information in the switching AR(1) against gate noise. (b) The curvature gap by "
+        "forcing interval, then against gate entropy on each interval's own axes. (c) Fine-tuned "
+        f"models against the calibrated ITF model of their seed, over all noise regimes. {_MARKS}",
     ),
     "figure_1a": _spec(
         "toy",
@@ -61,8 +61,7 @@ FIGURES = {
         "matrices spectra",
         "ITF curvature against observed information, projected on their leading directions: both "
         "spectra, the generalized eigenvalues γ, their summary, and the overlap of the leading "
-        "eigenspaces beside chance. Each line or point is a model, with Monte Carlo standard "
-        "errors.",
+        "eigenspaces beside chance. A line or point is a model, with Monte Carlo standard errors.",
     ),
     "figure_5": _spec(
         "attractors",

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from jaxtyping import Bool, Float
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from palrnn.figures.style import BLUE, INK, RED, WIDTH, Tables, blank, key, plain, rule, styled
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, Values
 
 MOST_CHANNELS = 3
 
@@ -34,16 +35,15 @@ def draw(tables: Tables) -> Figure:
 @styled
 def draw_filter(
     *,
-    observed: Array,
-    mean: Array,
-    sd: Array,
+    observed: Values,
+    mean: Values,
+    sd: Values,
     channels: Sequence[str],
-    ess_share: Array,
-    resampled: Array,
-    gates: Array,
-    increments: Array,
+    ess_share: Float[Array, " time"],
+    resampled: Bool[Array, " time"],
+    gates: Float[Array, "transition gate"],
+    increments: Float[Array, " time"],
 ) -> Figure:
-    """Time runs down the first axis of every array."""
     shown = min(len(channels), MOST_CHANNELS)
     heights = [1.0] * shown + [0.9] + [1.1] * bool(gates.size) + [0.9]
     figure = Figure(figsize=(WIDTH, 0.6 + 0.85 * sum(heights)))
@@ -72,11 +72,7 @@ def draw_filter(
         figure.colorbar(image, panels[-2].inset_axes((1.01, 0, 0.012, 1)), label="P(open)")
     panels[-1].plot(time, increments, color=INK, linewidth=0.8)
     panels[-1].set(xlabel="Step", ylabel="Log evidence\n(nats)", xlim=(-0.5, len(time) - 0.5))
-    keys = [
-        key("data", marker="."),
-        key("filtered mean ± 2 sd", BLUE, line="-"),
-        key("resampled", RED, "v"),
-    ]
-    figure.legend(handles=keys, loc="outside upper center", ncols=3)
+    keys = [key("data", marker="."), key("filtered mean ± 2 sd", BLUE, line="-")]
+    figure.legend(handles=[*keys, key("resampled", RED, "v")], loc="outside upper center", ncols=3)
     figure.align_ylabels(panels)
     return figure

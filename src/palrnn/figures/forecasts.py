@@ -1,52 +1,36 @@
 """Forecast quality against horizon."""
 
-from matplotlib.axes import Axes
+import seaborn as sns
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
-from pandas import DataFrame
 
-from palrnn.figures.labels import arm_color, arm_label, arms, datasets
-from palrnn.figures.style import INK, Tables, blank, grid, key, legend, log_scale, styled
+from palrnn.figures import labels, marks, runs, style
 
 _ROWS = {"crps": "CRPS", "crps_ratio": "CRPS over\ncalibrated", "coverage": "Coverage"}
 
 
-@styled
-def draw(tables: Tables) -> Figure:
+@style.styled
+def draw(tables: style.Tables) -> Figure:
     table = tables["forecasts"]
-    shown = arms(table)
-    if not shown or table["crps"].isna().all():
-        return blank("forecasts")
-    table = table[table["arm"].isin(shown) & (table["tau"] == table["tau"].mode()[0])]
-    pair = ["dataset", "seed", "horizon"]
-    calibrated = table.loc[table["arm"] == "calibrated", [*pair, "crps"]]
-    table = table.merge(calibrated, on=pair, how="left", suffixes=("", "_calibrated"))
-    table["crps_ratio"] = table["crps"] / table["crps_calibrated"]
-    everything = datasets(table)
-    figure, axes = grid(3, len(everything), 1.35, sharex=True, sharey="row")
-    figure.set_figwidth(max(min(figure.get_figwidth(), 7.2), 0.8 * len(everything)))
-    for panels, dataset in zip(axes.T, everything, strict=True):
-        rows = dataset.rows(table)
-        for panel, column in zip(panels, _ROWS, strict=True):
-            for arm in shown:
-                _curves(panel, rows[rows["arm"] == arm], column, arm_color(arm))
-        panels[2].axhline(table["level"].median(), color=INK, linestyle=":", linewidth=0.8)
-        panels[0].set_title(dataset.label)
-    log_scale(axes[0, 0], "x", table["horizon"])
+    if not (arms := labels.arms(table)) or table["crps"].isna().all():
+        return style.blank("forecasts")
+    table = table[table["arm"].isin(arms) & (table["tau"] == table["tau"].mode()[0])]
+    calibrated = table["crps"].where(table["arm"] == "calibrated")
+    pairs = calibrated.groupby([table["dataset"], table["seed"], table["horizon"]])
+    table = table.assign(crps_ratio=table["crps"] / pairs.transform("max"))
+    grid = marks.Facets(runs.stack(table, _ROWS), "dataset", labels.datasets(table, "\n"), _ROWS)
+    bold = {"estimator": None, "linewidth": 1, "zorder": 3, **marks.hues("arm", arms)}
+    for axes, rows in grid.panels():
+        marks.curves(axes, rows, "horizon", "arm", arms, **marks.FAINT_LINES)
+        # Seaborn's own estimator is slow over this many groups.
+        medians = rows.groupby(["arm", "horizon"], as_index=False, dropna=False)["y"].median()
+        sns.lineplot(medians, x="horizon", y="y", ax=axes, **bold)
+    for axes in grid.axes[2]:
+        axes.axhline(table["level"].median(), color=style.INK, linestyle=":", linewidth=0.8)
+    style.log_scale(grid.axes[0, 0], "x", table["horizon"])
     if table["horizon"].max() >= 10:
-        axes[0, 0].xaxis.set_major_locator(LogLocator(numticks=9))
-    log_scale(axes[0, 0], "y", table["crps"])
-    axes[2, len(everything) // 2].set_xlabel("Horizon (steps)")
-    for panel, label in zip(axes[:, 0], _ROWS.values(), strict=True):
-        panel.set_ylabel(label)
-    keys = [key(arm_label(arm), arm_color(arm), line="-") for arm in shown]
-    legend(figure, [*keys, key("nominal coverage", line=":")], 4 if len(everything) > 1 else 3)
-    figure.align_ylabels()
-    return figure
-
-
-def _curves(axes: Axes, rows: DataFrame, column: str, color: str) -> None:
-    runs = rows.dropna(subset="horizon").pivot(index="horizon", columns="seed", values=column)
-    if runs.size:
-        axes.plot(runs.index, runs.to_numpy(float), color=color, linewidth=0.4, alpha=0.25)
-        axes.plot(runs.index, runs.median(axis=1), color=color, linewidth=1.0, zorder=3)
+        grid.axes[0, 0].locator_params(axis="x", subs=[1])
+    style.log_scale(grid.axes[0, 0], "y", table["crps"])
+    grid.axes[2, len(grid.col_names) // 2].set_xlabel("Horizon (steps)")
+    nominal = ("nominal coverage", style.INK, "", ":")
+    style.legend(grid.figure, marks.keys(arms, nominal, line="-"))
+    return grid.figure

@@ -1,46 +1,47 @@
 """Figure 1: the three claims on one page."""
 
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
+from pandas import DataFrame
 
-from palrnn.figures import gap, labels
+from palrnn.figures import gap, labels, marks, runs, style
 from palrnn.figures.paired import draw_paired
-from palrnn.figures.style import WIDTH, Tables, blank, legend, styled
 from palrnn.figures.toy import draw_toy
 
-_TITLES = {
-    "a": "Switching AR(1): information against gate noise",
-    "b": "ITF curvature against the marginal likelihood's",
-    "c": "Fine-tuning, against the calibrated ITF model of the same seed",
-}
+_TUNED = "c   Fine-tuning, against the calibrated ITF model of the same seed"
 
 
-@styled
-def draw(tables: Tables) -> Figure:
-    gaps = gap.calibrated_runs(tables)
-    arms = [arm for arm in labels.arms(tables["finetuning"]) if arm != "calibrated"]
-    heights = {
-        "a": 1.9 * (not tables["toy"].empty),
-        "b": 2.5 * (not gaps.empty),
-        "c": (1.1 + 0.3 * len(arms)) * bool(arms),
-    }
-    heights = {part: height for part, height in heights.items() if height}
-    if not heights:
-        return blank("toy, curvature or finetuning")
-    figure = Figure(figsize=(WIDTH, sum(heights.values())))
-    rows = figure.subfigures(len(heights), 1, squeeze=False, height_ratios=[*heights.values()])
-    parts = dict(zip(heights, rows[:, 0], strict=True))
-    for letter, part in parts.items():
-        part.suptitle(f"{letter}   {_TITLES[letter]}", x=0.005, ha="left", weight="bold")
-    if "a" in parts:
-        draw_toy(parts["a"].subplots(1, 3), tables["toy"])
-    if "b" in parts:
-        count = gaps["tau"].nunique()
-        panels = parts["b"].subplots(1, count, sharex=True, sharey=True, squeeze=False)[0]
-        gap.draw_row(panels, gaps, "process", "gap")
-        panels[0].set_ylabel("Gap $g_Q$ (decades)")
-        for panel in panels:
-            panel.set_xlabel(labels.ENTROPY)
-        legend(parts["b"], gap.dataset_keys(gaps), 4)
-    if "c" in parts:
-        draw_paired(parts["c"], tables["finetuning"], arms)
+@style.styled
+def draw(tables: style.Tables) -> Figure:
+    gaps = gap.calibrated_runs(tables).query("weighting == 'process'")
+    tuned = tables["finetuning"].query("arm != 'calibrated'")
+    tuned = tuned[tuned["arm"].isin(arms := labels.arms(tuned))]
+    parts = [
+        ("a   Switching AR(1): information against gate noise", 1.8, draw_toy, tables["toy"]),
+        ("b   ITF curvature against the marginal likelihood's", 2.3, _draw_gaps, gaps),
+        (_TUNED, 1.1 + 0.3 * len(arms), lambda part, rows: draw_paired(part, rows, arms), tuned),
+    ]
+    parts = [part for part in parts if not part[-1].empty]
+    if not parts:
+        return style.blank("toy, curvature or finetuning")
+    heights = [part[1] for part in parts]
+    figure = Figure(figsize=(style.WIDTH, sum(heights)))
+    bands = figure.subfigures(len(parts), squeeze=False, height_ratios=heights)
+    for band, (title, _, draw_part, rows) in zip(bands.flat, parts, strict=True):
+        band.suptitle(title, x=0.005, ha="left", weight="bold")
+        draw_part(band, rows)
     return figure
+
+
+def _draw_gaps(figure: FigureBase, models: DataFrame) -> None:
+    """All gaps on one scale that includes zero, then each forcing interval close up."""
+    taus, datasets = sorted(set(models["tau"])), labels.datasets(models)
+    rows = runs.side_by_side(runs.stack(models, ["gap"]), "tau", taus)
+    pooled, *panels = figure.subplots(1, 1 + len(taus))
+    for axes, tau in zip(panels, taus, strict=True):
+        gap.against_entropy(axes, rows[rows["tau"] == tau], datasets)
+        axes.set(title=f"τ = {tau:g}", ylabel="")
+    marks.points(pooled, rows, "place", "dataset", datasets)
+    pooled.set(xlabel="Forcing interval τ", ylabel="Gap $g_Q$ (decades)")
+    pooled.set_xticks(range(len(taus)), [f"{tau:g}" for tau in taus])
+    style.rule(pooled, 0)
+    style.legend(figure, marks.keys(datasets, marks.NOT_CHAOTIC))

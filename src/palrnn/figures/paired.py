@@ -3,46 +3,40 @@
 from matplotlib.figure import FigureBase
 from pandas import DataFrame
 
-from palrnn.figures.labels import D_STSP, arm_color, arm_label
-from palrnn.figures.runs import not_chaotic, strip, strip_keys
-from palrnn.figures.style import GREY, INK, legend, log_scale, rule, signed_log_scale
+from palrnn.figures import labels, marks, runs, style
 
 _CHANGES = {
-    "evidence_gain": ("Evidence gain (nats a step)\nhigher is better", 0),
-    "d_stsp_ratio": (f"{D_STSP} over calibrated\nlower is better", 1),
-    "lambda_1_error_change": ("Change in error of λ₁\nlower is better", 0),
+    "evidence_gain": "Evidence gain (nats per step)\nhigher is better",
+    "d_stsp_ratio": f"{labels.D_STSP} over calibrated\nlower is better",
+    "lambda_1_error_change": "Change in error of λ₁\nlower is better",
 }
 
 
-def draw_paired(figure: FigureBase, runs: DataFrame, arms: list[str]) -> None:
+def draw_paired(figure: FigureBase, table: DataFrame, arms: labels.Looks) -> None:
     """A row an arm and a panel a measure, then how many chaotic cores each arm lost."""
-    runs = runs[runs["arm"].isin(arms)].sort_values(["dataset", "seed"])
-    columns = [column for column in _CHANGES if runs[column].notna().any()]
-    ratios = [1.0] * len(columns) + [0.42]
+    table = table[table["arm"].isin(arms)].sort_values(["dataset", "seed"])
+    table = runs.side_by_side(table, "arm", arms).rename(columns={"status": "core_status"})
+    columns = [column for column in _CHANGES if table[column].notna().any()]
+    ratios = [1.0] * len(columns) + [0.3]
     panels = figure.subplots(1, len(ratios), sharey=True, squeeze=False, width_ratios=ratios)[0]
     for axes, column in zip(panels, columns, strict=False):
-        label, unchanged = _CHANGES[column]
-        shown = runs[runs["system"] != "recording"] if column.startswith("lambda") else runs
-        for place, arm in enumerate(arms):
-            rows = shown[shown["arm"] == arm]
-            strip(axes, place, rows[column], not_chaotic(rows["status"]), arm_color(arm), "x")
-        rule(axes, unchanged, "x")
-        axes.set_xlabel(label)
+        shown = table[table["system"] != "recording"] if column.startswith("lambda") else table
+        marks.strips(axes, runs.stack(shown, [column]), "arm", arms, "x")
+        style.rule(axes, 1 if column == "d_stsp_ratio" else 0, "x")
+        axes.set(xlabel=_CHANGES[column], ylabel="")
         axes.locator_params(axis="x", nbins=4)
         if column == "d_stsp_ratio":
-            log_scale(axes, "x", [1.0, *runs[column]])
+            style.log_scale(axes, "x", [1.0, *table[column]])
         elif column == "evidence_gain":
-            signed_log_scale(axes, "x", runs[column], 0.01)
-    for place, arm in enumerate(arms):
-        after = runs.loc[(runs["arm"] == arm) & (runs["status_before"] == "chaotic"), "status"]
-        lost = (after != "chaotic").sum()
-        color = INK if lost else GREY
-        panels[-1].text(0.5, place, f"{lost} of {len(after)}", ha="center", va="center", c=color)
-    panels[-1].set(xticks=[], xlabel="Chaotic\ncores lost")
-    panels[-1].spines[:].set_visible(False)
+            style.signed_log_scale(axes, "x", table[column], 0.01)
+    for level, rows in table.groupby("level"):
+        lost = rows.loc[rows["status_before"] == "chaotic", "core_status"] != "chaotic"
+        text, color = f"{lost.sum()} of {len(lost)}", style.INK if lost.any() else style.GREY
+        panels[-1].text(0.5, level, text, ha="center", va="center", c=color)
+    panels[-1].set(xticks=[], xlabel="Chaotic\ncores lost", frame_on=False)
     for axes in panels[1:]:
         axes.tick_params(left=False)
-    panels[0].set_yticks(range(len(arms)), [arm_label(arm) for arm in arms])
+    panels[0].set_yticks(range(len(arms)), [look.label for look in arms.values()])
     panels[0].set_ylim(len(arms) - 0.4, -0.6)
     figure.align_xlabels(panels)
-    legend(figure, strip_keys())
+    style.legend(figure, marks.keys({}, *marks.STRIP_KEYS))

@@ -1,39 +1,29 @@
 """The look that all figures share, and saving them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
+from collections.abc import Mapping, Sequence
+from math import ceil
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Literal
 
-import matplotlib as mpl
 import numpy as np
+from matplotlib import style, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
-from matplotlib.ticker import (
-    FuncFormatter,
-    LogLocator,
-    MaxNLocator,
-    NullFormatter,
-    SymmetricalLogLocator,
-)
 from pandas import DataFrame
 
 from palrnn.support.errors import InputError
 from palrnn.support.files import atomic_path
 
 Tables = Mapping[str, DataFrame]
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 WIDTH = 7.2
 """Inches: a journal's full text width."""
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, RED, SKY, PINK = (
-    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7",
-)  # fmt: skip
+BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+RED, SKY, PINK = "#D55E00", "#56B4E9", "#CC79A7"
 INK, GREY, FAINT = "#222222", "#8A8A8A", "#D4D4D4"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK)
 
@@ -42,7 +32,6 @@ _RC: dict[Any, Any] = {
     "font.size": 7,
     "axes.titlesize": 7.5,
     "figure.titlesize": 8,
-    "figure.labelsize": 7,
     "xtick.labelsize": 6.5,
     "ytick.labelsize": 6.5,
     "legend.fontsize": 6.5,
@@ -66,18 +55,8 @@ _RC: dict[Any, Any] = {
     **{f"{axis}tick.minor.size": 1.3 for axis in "xy"},
 }
 
-
-def styled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Run `function` in the project's style, whatever the user's own matplotlib settings are."""
-
-    @wraps(function)
-    def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        with mpl.rc_context():
-            mpl.rcdefaults()
-            mpl.rcParams.update(_RC)
-            return function(*args, **kwargs)
-
-    return in_style
+styled = style.context(["default", _RC])
+"""A decorator: draw in the project's style, whatever the user's own matplotlib settings are."""
 
 
 @styled
@@ -88,13 +67,6 @@ def save(figure: Figure, path: str | Path) -> None:
         raise InputError(f"{path}: a figure's name must end in .pdf or .png")
     with atomic_path(path) as partial:
         figure.savefig(partial, metadata=undated)
-
-
-def grid(rows: int, columns: int, row_height: float, **options: Any) -> tuple[Figure, Any]:
-    """A figure with a 2-D array of axes, wider than the text only if the columns need it."""
-    width = min(max(WIDTH, 1.15 * columns), 1.2 + 3.0 * columns)
-    figure = Figure(figsize=(width, 0.75 + rows * row_height))
-    return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
 def blank(table: str) -> Figure:
@@ -121,15 +93,13 @@ def key(label: str, color: str = INK, marker: str = "", line: Any = "") -> Line2
 
 
 def legend(figure: FigureBase, keys: Sequence[Line2D], columns: int = 5) -> None:
-    """One legend under the figure, in rows of about equal length."""
-    if keys:
-        rows = -(-len(keys) // columns)
-        labels = [str(entry.get_label()) for entry in keys]
-        figure.legend(keys, labels, loc="outside lower center", ncols=-(-len(keys) // rows))
-
-
-def note(axes: Axes, text: str) -> None:
-    axes.text(0.98, 0.98, text, transform=axes.transAxes, ha="right", va="top", size=6, color=GREY)
+    """One legend under the figure, in as few rows of about equal length as fit its width."""
+    labels = [str(entry.get_label()) for entry in keys]
+    for rows in range(max(1, ceil(len(keys) / columns)), len(keys) + 1):
+        box = figure.legend(keys, labels, loc="outside lower center", ncols=ceil(len(keys) / rows))
+        if rows == len(keys) or box.get_window_extent().width <= figure.bbox.width:
+            return
+        box.remove()
 
 
 def rule(axes: Axes, level: float, along: str = "y") -> None:
@@ -150,26 +120,21 @@ def log_scale(axes: Axes, along: str, values: Any) -> None:
     axis = getattr(axes, f"{along}axis")
     if decades < 4.5:
         subs = (1,) if decades > 2 else (1, 3) if decades > 1.2 else (1, 2, 5)
-        axis.set_major_locator(
-            LogLocator(subs=subs, numticks=12) if decades > 0.5 else MaxNLocator(4)
-        )
-        axis.set_major_formatter(FuncFormatter(_short))
-    axis.set_minor_formatter(NullFormatter())
+        locator = ticker.LogLocator(subs=subs, numticks=12)
+        axis.set_major_locator(locator if decades > 0.5 else ticker.MaxNLocator(4))
+        axis.set_major_formatter(_short)
+    axis.set_minor_formatter("")
 
 
-def signed_log_scale(axes: Axes, along: str, values: Any, linear: float) -> None:
+def signed_log_scale(axes: Axes, along: Literal["x", "y"], values: Any, linear: float) -> None:
     """Linear within ±`linear` and logarithmic beyond, if `values` reach that far."""
-    sizes = np.abs(np.asarray(values, dtype=float))
-    if (sizes > 3 * linear).any():
-        getattr(axes, f"set_{along}scale")("symlog", linthresh=linear, linscale=1.0)
-        axis = getattr(axes, f"{along}axis")
-        locator = SymmetricalLogLocator(base=10, linthresh=linear)
-        locator.set_params(numticks=7)
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(FuncFormatter(_short))
+    if (np.abs(values) > 3 * linear).any():
+        getattr(axes, f"set_{along}scale")("symlog", linthresh=linear)
+        axes.locator_params(axis=along, numticks=7)
+        getattr(axes, f"{along}axis").set_major_formatter(_short)
+        axes.autoscale(axis=along)
 
 
 def _short(value: float, _position: int | None) -> str:
-    return (
-        f"{value:.4g}".replace("-", "−") if abs(value) < 1e4 else f"{value:.0e}".replace("+0", "")
-    )
+    text = f"{value:.4g}" if abs(value) < 1e4 else f"{value:.0e}".replace("+0", "")
+    return text.replace("-", "−")
