@@ -134,7 +134,9 @@ class Checks:
 
         def gradients(weights, firsts):
             windows = data[firsts[..., None] + np.arange(problem.steps + 1)].astype(float)
-            found = itf_torch.loss_and_gradient(*map(torch.tensor, (weights, windows, taus)), problem)
+            found = itf_torch.loss_and_gradient(
+                *map(torch.tensor, (weights, windows, taus)), problem
+            )
             return [tensor.numpy() for tensor in found]
 
         start = self._radam.start(state["weights"].astype(float))

@@ -98,7 +98,9 @@ def test_updates_match_radam_with_autograd(advance, case):
     assert not state["first_moment"].any(), "the arguments must stay untouched"
     for k, tau in enumerate(taus):
         expected = plain_training(state["weights"][k], data, starts[k], tau, problem)
-        assert_close(new["weights"][k] - state["weights"][k], expected[0].numpy() - state["weights"][k])
+        assert_close(
+            new["weights"][k] - state["weights"][k], expected[0].numpy() - state["weights"][k]
+        )
         assert_close(new["first_moment"][k], expected[1])
         assert_close(new["second_moment"][k], expected[2])
         assert_close(losses[k], expected[3])

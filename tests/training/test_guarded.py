@@ -5,10 +5,11 @@ import pytest
 from factories import random_model, simulate
 from known_maps import lozi
 
+from palrnn.dynamics.regions import fixed_points
 from palrnn.inference.evidence import moment_evidence
 from palrnn.settings.finetuning import GuardedSettings
 from palrnn.support.checkpoint import Checkpoints
-from palrnn.training.ascent import Ascent
+from palrnn.training.ascent import Ascent, unpack
 from palrnn.training.guarded import choose, guarded_finetune
 from palrnn.training.kronecker import KroneckerAdam
 from palrnn.training.traps import log_radius_gradient, trap_gradient
@@ -111,3 +112,14 @@ def test_a_model_that_is_not_chaotic_gets_no_trap_penalty():
         for change in ({"steps": 20}, {"steps": 20, "trap_penalty": 0.0})
     ]
     assert np.array_equal(found[0].model.theta, found[1].model.theta)
+
+
+def test_the_trap_penalty_pushes_a_stable_fixed_point_towards_instability():
+    def radius_after(penalty):
+        ascent, settings = Ascent.start(TRUTH), SMALL.model_copy(update={"trap_penalty": penalty})
+        for windows in TRAIN.reshape(15, 4, 50, 2):
+            ascent = ascent.advanced(TRUTH, windows, settings)
+        model = unpack(TRUTH, ascent.position)
+        return max(point.spectral_radius for point in fixed_points(model, np.array([[0], [1]]) > 0))
+
+    assert radius_after(10.0) > radius_after(0.0) + 0.005

@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 
 import palrnn
+from palrnn.arms import ARMS
 from palrnn.figures.catalog import FIGURES
 from palrnn.models.model_file import load_model
 from palrnn.study.dataset import Dataset
-from palrnn.arms import ARMS
 from palrnn.tables import TABLES
 
 

@@ -1,11 +1,11 @@
 import re
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-from palrnn.figures.catalog import FIGURES
+import palrnn.figures
+from palrnn.figures.catalog import FIGURES, SHARED
 from palrnn.study import costs, launch
 from palrnn.study.plan import JUDGEMENTS, Plan
 from palrnn.study.publish import check_publishable
@@ -92,7 +92,10 @@ def figure_tables(root):
 
 
 def figure_code(w):
-    return find_spec(FIGURES[w.figure].module).origin
+    """A figure's own module, and those that several figures use."""
+    alone = {figure.module for figure in FIGURES.values()} - {FIGURES[w.figure].module, *SHARED}
+    files = sorted(Path(palrnn.figures.__file__).parent.glob("*.py"))
+    return [file for file in files if f"palrnn.figures.{file.stem}" not in alone]
 
 
 def allowed_destination(_):

@@ -18,6 +18,9 @@ def _spec(module: str, tables: str, caption: str) -> FigureSpec:
 
 _MARKS = "A cross marks a core that is not chaotic; runs with no value are counted in the panel."
 
+SHARED = ("palrnn.figures.gap", "palrnn.figures.toy")
+"""Figures whose modules Figure 1 uses too."""
+
 FIGURES = {
     "figure_1": _spec(
         "overview",

@@ -1,5 +1,7 @@
 """Figure 2: the probabilistic AL-RNN as a graphical model."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch, Rectangle
@@ -53,6 +55,7 @@ def _node(axes: Axes, x: float, y: float, name: str, color: str) -> _Node:
 
 
 def _arrow(axes: Axes, source: _Node, target: _Node) -> None:
-    arrow = FancyArrowPatch(source.get_center(), target.get_center(), patchA=source, patchB=target)
+    ends: Any = source.get_center(), target.get_center()
+    arrow = FancyArrowPatch(*ends, patchA=source, patchB=target)
     arrow.set(arrowstyle="-|>", mutation_scale=9, color=INK, linewidth=0.9)
     axes.add_patch(arrow)

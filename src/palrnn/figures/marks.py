@@ -89,7 +89,12 @@ def points(axes: Axes, rows: DataFrame, x: str, by: str, looks: Looks, y: str = 
     look |= {"edgecolor": "face", "linewidth": 0.25, "alpha": 0.85, **hues(by, looks)}
     sns.scatterplot(rows, x=x, y=y, style=shape, markers={s: s for s in shape}, ax=axes, **look)
     for name, part in rows.dropna(subset="y_se").groupby(by):
-        bars = {"fmt": "none", "color": looks[name].color, "linewidth": 0.5, "alpha": 0.65}
+        bars: dict[str, Any] = {
+            "fmt": "none",
+            "color": looks[name].color,
+            "linewidth": 0.5,
+            "alpha": 0.65,
+        }
         axes.errorbar(part[x], part[y], part["y_se"], part.get(f"{x}_se"), **bars)
 
 
@@ -99,9 +104,11 @@ def strips(axes: Axes, rows: DataFrame, by: str, looks: Looks, along: str = "y")
     x, y = ("place", "y")[::turn]
     points(axes, rows, x, by, looks, y)
     x, y = ("level", "y")[::turn]
-    bar = {"marker": "_|"[along == "x"], "ms": 6 if along == "y" else 15, "mec": INK, "mew": 0.9}
+    bar: dict[str, Any] = {"marker": "_|"[along == "x"], "ms": 6 if along == "y" else 15}
+    bar |= {"mec": INK, "mew": 0.9}
     bar |= {"linestyle": "", "estimator": "median", "errorbar": None, "zorder": 4}
     sns.lineplot(rows, x=x, y=y, orient="xy"[along == "x"], ax=axes, **bar)
     edge = axes.get_xaxis_transform() if along == "y" else axes.get_yaxis_transform()
     for level, count in rows.loc[~np.isfinite(rows["y"]), "level"].value_counts().items():
-        axes.text(*(level, 1)[::turn], str(count), transform=edge, size=5.5, ha="center")
+        across, up = (level, 1)[::turn]
+        axes.text(across, up, str(count), transform=edge, size=5.5, ha="center")

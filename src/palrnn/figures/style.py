@@ -97,7 +97,7 @@ def legend(figure: FigureBase, keys: Sequence[Line2D], columns: int = 5) -> None
     labels = [str(entry.get_label()) for entry in keys]
     for rows in range(max(1, ceil(len(keys) / columns)), len(keys) + 1):
         box = figure.legend(keys, labels, loc="outside lower center", ncols=ceil(len(keys) / rows))
-        if rows == len(keys) or box.get_window_extent().width <= figure.bbox.width:
+        if rows == len(keys) or box.get_window_extent().width <= figure.get_window_extent().width:
             return
         box.remove()
 

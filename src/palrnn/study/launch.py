@@ -97,8 +97,6 @@ def upgrade_notes(root: Path) -> list[str]:
     ]
     if is_old and not record.exists():
         kept = f" and its defaults {_DEFAULTS_IN_0_1}" if _DEFAULTS_IN_0_1 else ""
-        notes.insert(
-            0, f"The rules are new, so jobs run again, with the results of 0.1.0{kept}."
-        )
+        notes.insert(0, f"The rules are new, so jobs run again, with the results of 0.1.0{kept}.")
     write_text(record, json.dumps(current))
     return notes

@@ -10,7 +10,11 @@ from pathlib import Path
 
 STALLED = Path("stalled-job")
 
-if sys.orig_argv[-1].endswith(".train.py") and "SLURM_JOB_ID" in os.environ and not STALLED.exists():
+if (
+    sys.orig_argv[-1].endswith(".train.py")
+    and "SLURM_JOB_ID" in os.environ
+    and not STALLED.exists()
+):
     from palrnn.support import checkpoint, files
 
     def write_and_stall(path, state):
