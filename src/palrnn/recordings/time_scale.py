@@ -1,0 +1,101 @@
+"""What a recording shows of its time scale and noise, before any model is fitted."""
+
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+from jaxtyping import Float
+
+from palrnn.support.arrays import Array, Trials, Values
+
+_MOST_VALUES = 400_000
+_MOST_ORDER = 4
+_LEAST_NOISE = 1e-8
+# The mean of min(χ², its 90% quantile), for one degree of freedom.
+_CLIPPED_MEAN = 0.8313
+_CLEAR_RISE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class TimeScale:
+    """Times are in steps.
+
+    Attributes:
+        period: The time after which the series most resembles itself again. Where it never does,
+            four correlation times, which is about the period of a sine that decorrelates as fast.
+        correlation_time: The lag at which the autocorrelation, less the noise, falls to 1/e.
+        is_periodic: Whether `period` is a peak of the autocorrelation.
+        is_map: Whether successive rows are too far apart to lie on a smooth curve.
+        noise: Each channel's variance of white observation noise. For a map this is only an upper
+            bound, since its signal is as rough as noise.
+    """
+
+    period: float
+    correlation_time: float
+    is_periodic: bool
+    is_map: bool
+    noise: Float[Array, " channel"]
+
+
+def time_scale(trials: Trials) -> TimeScale:
+    """From the start of the data, if they are long. Missing values are skipped."""
+    trials = _first_rows(trials, max(_MOST_VALUES // trials[0].shape[1], 10_000))
+    noise = _noise(trials)
+    correlation = autocorrelation(trials, max(3, max(map(len, trials)) // 3)).mean(axis=1)
+    is_map = bool(correlation[1] < 0.2 or correlation[2] < 0.5 * correlation[1])
+    # White noise adds to lag 0 alone.
+    signal = correlation if is_map else np.r_[1.0, correlation[1:] / correlation[1]]
+    fallen = np.flatnonzero(signal < 1 / np.e)
+    correlation_time = float(fallen[0] if fallen.size else len(signal))
+    period = _recurrence(signal, sum(map(len, trials)), correlation_time)
+    return TimeScale(period or 4 * correlation_time, correlation_time, bool(period), is_map, noise)
+
+
+def autocorrelation(trials: Trials, lags: int) -> Float[Array, "lag channel"]:
+    """Over the pairs of values that were both observed, and 0 at a lag that has none."""
+    mean = np.ma.masked_invalid(np.concatenate(trials)).mean(axis=0).filled(0.0)
+    products, pairs = np.zeros((2, lags, len(mean)))
+    for trial in trials:
+        seen, reach = np.isfinite(trial), min(lags, len(trial))
+        products[:reach] += _lagged_sums(np.where(seen, trial - mean, 0.0), reach)
+        pairs[:reach] += _lagged_sums(seen.astype(float), reach)
+    covariance = np.where(pairs > 0.5, products / np.maximum(pairs, 1), 0.0)
+    return covariance / np.where(covariance[0] > 0, covariance[0], 1.0)
+
+
+def _lagged_sums(values: Values, lags: int) -> Float[Array, "lag channel"]:
+    size = 1 << (len(values) + lags).bit_length()
+    return np.fft.irfft(np.abs(np.fft.rfft(values.T, size)) ** 2, size).T[:lags]
+
+
+def _first_rows(trials: Trials, most: int) -> Trials:
+    before = np.cumsum([0, *map(len, trials)])
+    return [trial[: most - n] for trial, n in zip(trials, before, strict=False) if n < most]
+
+
+def _noise(trials: Trials) -> Float[Array, " channel"]:
+    """Differences of higher order hold less and less of a smooth signal, and all of the noise."""
+    least = np.ma.masked_invalid(np.concatenate(trials)).var(axis=0).filled(1.0)
+    for order in range(1, _MOST_ORDER + 1):
+        differences = np.concatenate([np.diff(trial, order, axis=0) for trial in trials])
+        for channel, column in enumerate(differences.T):
+            if (squares := column[np.isfinite(column)] ** 2).size >= 10:
+                # Clipping keeps outliers and sharp spikes from counting as noise.
+                clipped = np.minimum(squares, np.quantile(squares, 0.9)).mean() / _CLIPPED_MEAN
+                least[channel] = min(least[channel], clipped / comb(2 * order, order))
+    return np.maximum(least, _LEAST_NOISE)
+
+
+def _recurrence(correlation: Float[Array, " lag"], rows: int, correlation_time: float) -> float:
+    """The first peak that rises half as far as any does, or 0 if none stands out from chance."""
+    rise = correlation - np.minimum.accumulate(correlation)
+    # Bartlett's error of an autocorrelation, from the lags at which the series is still alike.
+    chance = np.sqrt(2 * np.sum(correlation[: int(2 * correlation_time)] ** 2) / rows)
+    rise = rise[: int(200 * correlation_time)]
+    if rise.max() < max(_CLEAR_RISE, 7 * chance):
+        return 0.0
+    first = int(np.argmax(rise >= rise.max() / 2))
+    # The peak ends where the correlation has lost a third of its rise again.
+    after = rise[first:]
+    ended = np.flatnonzero(after < np.maximum.accumulate(after) * 2 / 3)
+    return float(first + np.argmax(after[: ended[0]])) if ended.size else 0.0
