@@ -43,9 +43,12 @@ class Workspace(NamedTuple):
     d_h: Array
     d_W: Array
     gradient: Array
+    share: np.float32
 
 
-def workspace(latent: int, gated: int, channels: int, batch: int, steps: int) -> Workspace:
+def workspace(
+    latent: int, gated: int, channels: int, batch: int, steps: int, share: float = 1.0
+) -> Workspace:
     width = padded(latent, np.float32)
 
     def zeros(*shape: int) -> Array:
@@ -72,6 +75,7 @@ def workspace(latent: int, gated: int, channels: int, batch: int, steps: int) ->
         d_h=zeros(batch, width),
         d_W=zeros(latent, width),
         gradient=zeros(latent * (latent + 2 + channels)),
+        share=np.float32(share),
     )
 
 
@@ -170,10 +174,12 @@ def _forward(weights: Array, tau: int, work: Workspace) -> None:
     for t in range(length - 1):
         z, following = states[t], states[t + 1]
         if t % tau == 0:
+            is_whole = t == 0 or work.share == 1
             for n in range(N):
                 for b in range(batch):
-                    if not math.isnan(windows[t, n, b]):
-                        z[b, n] = windows[t, n, b]
+                    x = windows[t, n, b]
+                    if not math.isnan(x):
+                        z[b, n] = x if is_whole else z[b, n] + work.share * (x - z[b, n])
         _diagonal_step((phi, following), (z, work.A, work.h, work.floor))
         add_product(following, phi[:, :M], work.W_transposed)
         for b in range(batch):
@@ -219,10 +225,11 @@ def _backward(tau: int, work: Workspace) -> None:
             adjoint, used = work.adjoints[:batch], 0
             _copy((adjoint,), (earlier,))
         if t % tau == 0:
+            is_whole, kept = t == 0 or work.share == 1, np.float32(1) - work.share
             for n in range(N):
                 for b in range(batch):
                     if not math.isnan(windows[t, n, b]):
-                        adjoint[b, n] = 0
+                        adjoint[b, n] = np.float32(0) if is_whole else kept * adjoint[b, n]
     _pack_gradient(adjoint, work)
 
 

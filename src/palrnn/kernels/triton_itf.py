@@ -37,6 +37,7 @@ def run_updates(
     WIDTH: tl.constexpr,
     INPUTS: tl.constexpr,
     PRECISION: tl.constexpr,
+    SHARE: tl.constexpr,
 ) -> None:
     """Update in place. `states` is scratch, (models, steps, ROWS, WIDTH).
 
@@ -81,7 +82,7 @@ def run_updates(
             for t in range(steps):
                 x_next = tl.load(x_at + (t + 1) * N, observed, float("nan"))
                 tl.store(states + t * (ROWS * WIDTH), z)
-                z = tl.where((x == x) & (t % tau == 0), x, z)
+                z = tl.where((x == x) & (t % tau == 0), _target(z, x, t, SHARE), z)
                 z = tl.dot(_phi(z, linear), W_transposed, A * z + h, input_precision=PRECISION)
                 x = x_next
                 error = tl.where(x == x, z - x, 0.0)
@@ -102,13 +103,13 @@ def run_updates(
                 predicted_before = tl.load(states + before * (ROWS * WIDTH))
                 x_before = tl.load(x_at + before * N, observed, float("nan"))
                 forced = (x == x) & (now % tau == 0)
-                z = tl.where(forced, x, predicted)
+                z = tl.where(forced, _target(predicted, x, now, SHARE), predicted)
                 d_A += adjoint * z
                 d_h += adjoint
                 d_W = tl.dot(tl.trans(adjoint), _phi(z, linear), d_W, input_precision=PRECISION)
                 through_W = tl.dot(adjoint, W, input_precision=PRECISION)
                 adjoint = A * adjoint + tl.where(linear | (z > 0), through_W, 0.0)
-                adjoint = tl.where(forced, 0.0, adjoint)
+                adjoint = tl.where(forced, _target(adjoint, 0.0, now, SHARE), adjoint)
                 adjoint += tl.where((x == x) & (now > 0), predicted - x, 0.0)
                 predicted, x = predicted_before, x_before
             d_B = tl.dot(tl.trans(x_0), adjoint, d_B, input_precision=PRECISION)
@@ -129,6 +130,14 @@ def run_updates(
             _radam(optimiser, at_h, in_vector, scale * sum_h)
             _radam(optimiser, at_B, in_B, scale * d_B)
         tl.debug_barrier()
+
+
+@triton.jit
+def _target(z: tl.tensor, x: tl.tensor, t: tl.tensor, SHARE: tl.constexpr) -> tl.tensor:
+    """Where forcing takes z: the whole way to x in the first step, and a share of it later."""
+    if SHARE != 1:
+        x = tl.where(t == 0, x, z + SHARE * (x - z))
+    return x
 
 
 @triton.jit

@@ -17,7 +17,18 @@ class ITFSettings(Settings):
     last_rate: float = Field(1e-5, gt=0, description="The rate that it decays to, exponentially.")
     clip: float = Field(10.0, gt=0, description="Largest gradient norm.")
     gate_noise: float = Field(0.05, gt=0, description="Gate noise of the probabilistic model.")
-    optimiser: str = extension("radam", description="The optimiser. The paper's is `radam`.")
+    optimiser: str = extension(
+        "radam",
+        description="`radam`, as in the paper, or `soap`, which needs far fewer updates. "
+        "With `soap` the rate decays linearly, and `clip` is not used.",
+    )
+    share: float = extension(
+        1.0,
+        gt=0,
+        le=1,
+        description="Share α of the way that forcing moves the state to the data. "
+        "A share below 1 with τ = 1 is generalized teacher forcing.",
+    )
 
     @model_validator(mode="after")
     def _gates_fit(self) -> Self:

@@ -112,8 +112,8 @@ def _problem(settings: ITFSettings, windows: Windows, runs: Sequence[Run]) -> Pr
         raise InputError("the forcing interval tau must be at least 1")
     if settings.batch * windows.length * settings.latent > _MOST_STORED_STATES:
         raise InputError(f"batch × steps × latent must not exceed {_MOST_STORED_STATES:,}")
-    steps = windows.length - 1
-    return Problem(settings.latent, settings.gated, channels, settings.batch, steps, settings.clip)
+    sizes = settings.latent, settings.gated, channels, settings.batch, windows.length - 1
+    return Problem(*sizes, settings.clip, settings.share)
 
 
 def _backend(problem: Problem, optimiser: Optimiser, device: str) -> tuple[str, ModuleType]:

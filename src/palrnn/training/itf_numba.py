@@ -36,4 +36,5 @@ def radam(
 
 def _workspace(problem: Problem) -> Workspace:
     """After an overflow its padding holds NaN, so it cannot be used again."""
-    return workspace(problem.latent, problem.gated, problem.channels, problem.batch, problem.steps)
+    sizes = problem.latent, problem.gated, problem.channels, problem.batch, problem.steps
+    return workspace(*sizes, problem.share)

@@ -35,6 +35,7 @@ class Problem:
     steps: int
     """Predicted steps: a window has one row more."""
     clip: float
+    share: float = 1.0
 
 
 def initial_weights(

@@ -25,7 +25,8 @@ def loss_and_gradient(
     """Each model's mean squared error of prediction, and its gradient.
 
     A window starts from z[0] = x[0] B, and the state is forced before the step from t if τ
-    divides t. A missing value is neither forced nor scored.
+    divides t: the whole way at t = 0, and by `problem.share` later. A missing value is neither
+    forced nor scored.
     """
     M, N, weights = problem.latent, problem.channels, weights.detach().requires_grad_()
     model = Weights.of(weights, M, problem.gated, N)
@@ -34,7 +35,7 @@ def loss_and_gradient(
     z = windows[:, :, 0].nan_to_num() @ weights[:, -N * M :].reshape(-1, N, M)
     predictions = []
     for t in range(problem.steps):
-        z = model.step(model.force(z, teacher[:, :, t]))
+        z = model.step(model.force(z, teacher[:, :, t], problem.share if t else 1))
         predictions.append(model.observe(z))
     seen = ~windows[:, :, 1:].isnan()
     errors = torch.where(seen, torch.stack(predictions, dim=2) - windows[:, :, 1:], 0)

@@ -30,7 +30,7 @@ def default_launch(problem: Problem) -> Launch:
     return Launch("ieee", warps=4 if problem.latent <= 32 else 8)
 
 
-def constants(problem: Problem, launch: Launch) -> dict[str, int | str]:
+def constants(problem: Problem, launch: Launch) -> dict[str, float | str]:
     """What the kernel is compiled for."""
     return {
         "BATCH": problem.batch,
@@ -40,6 +40,7 @@ def constants(problem: Problem, launch: Launch) -> dict[str, int | str]:
         "WIDTH": _padded(problem.latent),
         "INPUTS": _padded(problem.channels),
         "PRECISION": launch.precision,
+        "SHARE": problem.share,
     }
 
 

@@ -1,0 +1,87 @@
+"""One step of SOAP (Vyas et al., 2024): Adam in the eigenbases of two Kronecker factors.
+
+All weights form one matrix with a row for each unit, [A W h Bᵀ]. For its gradient G, the factors
+are running sums of G Gᵀ and Gᵀ G. The loss is far more curved along some mixtures of rows and
+columns than along others, and in the factors' eigenbases Adam gives each mixture its own rate.
+"""
+
+import math
+
+import numpy as np
+
+from palrnn.kernels.jit import kernel
+from palrnn.support.arrays import Array
+
+MOMENTUM, MEMORY, EPSILON = 0.9, 0.99, 1e-8
+# One window that runs away must not fill the moments.
+LARGEST_NORM_OVER_USUAL = 3.0
+# A dead unit's entries would decay into denormals, which are very slow.
+_NEGLIGIBLE = 1e-30
+
+
+@kernel
+def soap_step(
+    weights: Array,
+    usual_norm: Array,
+    mean: Array,
+    square: Array,
+    row_factor: Array,
+    column_factor: Array,
+    row_basis: Array,
+    column_basis: Array,
+    gradient: Array,
+    places: Array,
+    size: float,
+    losses: Array,
+) -> None:
+    """Update each model in place, or set its loss to NaN if that or its gradient is not finite.
+
+    `places` says where each entry of the matrix lies among the weights. Adam's moments, `mean`
+    and `square`, are held in the bases. `size` is the rate with Adam's corrections of bias.
+    """
+    G = np.empty(places.shape, np.float32)
+    for k in range(len(weights)):
+        squares = 0.0
+        for i in range(gradient.shape[1]):
+            squares += np.float64(gradient[k, i]) ** 2
+        if not math.isfinite(losses[k] + squares):
+            losses[k] = np.nan
+            continue
+        norm = math.sqrt(squares)
+        usual = usual_norm[k] if usual_norm[k] > 0 else min(norm, 1.0)
+        allowed = min(norm, LARGEST_NORM_OVER_USUAL * usual)
+        usual_norm[k] = MOMENTUM * usual + (1 - MOMENTUM) * allowed
+        shrink = allowed / norm if allowed < norm else 1.0
+        for i in range(G.shape[0]):
+            for j in range(G.shape[1]):
+                G[i, j] = shrink * gradient[k, places[i, j]]
+        _accumulate(row_factor[k], G @ G.T)
+        _accumulate(column_factor[k], G.T @ G)
+        turned = row_basis[k].T @ G @ column_basis[k]
+        _adam(mean[k], square[k], turned)
+        move = row_basis[k] @ turned @ column_basis[k].T
+        for i in range(G.shape[0]):
+            for j in range(G.shape[1]):
+                weights[k, places[i, j]] -= size * move[i, j]
+
+
+@kernel
+def _accumulate(total: Array, term: Array) -> None:
+    for i in range(total.shape[0]):
+        for j in range(total.shape[1]):
+            value = np.float32(MEMORY) * total[i, j] + term[i, j]
+            total[i, j] = value if abs(value) > np.float32(_NEGLIGIBLE) else np.float32(0)
+
+
+@kernel
+def _adam(mean: Array, square: Array, gradient: Array) -> None:
+    """Take in the gradient, and overwrite it with Adam's direction."""
+    zero, negligible = np.float32(0), np.float32(_NEGLIGIBLE)
+    for i in range(mean.shape[0]):
+        for j in range(mean.shape[1]):
+            g = gradient[i, j]
+            first = np.float32(MOMENTUM) * mean[i, j] + np.float32(1 - MOMENTUM) * g
+            second = np.float32(MEMORY) * square[i, j] + np.float32(1 - MEMORY) * g * g
+            mean[i, j] = first if abs(first) > negligible else zero
+            square[i, j] = second if second > negligible else zero
+            gradient[i, j] = first / (np.sqrt(second) + np.float32(EPSILON))
