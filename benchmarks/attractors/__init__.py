@@ -1,0 +1,1 @@
+"""How well palrnn and its peers recover attractors from noisy recordings."""
