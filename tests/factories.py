@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from palrnn.models.factors import Factors
 from palrnn.models.model import Model
 
 
@@ -33,4 +34,31 @@ def simulate(model, steps, seed):
         observations.append(rng.normal(z[: model.n_channels], np.sqrt(model.R)))
         gates = rng.normal(z[model.n_latent - model.n_gated :], model.gate_noise) > 0
         z = rng.normal(model.jacobian(gates) @ z + model.h, np.sqrt(model.Q))
+    return np.array(observations)
+
+
+def random_factors(seed, states=3, gates=5, channels=2, inputs=0, pieces=8):
+    """Stable, with gates that are shut, rounded and open in turn."""
+    rng = np.random.default_rng(seed)
+    V = rng.normal(0, 0.3 / np.sqrt(gates + states), (states, gates + states + inputs + 1))
+    V[:, gates : gates + states] -= 0.6 * np.eye(states)
+    root = rng.normal(size=(states, states)) / np.sqrt(states)
+    return Factors(
+        U=rng.normal(0, 1.2 / np.sqrt(states), (gates, states + inputs)),
+        b=rng.normal(0, 0.7, gates),
+        V=V,
+        Q=rng.uniform(0.05, 0.2, states),
+        R=rng.uniform(0.04, 0.1, channels),
+        init_mean=rng.normal(0, 0.3, states),
+        init_cov=0.2 * (np.eye(states) + root @ root.T),
+        pieces=pieces,
+    )
+
+
+def simulate_factors(factors, steps, seed, inputs=None):
+    rng = np.random.default_rng(seed)
+    x, observations = rng.multivariate_normal(factors.init_mean, factors.init_cov), []
+    for t in range(steps):
+        observations.append(rng.normal(x[: factors.n_channels], np.sqrt(factors.R)))
+        x = rng.normal(factors.step(x, None if inputs is None else inputs[t]), np.sqrt(factors.Q))
     return np.array(observations)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from palrnn.dynamics.factored import log_stretches as factored_stretches
 from palrnn.dynamics.rollouts import Orbit
 from palrnn.kernels.rollout import log_stretches
 from palrnn.models.model import Model
@@ -15,9 +16,12 @@ def stretches(model: Model, orbit: Orbit, count: int | None) -> Array:
 
     On a stochastic orbit these follow its sampled gates: how fast two orbits part under one noise.
     """
-    count = min(count or int(np.clip(model.n_channels, 3, 20)), model.n_latent)
+    states = model.factors.n_states if model.factors else model.n_latent
+    count = min(count or int(np.clip(model.n_channels, 3, 20)), states)
     if orbit.diverged:
         return np.full((len(orbit.values), count), np.nan)
+    if model.factors:
+        return factored_stretches(model.factors, orbit.gates, count)
     # A generic frame, since coordinate axes can lie in an invariant subspace.
     frame = np.linalg.qr(generator("frame").standard_normal((count, model.n_latent)).T)[0]
     columns = np.ascontiguousarray(model.W.T)

@@ -5,19 +5,26 @@ from typing import Literal
 
 import numpy as np
 
+from palrnn.dynamics.factored import free_run
 from palrnn.kernels.rollout import run
 from palrnn.models.model import Model
+from palrnn.models.twin import lift
 from palrnn.support.arrays import Array, Trials
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
 
 Rollout = Literal["core", "stochastic"]
 MAX_VALUES = 500_000_000
+# Runs from one stored start differ by this much at first, so that chaos makes them independent.
+_JITTER = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Orbit:
-    """Outputs (steps, N), NaN once diverged, and the gates (steps, P) that led to each."""
+    """Outputs (steps, N), NaN once diverged, and the gates (steps, P) that led to each.
+
+    With factors, `gates` holds each rounded gate's level: how many of its ReLUs are open.
+    """
 
     values: Array
     gates: Array
@@ -28,8 +35,17 @@ class Orbit:
 
 
 def draw_starts(model: Model, count: int, seed: int, trials: Trials | None = None) -> Array:
-    """States (count, M): random rows of `trials` lifted by B, or else draws of the first state."""
-    rng = generator("starts", seed)
+    """States (count, M): random rows of `trials` lifted by B, or else draws of the first state.
+
+    Factors that hold states on their attractor start from those.
+    """
+    rng, factors = generator("starts", seed), model.factors
+    if factors and len(factors.starts):
+        chosen = np.resize(rng.permutation(factors.starts), (count, factors.n_states))
+        return lift(factors, rng.normal(chosen, _JITTER))
+    if factors and trials is None:
+        law = factors.init_mean, factors.init_cov
+        return lift(factors, rng.multivariate_normal(*law, count, check_valid="ignore"))
     if trials is None:
         return rng.multivariate_normal(
             model.init_mean, model.init_cov, count, method="eigh", check_valid="ignore"
@@ -38,6 +54,9 @@ def draw_starts(model: Model, count: int, seed: int, trials: Trials | None = Non
     missing = np.isnan(rows).sum(axis=1)
     rows = rng.choice(rows[missing == missing.min()], count)
     rows = np.where(np.isnan(rows), model.observe(model.init_mean), rows)
+    if factors:
+        hidden = np.tile(factors.init_mean[model.n_channels :], (count, 1))
+        return lift(factors, np.c_[rows, hidden])
     return model.force(rows @ model.B, rows)
 
 
@@ -47,14 +66,38 @@ def run_orbit(
     """The steps after `start`. A stochastic orbit has process, gate and observation noise."""
     if rollout not in ("core", "stochastic"):
         raise InputError(f"unknown rollout {rollout!r}: choose core or stochastic")
-    if not 1 <= steps <= (most := MAX_VALUES // (model.n_channels + model.n_gated // 8)):
+    factors = model.factors
+    kept, gated = (
+        (factors.n_states, factors.n_gates) if factors else (model.n_channels, model.n_gated)
+    )
+    if not 1 <= steps <= (most := MAX_VALUES // (kept + gated // 8)):
         raise InputError(f"a rollout of this model takes 1 to {most:,} steps, not {steps:,}")
     start = np.array(start, dtype=np.float64)
     if start.shape != (model.n_latent,):
         raise InputError(f"a start needs {model.n_latent} values, but has shape {start.shape}")
     rng = generator("orbit", seed)
     noisy = rollout == "stochastic"
-    values, gates = run(
+    if factors:
+        orbit = free_run(factors, start[:kept], steps, rng if noisy else None)
+        values, gates = np.ascontiguousarray(model.observe(orbit.states)), orbit.levels
+    else:
+        values, gates = _run_units(model, start, steps, noisy, rng)
+    if noisy:
+        values += np.sqrt(model.R) * rng.standard_normal(values.shape)
+    return Orbit(values, gates)
+
+
+def region_jacobian(model: Model, gates: Array) -> Array:
+    """The Jacobian in the region that a row of `Orbit.gates` names. Factors give it in d states."""
+    if model.factors:
+        return model.factors.jacobian_for(gates / model.factors.pieces)
+    return model.jacobian(gates)
+
+
+def _run_units(
+    model: Model, start: Array, steps: int, noisy: bool, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    return run(
         model.A,
         np.ascontiguousarray(model.W.T),
         np.atleast_2d(model.drive()),
@@ -66,9 +109,6 @@ def run_orbit(
         float(model.gate_noise),
         rng,
     )
-    if noisy:
-        values += np.sqrt(model.R) * rng.standard_normal(values.shape)
-    return Orbit(values, gates)
 
 
 def core_rollout(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from palrnn.dynamics.lyapunov import stretches
-from palrnn.dynamics.rollouts import Orbit, run_orbit
+from palrnn.dynamics.rollouts import Orbit, region_jacobian, run_orbit
 from palrnn.models.model import Model
 from palrnn.support.arrays import Array
 
@@ -31,7 +31,7 @@ def orbit_status(model: Model, orbit: Orbit, leading_stretch: Array) -> str:
         return "fixed point"
     if (orbit.gates[-2 * end :] == orbit.gates[-1]).all():
         # Within one region the map is affine, so its eigenvalues tell where a slow orbit is going.
-        radius = np.abs(np.linalg.eigvals(model.jacobian(orbit.gates[-1]))).max()
+        radius = np.abs(np.linalg.eigvals(region_jacobian(model, orbit.gates[-1]))).max()
         if abs(radius - 1) > _NEUTRAL:
             return "fixed point" if radius < 1 else "diverged"
     growth = min(leading_stretch[-end:].sum(), leading_stretch[-2 * end : -end].sum())

@@ -8,10 +8,11 @@ import numpy as np
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.engines import engine_for, model_window_pairs
+from palrnn.inference.extended import log_evidence as extended_evidence
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import EvidenceSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, Trials, WindowStack
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed
 
@@ -40,11 +41,35 @@ def estimate_evidence(
     seeds: Sequence[int],
     device: str = "cpu",
 ) -> list[Evidence]:
-    """Filter the same windows under each model, and average independent filters' evidence."""
+    """Filter the same windows under each model, and average independent filters' evidence.
+
+    Factors have the extended Kalman filter, which draws nothing and so has no Monte Carlo error.
+    """
     if not models:
         return []
-    windows, engine = Windows(trials, settings.window).tile(settings.windows), engine_for(device)
-    repeats = settings.repeats
+    windows = Windows(trials, settings.window).tile(settings.windows)
+    plain = [index for index, model in enumerate(models) if not model.factors]
+    sampled = _particle_evidence(
+        [models[i] for i in plain], windows, settings, [seeds[i] for i in plain], device
+    )
+    return [
+        _summary(extended_evidence(model.factors, windows), windows.shape[1], 0.0)
+        if model.factors
+        else sampled.pop(0)
+        for model in models
+    ]
+
+
+def _particle_evidence(
+    models: Sequence[Model],
+    windows: WindowStack,
+    settings: EvidenceSettings,
+    seeds: Sequence[int],
+    device: str,
+) -> list[Evidence]:
+    if not models:
+        return []
+    engine, repeats = engine_for(device), settings.repeats
     log_evidence = np.empty((len(models), len(windows), repeats))
     with progress("Filtering", len(models) * len(windows)) as advance:
         for pairs in model_window_pairs(engine, models, windows, repeats):
@@ -70,11 +95,16 @@ def pool_filters(log_evidence: Array, length: int) -> Evidence:
         after = np.logaddexp.accumulate(np.hstack([nothing, log_evidence[:, ::-1]]), axis=1)
         left_out = np.logaddexp(before[:, :-1], after[:, -2::-1])
         jackknife_variance = (repeats - 1) * left_out.var(axis=1).sum()
-        per_window = (before[:, -1] - np.log(repeats)) / length
+    return _summary(before[:, -1] - np.log(repeats), length, jackknife_variance)
+
+
+def _summary(log_evidence: Array, length: int, monte_carlo_variance: float) -> Evidence:
+    per_window, windows = log_evidence / length, len(log_evidence)
+    with np.errstate(invalid="ignore"):
         spread = per_window.std(ddof=1) if windows > 1 else np.nan
     return Evidence(
         log_evidence_per_step=float(per_window.mean()),
-        standard_error=float(np.sqrt(jackknife_variance) / (windows * length)),
+        standard_error=float(np.sqrt(monte_carlo_variance) / (windows * length)),
         window_standard_error=float(spread / np.sqrt(windows)),
         per_window=per_window,
         window=length,
@@ -84,6 +114,8 @@ def pool_filters(log_evidence: Array, length: int) -> Evidence:
 
 def moment_evidence(model: Model, windows: Array) -> float:
     """The moment filter's log evidence per step: deterministic, and cheap."""
+    if model.factors:
+        return float(extended_evidence(model.factors, windows).mean() / windows.shape[1])
     return float(CompiledEngine().likelihood(Batch.over(model, windows)).mean() / windows.shape[1])
 
 

@@ -2,3 +2,9 @@
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 """RAdam's rates of forgetting, and what it adds to the root of its second moment."""
+
+HUBER = 4.0
+"""Beyond this many standard deviations, an innovation costs in proportion to its size."""
+
+LOST_VARIANCE = 25.0
+"""In a gap, the extended filter starts afresh once a channel's variance has passed this."""

@@ -18,7 +18,8 @@ from palrnn.support.arrays import Array
 
 VECTOR_BYTES = 64 if "+avx512f" in CPU_FEATURES else 32
 # Heights, and width in vectors, of tiles that fit the registers, by vector and element size.
-_TILES = {
+Tiles = tuple[tuple[int, ...], int]
+_TILES: dict[tuple[int, int], Tiles] = {
     (64, 4): ((8, 6, 1), 2),
     (64, 8): ((6, 1), 4),
     (32, 4): ((6, 4, 1), 2),
@@ -40,10 +41,12 @@ def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:
     return raw[offset : offset + size].view(dtype).reshape(shape)
 
 
-def _product(accumulate: bool) -> Any:
+def product(accumulate: bool, tiles: Tiles | None = None) -> Any:
+    """`multiply(out, left, right)` for compiled code. Small tiles suit few rows."""
+
     def typer(_context: Any, out: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            _ProductWriter(context, builder, signature, arguments, accumulate).write()
+            _ProductWriter(context, builder, signature, arguments, accumulate).write(tiles)
             return context.get_dummy_value()
 
         return types.void(out, left, right), generate
@@ -76,8 +79,8 @@ class _ProductWriter:
             f"llvm.fmuladd.v{self.lanes}f{8 * self.itemsize}",
         )
 
-    def write(self) -> None:
-        heights, vectors = _TILES[VECTOR_BYTES, self.itemsize]
+    def write(self, tiles: Tiles | None) -> None:
+        heights, vectors = tiles or _TILES[VECTOR_BYTES, self.itemsize]
         n_rows = self.builder.extract_value(self.left.shape, 0)
         n_columns = self.builder.extract_value(self.out.shape, 1)
         for column, width in self._blocks(n_columns, (vectors * self.lanes, self.lanes)):
@@ -135,5 +138,5 @@ class _ProductWriter:
         return build.shuffle_vector(first, first, ir.VectorType(index, self.lanes)(None))
 
 
-set_product = _product(accumulate=False)
-add_product = _product(accumulate=True)
+set_product = product(accumulate=False)
+add_product = product(accumulate=True)

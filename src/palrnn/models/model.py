@@ -1,5 +1,6 @@
 """The almost-linear RNN with the noise that makes it a state-space model."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -8,10 +9,13 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.models.equations import Equations, Outputs, split_theta
+from palrnn.models.factors import Factors
+from palrnn.models.twin import MAX_TWIN, is_twin, twin_fields
 from palrnn.settings.base import MAX_LATENT
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 
+logger = logging.getLogger(__name__)
 ARRAY_SHAPES = {
     "A": "M",
     "W": "MM",
@@ -25,7 +29,7 @@ ARRAY_SHAPES = {
     "data_scale": "N",
 }
 FIELDS = (*ARRAY_SHAPES, "n_gated", "gate_noise")
-"""All of a model that can change a result: `meta` cannot."""
+"""What every model has that can change a result: `meta` cannot."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,9 @@ class Model(Equations):
         data_mean: Each channel's mean in the training data.
         data_scale: Each channel's standard deviation in the training data.
         meta: The time step, the channels' names, and a record of how the model was made.
+        factors: For a model from the evidence fit, its few states and rounded gates, of which
+            A, W and h are the twin. Filters and free runs use these. Their noise is always that
+            of the model's first units. With other A, W or h, a model loses its factors.
     """
 
     A: Float[Array, " latent"]
@@ -63,12 +70,23 @@ class Model(Equations):
     data_mean: Float[Array, " channel"]
     data_scale: Float[Array, " channel"]
     meta: Mapping[str, Any] = field(default_factory=dict)
+    factors: Factors | None = None
 
     def __post_init__(self) -> None:
         for name in ARRAY_SHAPES:
-            object.__setattr__(self, name, _finite_copy(name, getattr(self, name)))
+            object.__setattr__(self, name, finite_copy(name, getattr(self, name)))
+        if self.factors and not is_twin(self.factors, self.A, self.W, self.h, self.n_gated):
+            logger.warning("A, W and h differ from the model's factors, so those are dropped")
+            object.__setattr__(self, "factors", None)
         self._check_shapes()
         self._check_noise()
+        if self.factors:
+            d = self.factors.n_states
+            first = {"init_mean": self.init_mean[:d], "init_cov": self.init_cov[:d, :d]}
+            finite_copy("starts", self.factors.starts)
+            object.__setattr__(
+                self, "factors", replace(self.factors, Q=self.Q[:d], R=self.R, **first)
+            )
 
     def __repr__(self) -> str:
         return f"Model(latent={self.n_latent}, gated={self.n_gated}, channels={self.n_channels})"
@@ -79,12 +97,25 @@ class Model(Equations):
 
     @property
     def theta(self) -> Float[Array, " weight"]:
-        """The weights that curvatures are taken over: A, W row by row, h."""
+        """The weights that curvatures are taken over: A, W row by row, h, or the factors' own."""
+        if self.factors:
+            return self.factors.theta
         return np.concatenate([self.A, self.W.ravel(), self.h])
 
     def with_theta(self, theta: Float[Array, " weight"]) -> Self:
+        if self.factors:
+            return self.with_factors(self.factors.with_theta(theta))
         A, W, h = split_theta(theta, self.n_latent)
         return replace(self, A=A, W=W, h=h)
+
+    def with_factors(self, factors: Factors) -> Self:
+        """The twin of `factors`, with this model's scaling and meta."""
+        return replace(self, **twin_fields(factors), factors=factors)
+
+    def content(self) -> list[Any]:
+        """All of the model that can change a result, to name stored results by."""
+        own = [self.factors.theta, self.factors.starts] if self.factors else []
+        return [*(getattr(self, name) for name in FIELDS), *own]
 
     # The inverse of `to_data_units`, for users' programs: Model is public.
     def to_model_units(self, values: Outputs) -> Outputs:
@@ -98,9 +129,10 @@ class Model(Equations):
 
     def _check_shapes(self) -> None:
         sizes = {"M": self.n_latent, "N": self.n_channels}
-        if not 1 <= sizes["N"] <= sizes["M"] <= MAX_LATENT:
+        most = MAX_TWIN if self.factors else MAX_LATENT
+        if not 1 <= sizes["N"] <= sizes["M"] <= most:
             raise InputError(
-                f"a model needs 1 ≤ channels ≤ latent units ≤ {MAX_LATENT}, "
+                f"a model needs 1 ≤ channels ≤ latent units ≤ {most}, "
                 f"but this one has {sizes['N']} channels and {sizes['M']} latent units"
             )
         for name, axes in ARRAY_SHAPES.items():
@@ -115,13 +147,21 @@ class Model(Equations):
             value = getattr(self, name)
             if not np.all((value > 0) & np.isfinite(value)):
                 raise InputError(f"{name} must be positive and finite")
-        tolerance = 1e-6 * np.abs(self.init_cov).max()
-        asymmetry = np.abs(self.init_cov - self.init_cov.T).max()
-        if asymmetry > tolerance or np.linalg.eigvalsh(self.init_cov)[0] < -tolerance:
+        free = self.factors.n_states if self.factors else self.n_latent
+        covariance = self.init_cov[:free, :free]
+        tolerance = 1e-6 * np.abs(covariance).max()
+        asymmetry = np.abs(covariance - covariance.T).max()
+        if asymmetry > tolerance or np.linalg.eigvalsh(covariance)[0] < -tolerance:
             raise InputError("init_cov must be symmetric and positive semi-definite")
 
 
-def _finite_copy(name: str, value: Any) -> Array:
+def as_model(factors: Factors) -> Model:
+    """The twin of `factors`, for data that need no scaling."""
+    scaling = {"data_mean": np.zeros(factors.n_channels), "data_scale": np.ones(factors.n_channels)}
+    return Model(**twin_fields(factors) | scaling, factors=factors)
+
+
+def finite_copy(name: str, value: Any) -> Array:
     if np.asarray(value).dtype.kind not in "fiu":
         raise InputError(f"{name} must hold real numbers")
     array = np.array(value, dtype=np.float64, order="C")

@@ -4,12 +4,17 @@ import json
 from pathlib import Path
 from typing import Any
 
-from palrnn.models.model import ARRAY_SHAPES, FIELDS, Model
+import numpy as np
+
+from palrnn.models.factors import Factors
+from palrnn.models.model import ARRAY_SHAPES, FIELDS, Model, finite_copy
+from palrnn.models.twin import is_twin
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays, write_arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FACTOR_KEYS = {f"factor_{name}": name for name in ("U", "b", "V", "starts", "pieces")}
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -20,8 +25,11 @@ def save_model(model: Model, path: str | Path) -> None:
         path: The file to write, usually ending in `.npz`.
     """
     fields = {name: getattr(model, name) for name in FIELDS}
+    if model.factors:
+        fields |= {key: getattr(model.factors, name) for key, name in _FACTOR_KEYS.items()}
+    version = FORMAT_VERSION if model.factors else 1
     meta = json.dumps(dict(model.meta), sort_keys=True)
-    write_arrays(path, {"format_version": FORMAT_VERSION, **fields, "meta": meta})
+    write_arrays(path, {"format_version": version, **fields, "meta": meta})
 
 
 def load_model(path: str | Path) -> Model:
@@ -41,19 +49,40 @@ def _to_model(stored: dict[str, Array]) -> Model:
     if "format_version" not in stored:
         raise InputError("not a model file: it has no format_version")
     version = _whole_number(stored, "format_version")
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise InputError(
-            f"the file has format version {version}, and this palrnn reads version "
+            f"the file has format version {version}, and this palrnn reads versions 1 to "
             f"{FORMAT_VERSION}. A newer file needs a newer palrnn."
         )
-    if missing := [name for name in FIELDS if name not in stored]:
+    factored = version > 1 and bool(stored.keys() & _FACTOR_KEYS)
+    if missing := [
+        name for name in (*FIELDS, *(_FACTOR_KEYS if factored else ())) if name not in stored
+    ]:
         raise InputError(f"the model file lacks {', '.join(missing)}")
     return Model(
         **{name: stored[name] for name in ARRAY_SHAPES},
         n_gated=_whole_number(stored, "n_gated"),
         gate_noise=_number(stored, "gate_noise"),
         meta=_meta(stored),
+        factors=_factors(stored) if factored else None,
     )
+
+
+def _factors(stored: dict[str, Array]) -> Factors:
+    arrays = {key: finite_copy(key, stored[key]) for key in (*_FACTOR_KEYS, "A", "W", "h", "R")}
+    d = len(np.atleast_1d(arrays["factor_V"]))
+    own: dict[str, Any] = {name: arrays[key] for key, name in _FACTOR_KEYS.items()}
+    own["pieces"] = _whole_number(stored, "factor_pieces")
+    # The model hands its own noise to its factors.
+    factors = Factors(**own, Q=np.ones(d), R=arrays["R"], init_mean=np.zeros(d), init_cov=np.eye(d))
+    if not is_twin(
+        factors, arrays["A"], arrays["W"], arrays["h"], _whole_number(stored, "n_gated")
+    ):
+        raise InputError(
+            "A, W, h and n_gated are not the twin of the file's factors. To use them as they are, "
+            "remove the keys that start with factor_."
+        )
+    return factors
 
 
 def _number(stored: dict[str, Array], name: str) -> float:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.models.model import FIELDS, Model
+from palrnn.models.model import Model
 from palrnn.models.model_file import load_model, save_model
 from palrnn.settings.base import Settings
 from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoints
@@ -127,7 +127,7 @@ class Workspace:
 def _leaves(value: Any) -> Iterator[Any]:
     """The arrays and plain values within `value`."""
     if isinstance(value, Model):
-        yield from (getattr(value, name) for name in FIELDS)
+        yield from value.content()
     elif isinstance(value, Settings):
         yield value.model_dump(mode="json")
     elif isinstance(value, list | tuple):

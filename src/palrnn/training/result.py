@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from palrnn.models.model import FIELDS, Model
+from palrnn.models.model import Model
 from palrnn.settings.base import Settings
 from palrnn.support.arrays import Trials
 from palrnn.support.hashing import value_hash
@@ -26,5 +26,5 @@ class Finetuned:
 def finetuning_stem(
     model: Model, data: Trials, settings: Settings, *identity: int | str
 ) -> Callable[[str], str]:
-    parts = (*(getattr(model, name) for name in FIELDS), *data, settings.model_dump(), identity)
+    parts = (*model.content(), *data, settings.model_dump(), identity)
     return lambda revision: "finetune-" + value_hash(revision, *parts)

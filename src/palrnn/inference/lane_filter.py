@@ -1,0 +1,192 @@
+"""The arrays that the extended filter's kernels work on, and the calls that fill them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from palrnn.kernels.extended import TILE_ROWS, Belief, Record, Weights, filter_steps
+from palrnn.kernels.lanes import LANES, whole_lanes
+from palrnn.kernels.sensitivities import Jumps, Sensitivities, find_jumps, jump
+from palrnn.kernels.simd import aligned_zeros
+from palrnn.models.factors import Factors
+from palrnn.support.arrays import Array, Trials
+from palrnn.support.errors import InputError
+
+# The filter's record of this many steps stays in the cache until the sensitivities have used it.
+_STEPS_AT_ONCE = 64
+_LEAST_ROWS = 768
+
+
+@dataclass(frozen=True)
+class Group:
+    """Up to LANES windows, with their positions among all. NaN fills up the shorter ones."""
+
+    members: Int[Array, " window"]
+    lengths: Int[Array, " window"]
+    data: Float[Array, "time channel+input lane"]
+    counts: Int[Array, " lane"]
+
+
+def groups(factors: Factors, windows: Trials | Array, inputs: Trials | None) -> Iterator[Group]:
+    """Windows of like length go together."""
+    N, K = factors.n_channels, factors.n_inputs
+    lengths = np.array([len(window) for window in windows], dtype=np.int64)
+    if any(window.shape[1:] != (N,) for window in windows):
+        raise InputError(f"the model has {N} channels, and each window needs a column for each")
+    needed = [(length, K) for length in lengths]
+    if (K or inputs is not None) and (inputs is None or [u.shape for u in inputs] != needed):
+        raise InputError(f"the model has {K} inputs, and needs them for each step of each window")
+    order = np.argsort(-lengths, kind="stable")
+    for first in range(0, len(order), LANES):
+        members = order[first : first + LANES]
+        data, counts = np.zeros((lengths[members[0]], N + K, LANES)), np.zeros(LANES, np.int64)
+        data[lengths[members[-1]] if len(members) == LANES else 0 :, :N] = np.nan
+        for lane, member in enumerate(members):
+            data[: lengths[member], :N, lane] = windows[member]
+            counts[lane] = np.count_nonzero(~np.isnan(windows[member]))
+            if inputs is not None:
+                data[: lengths[member], N:, lane] = inputs[member]
+        yield Group(members, lengths[members], data, counts)
+
+
+def pad_to(array: Array, *shape: int, dtype: Any = np.float64) -> Array:
+    padded = aligned_zeros(*shape, dtype=dtype)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded
+
+
+def _whole_tiles(matrix: Array) -> Array:
+    return pad_to(matrix, -(-len(matrix) // TILE_ROWS) * TILE_ROWS, matrix.shape[1])
+
+
+class LaneFilter:
+    """A filter that records the states, the innovations and the gains of so many steps."""
+
+    def __init__(self, factors: Factors, states: int = 1, values: int = 1, gains: int = 1) -> None:
+        d, P, N = factors.n_states, factors.n_gates, factors.n_channels
+        sources = factors.U.shape[1] + 1
+        bends = np.dstack([factors.bends, factors.linear[:, :d]]).reshape(d * d, P + 1)
+        matrices = factors.inner, np.c_[factors.outer, factors.linear], bends
+        noise = factors.Q, factors.R, factors.init_mean, factors.init_cov
+        self.weights = weights = Weights(*map(_whole_tiles, matrices), *map(np.array, noise))
+        self.belief = Belief(
+            mean=aligned_zeros(len(weights.outer), LANES),
+            cov=aligned_zeros(d, d, LANES),
+            cost=aligned_zeros(LANES),
+            volume=aligned_zeros(LANES),
+            arguments=aligned_zeros(len(weights.inner), LANES),
+            features=aligned_zeros(P + sources, LANES),
+            slopes=aligned_zeros(P + 1, LANES),
+            half=aligned_zeros(d, d, LANES),
+        )
+        self.belief.features[-1] = self.belief.slopes[-1] = 1
+        self.record = Record(
+            means=aligned_zeros(states, sources, LANES),
+            variances=aligned_zeros(states, d, LANES),
+            innovations=aligned_zeros(values, N, LANES),
+            spreads=aligned_zeros(values, N, LANES),
+            weights=aligned_zeros(gains, N, LANES),
+            gains=aligned_zeros(gains, N, d, LANES),
+            jacobians=aligned_zeros(gains, len(weights.bends), LANES),
+            carried=aligned_zeros(gains, LANES),
+        )
+        self.restart()
+
+    def restart(self) -> None:
+        self.belief.mean[: len(self.weights.Q)] = self.weights.init_mean[:, None]
+        self.belief.cov[:] = self.weights.init_cov[..., None]
+        self.belief.cost[:], self.belief.volume[:] = 0, 1
+
+    def advance(self, data: Float[Array, "time channel+input lane"]) -> None:
+        filter_steps(self.weights, self.belief, data, self.record)
+
+    def log_evidence(self, group: Group) -> Float[Array, " window"]:
+        """Once the filter has seen all of the group's data."""
+        with np.errstate(all="ignore"):
+            cost = self.belief.cost + np.log(self.belief.volume) + np.log(2 * np.pi) * group.counts
+        return np.where(np.isfinite(cost), -cost / 2, -np.inf)[: len(group.members)]
+
+
+class Linearizer:
+    """Sums the score and the Gauss–Newton rows' squares over groups, in bounded memory."""
+
+    def __init__(self, factors: Factors, stride: int, only_V: bool, precise: bool) -> None:
+        d, P, N = factors.n_states, factors.n_gates, factors.n_channels
+        sources = factors.U.shape[1] + 1
+        self._n_gates, self._precise = P, precise
+        self._blocks = max(2, _STEPS_AT_ONCE // stride)
+        steps, longest = (self._blocks + 1) * stride, 2 * stride
+        self._filter = LaneFilter(factors, steps, steps, steps)
+        self._room = aligned_zeros(2, d + 1 + N, d, LANES)
+        self._jumps = Jumps(
+            psi=_single(steps * (d + 1), d, LANES),
+            phi=_single(self._blocks, d + 1 + N, d, LANES),
+            sources=_single(steps, sources, LANES),
+        )
+        inner_rows, gates, features = (
+            sources * (not only_V),
+            whole_lanes(P),
+            whole_lanes(P + sources),
+        )
+        kept = np.concatenate(
+            [np.arange(whole_lanes(n)) < n for n in [P] * inner_rows + [P + sources] * d]
+        )
+        starts = np.arange(0, len(kept), LANES)
+        moved, pulls = _single(d + 1 + N, len(kept)), _single(longest, d + 1, gates)
+        self._carried = Sensitivities(
+            S=_single(LANES, d, len(kept)),
+            score=_single(len(kept)),
+            inner=pad_to(factors.inner.T, sources, gates, dtype=np.float32),
+            outer=pad_to(factors.outer, d, gates, dtype=np.float32),
+            pieces=np.c_[starts, np.cumsum(kept)[starts] - 1],
+            moved=moved,
+            moved_inner=moved[:, : inner_rows * gates].reshape(len(moved), inner_rows, gates),
+            moved_outer=moved[:, inner_rows * gates :].reshape(len(moved), d, features),
+            features=_single(longest, features),
+            slopes=_single(longest, gates),
+            pulls=pulls.reshape(longest * (d + 1), gates),
+            pulls_by_step=pulls,
+        )
+        n, inner = int(kept.sum()), np.arange(inner_rows * P).reshape(inner_rows, P)
+        self._kept = kept
+        self._order = np.r_[inner[:-1].T.ravel(), inner[-1:].ravel(), inner.size : n]
+        self._score, self._matrix = np.zeros(len(kept)), np.zeros((n, n))
+        self._enough, self._filled = max(_LEAST_ROWS, n), 0
+        self._rows = _single(self._enough + self._blocks * N * LANES, whole_lanes(n) + LANES)
+
+    def add(self, group: Group, marks: Int[Array, " mark"]) -> Float[Array, " window"]:
+        """Take in a group, with the matrix from the steps `marks`, and return its log evidence."""
+        self._filter.restart()
+        self._carried.S[:] = 0
+        # S is 0 at the first step, so a block that starts there adds nothing to the matrix.
+        edges = np.unique(np.r_[0, marks[marks < len(group.data)], len(group.data)])
+        for first in range(0, len(edges) - 1, self._blocks):
+            start, part = edges[first], edges[first : first + self._blocks + 1] - edges[first]
+            self._filter.advance(group.data[start : start + part[-1]])
+            find_jumps(self._filter.record, part, self._room, self._jumps)
+            where = part, group.lengths - start, self._n_gates
+            self._filled = jump(self._jumps, *where, self._carried, self._rows, self._filled)
+            self._score += self._carried.score
+            self._carried.score[:] = 0
+            if self._filled >= self._enough:
+                self._square_rows()
+        return self._filter.log_evidence(group)
+
+    def _square_rows(self) -> None:
+        rows = self._rows[: self._filled, : len(self._matrix)]
+        rows = rows.astype(np.float64) if self._precise else rows
+        self._matrix += rows.T @ rows
+        self._filled = 0
+
+    def sums(self) -> tuple[Float[Array, " weight"], Float[Array, "weight weight"]]:
+        """The score and the matrix, in the order of theta."""
+        self._square_rows()
+        order = self._order
+        return self._score[self._kept][order], self._matrix.take(order, 0).take(order, 1)
+
+
+def _single(*shape: int) -> Array:
+    return aligned_zeros(*shape, dtype=np.float32)

@@ -1,0 +1,82 @@
+"""The almost-linear RNN that runs exactly as a factored model with piecewise-linear gates.
+
+Its units are the d states and then, gate by gate, the gate's argument less each of its thresholds.
+Those units are an affine function of the states, z = L x + offset, so W has rank d.
+"""
+
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from palrnn.models.factors import Factors, States
+from palrnn.support.arrays import Array
+from palrnn.support.errors import InputError
+
+MAX_TWIN = 4096
+_TOLERANCE = 1e-10
+# A model must have gate noise and process noise on each unit. The twin's rounding stands for both.
+_NO_NOISE = 1e-6
+
+
+def thresholds(pieces: int) -> Float[Array, " piece"]:
+    return (2 * np.arange(pieces) + 1) / pieces - 1
+
+
+def lift(factors: Factors, x: States) -> Float[Array, "... latent"]:
+    """The twin's units at these states."""
+    gated = factors.arguments(x)[..., None] - thresholds(factors.pieces)
+    return np.concatenate([x, gated.reshape(*x.shape[:-1], -1)], axis=-1)
+
+
+def twin_fields(factors: Factors) -> dict[str, Any]:
+    """The twin as arguments of `Model`, without the data's scaling."""
+    if factors.n_inputs:
+        raise InputError("a model file cannot hold factors with inputs")
+    if (size := _size(factors)) > MAX_TWIN:
+        raise InputError(f"the twin would have {size} latent units, past the limit of {MAX_TWIN}")
+    (A, W, h), L = _weights(factors), _lifting(factors)
+    n_gated = size - factors.n_states
+    return {
+        "A": A,
+        "W": W,
+        "h": h,
+        "B": L.T[: factors.n_channels],
+        "n_gated": n_gated,
+        "Q": np.r_[factors.Q, np.full(n_gated, _NO_NOISE**2)],
+        "R": factors.R,
+        "gate_noise": _NO_NOISE,
+        "init_mean": lift(factors, factors.init_mean),
+        "init_cov": L @ factors.init_cov @ L.T,
+    }
+
+
+def is_twin(
+    factors: Factors, A: Array, W: Array, h: Array, n_gated: int, tolerance: float = _TOLERANCE
+) -> bool:
+    """Whether the weights are those of the factors' twin, up to a share of each one's largest."""
+    size = _size(factors)
+    shapes = A.shape, W.shape, h.shape, n_gated + factors.n_states
+    if factors.n_inputs or shapes != ((size,), (size, size), (size,), size):
+        return False
+    return all(
+        np.abs(given - true).max() <= tolerance * np.abs(given).max()
+        for given, true in zip((A, W, h), _weights(factors), strict=True)
+    )
+
+
+def _size(factors: Factors) -> int:
+    return factors.n_states + factors.pieces * factors.n_gates
+
+
+def _lifting(factors: Factors) -> Float[Array, "latent state"]:
+    return np.r_[np.eye(factors.n_states), np.repeat(factors.U, factors.pieces, axis=0)]
+
+
+def _weights(factors: Factors) -> tuple[Array, Array, Array]:
+    d, linear = factors.n_states, factors.linear
+    gates = np.repeat(factors.outer / factors.pieces, factors.pieces, axis=1)
+    W = _lifting(factors) @ np.c_[linear[:, :d], gates]
+    # A carries the states over, so that their small changes keep their digits in single precision.
+    W[:d, :d] = factors.V[:, factors.n_gates : -1]
+    return (np.arange(len(W)) < d).astype(float), W, lift(factors, linear[:, -1])
