@@ -165,7 +165,7 @@ def filter_windows(
     for group in groups(factors, windows, inputs):
         lanes.restart()
         record, size = lanes.record, len(group.members)
-        recorded = record.means[:, :d], record.variances, record.innovations, record.spreads
+        recorded = record.means, record.variances, record.innovations, record.spreads
         kept = [np.empty((size, len(group.data), width)) for width in (d, d, N, N)]
         start = 0
         for stop in np.union1d(group.lengths, np.arange(0, len(group.data), _STEPS_AT_ONCE)):

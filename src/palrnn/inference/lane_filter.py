@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from palrnn.kernels.extended import TILE_ROWS, Belief, Record, Weights, filter_steps
-from palrnn.kernels.lanes import LANES, whole_lanes
+from palrnn.kernels.lanes import LANES
 from palrnn.kernels.sensitivities import Jumps, Sensitivities, find_jumps, jump
 from palrnn.kernels.simd import aligned_zeros
 from palrnn.models.factors import Factors
@@ -17,7 +17,8 @@ from palrnn.support.errors import InputError
 
 # The filter's record of this many steps stays in the cache until the sensitivities have used it.
 _STEPS_AT_ONCE = 64
-_LEAST_ROWS = 768
+_LEAST_ROWS = 1024
+_GATES_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class LaneFilter:
         )
         self.belief.features[-1] = self.belief.slopes[-1] = 1
         self.record = Record(
-            means=aligned_zeros(states, sources, LANES),
+            means=aligned_zeros(states, d, LANES),
             variances=aligned_zeros(states, d, LANES),
             innovations=aligned_zeros(values, N, LANES),
             spreads=aligned_zeros(values, N, LANES),
@@ -92,6 +93,8 @@ class LaneFilter:
             gains=aligned_zeros(gains, N, d, LANES),
             jacobians=aligned_zeros(gains, len(weights.bends), LANES),
             carried=aligned_zeros(gains, LANES),
+            features=_single(gains, P + sources, LANES),
+            slopes=_single(gains, P, LANES),
         )
         self.restart()
 
@@ -114,79 +117,77 @@ class Linearizer:
     """Sums the score and the Gauss–Newton rows' squares over groups, in bounded memory."""
 
     def __init__(self, factors: Factors, stride: int, only_V: bool, precise: bool) -> None:
-        d, P, N = factors.n_states, factors.n_gates, factors.n_channels
-        sources = factors.U.shape[1] + 1
-        self._n_gates, self._precise = P, precise
-        self._blocks = max(2, _STEPS_AT_ONCE // stride)
+        d, N, sources = factors.n_states, factors.n_channels, factors.U.shape[1] + 1
+        gates = 0 if only_V else factors.n_gates
+        n, inner = gates * sources + factors.V.size, np.arange(gates * sources).reshape(-1, sources)
+        self._order = np.r_[inner[:, :-1].ravel(), inner[:, -1], inner.size : n]
+        self._channels, self._blocks = N, max(1, _STEPS_AT_ONCE // stride)
         steps, longest = (self._blocks + 1) * stride, 2 * stride
-        self._filter = LaneFilter(factors, steps, steps, steps)
+        self._filter = LaneFilter(factors, 1, steps, steps)
         self._room = aligned_zeros(2, d + 1 + N, d, LANES)
         self._jumps = Jumps(
-            psi=_single(steps * (d + 1), d, LANES),
-            phi=_single(self._blocks, d + 1 + N, d, LANES),
-            sources=_single(steps, sources, LANES),
+            psi=_single(d, _odd(steps * (d + 1)), LANES),
+            phi=_single(self._blocks, d + 1 + N, d + 1, LANES),
         )
-        inner_rows, gates, features = (
-            sources * (not only_V),
-            whole_lanes(P),
-            whole_lanes(P + sources),
-        )
-        kept = np.concatenate(
-            [np.arange(whole_lanes(n)) < n for n in [P] * inner_rows + [P + sources] * d]
-        )
-        starts = np.arange(0, len(kept), LANES)
-        moved, pulls = _single(d + 1 + N, len(kept)), _single(longest, d + 1, gates)
         self._carried = Sensitivities(
-            S=_single(LANES, d, len(kept)),
-            score=_single(len(kept)),
-            inner=pad_to(factors.inner.T, sources, gates, dtype=np.float32),
-            outer=pad_to(factors.outer, d, gates, dtype=np.float32),
-            pieces=np.c_[starts, np.cumsum(kept)[starts] - 1],
-            moved=moved,
-            moved_inner=moved[:, : inner_rows * gates].reshape(len(moved), inner_rows, gates),
-            moved_outer=moved[:, inner_rows * gates :].reshape(len(moved), d, features),
-            features=_single(longest, features),
-            slopes=_single(longest, gates),
-            pulls=pulls.reshape(longest * (d + 1), gates),
-            pulls_by_step=pulls,
+            S=_single(2, d + 1, _odd(n), LANES),
+            outer=_single(gates, d, LANES),
+            pulls=_single(_GATES_AT_ONCE, _odd(longest * (d + 1)), LANES),
+            sloped=_single(longest, sources, LANES),
         )
-        n, inner = int(kept.sum()), np.arange(inner_rows * P).reshape(inner_rows, P)
-        self._kept = kept
-        self._order = np.r_[inner[:-1].T.ravel(), inner[-1:].ravel(), inner.size : n]
-        self._score, self._matrix = np.zeros(len(kept)), np.zeros((n, n))
-        self._enough, self._filled = max(_LEAST_ROWS, n), 0
-        self._rows = _single(self._enough + self._blocks * N * LANES, whole_lanes(n) + LANES)
+        self._carried.outer[:] = factors.outer.T[:gates, :, None]
+        self._score, self._matrix = np.zeros((n, LANES)), np.zeros((n, n))
+        self._square = np.empty((n, n), np.float64 if precise else np.float32)
+        self._enough, self._filled = max(_LEAST_ROWS, 2 * n) // LANES, 0
+        self._rows = _single(n, _odd(self._enough + self._blocks * N), LANES)
+        self._in_window = np.zeros(self._rows.shape[1:], bool)
 
     def add(self, group: Group, marks: Int[Array, " mark"]) -> Float[Array, " window"]:
         """Take in a group, with the matrix from the steps `marks`, and return its log evidence."""
         self._filter.restart()
-        self._carried.S[:] = 0
+        S, record, now, N = self._carried.S, self._filter.record, 0, self._channels
+        S[now] = 0
         # S is 0 at the first step, so a block that starts there adds nothing to the matrix.
         edges = np.unique(np.r_[0, marks[marks < len(group.data)], len(group.data)])
+        in_window = np.repeat(edges[:-1], N)[:, None] < pad_to(group.lengths, LANES)
         for first in range(0, len(edges) - 1, self._blocks):
             start, part = edges[first], edges[first : first + self._blocks + 1] - edges[first]
             self._filter.advance(group.data[start : start + part[-1]])
-            find_jumps(self._filter.record, part, self._room, self._jumps)
-            where = part, group.lengths - start, self._n_gates
-            self._filled = jump(self._jumps, *where, self._carried, self._rows, self._filled)
-            self._score += self._carried.score
-            self._carried.score[:] = 0
+            find_jumps(record, part, self._room, self._jumps)
+            new = slice(self._filled, self._filled + (len(part) - 1) * N)
+            now = jump(
+                record, part, self._jumps, self._carried, now, self._rows[:, new].swapaxes(0, 1)
+            )
+            self._in_window[new], self._filled = (
+                in_window[first * N :][: self._blocks * N],
+                new.stop,
+            )
+            self._score += S[now, -1, : len(self._score)]
+            S[now, -1] = 0
             if self._filled >= self._enough:
                 self._square_rows()
         return self._filter.log_evidence(group)
 
     def _square_rows(self) -> None:
-        rows = self._rows[: self._filled, : len(self._matrix)]
-        rows = rows.astype(np.float64) if self._precise else rows
-        self._matrix += rows.T @ rows
+        used = self._in_window[: self._filled].ravel()
+        rows = self._rows.reshape(len(self._rows), -1)[:, : len(used)]
+        if used.sum() < 0.7 * len(used):  # The others are 0, and now enough to repay a copy.
+            rows = rows.compress(used, axis=1)
+        rows = rows.astype(self._square.dtype, copy=False)
+        self._matrix += np.matmul(rows, rows.T, out=self._square)
         self._filled = 0
 
     def sums(self) -> tuple[Float[Array, " weight"], Float[Array, "weight weight"]]:
         """The score and the matrix, in the order of theta."""
         self._square_rows()
         order = self._order
-        return self._score[self._kept][order], self._matrix.take(order, 0).take(order, 1)
+        return self._score.sum(axis=1)[order], self._matrix.take(order, 0).take(order, 1)
 
 
 def _single(*shape: int) -> Array:
     return aligned_zeros(*shape, dtype=np.float32)
+
+
+def _odd(vectors: int) -> int:
+    """Rows of an odd number of vectors spread over all of the cache's sets."""
+    return vectors | 1

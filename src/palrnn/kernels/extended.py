@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from palrnn.kernels.constants import HUBER, LOST_VARIANCE
 from palrnn.kernels.jit import hot_loop
-from palrnn.kernels.lanes import LANES, anywhere, clip, lanes, root, where, zeros
+from palrnn.kernels.lanes import LANES, anywhere, clip, keep_rolled, lanes, root, where, zeros
 from palrnn.kernels.simd import product
 from palrnn.support.arrays import Array
 
@@ -54,10 +54,11 @@ class Record(NamedTuple):
     """What each step did. An array with one time step keeps the last step only.
 
     `weights` is Huber's weight over the innovation's variance, and 0 for a missing value. `carried`
-    is 0 where the filter starts afresh after this step, and otherwise 1.
+    is 0 where the filter starts afresh after this step, and otherwise 1. The features and slopes
+    are in single precision, and are kept only along with the gains of several steps.
     """
 
-    means: Float[Array, "#time source lane"]
+    means: Float[Array, "#time state lane"]
     variances: Float[Array, "#time state lane"]
     innovations: Float[Array, "#time channel lane"]
     spreads: Float[Array, "#time channel lane"]
@@ -65,6 +66,8 @@ class Record(NamedTuple):
     gains: Float[Array, "#time channel state lane"]
     jacobians: Float[Array, "#time state*state lane"]
     carried: Float[Array, "#time lane"]
+    features: Float[Array, "#time feature lane"]
+    slopes: Float[Array, "#time gate lane"]
 
 
 @hot_loop
@@ -72,6 +75,7 @@ def filter_steps(
     model: Weights, belief: Belief, data: Float[Array, "time channel+input lane"], record: Record
 ) -> None:
     """Observe each row of `data`, and predict the next."""
+    keep_rolled()
     d, N, P = len(model.Q), len(model.R), len(belief.slopes) - 1
     sources = belief.features[P:]
     y, x, cov, half = lanes(data), lanes(belief.mean), lanes(belief.cov), lanes(belief.half)
@@ -114,13 +118,12 @@ def filter_steps(
                     cov[i, j] -= gain * half[0, j]
         for i in range(d):
             features[P + i] = x[i]
+            lanes(record.means)[at_state, i] = x[i]
             lanes(record.variances)[at_state, i] = cov[i, i]
             for j in range(i):
                 cov[j, i] = cov[i, j]
         for k in range(data.shape[1] - N):
             features[P + d + k] = y[t, N + k]
-        for k in range(len(sources)):
-            lanes(record.means)[at_state, k] = features[P + k]
 
         _multiply(belief.arguments, model.inner, sources)
         for p in range(P):
@@ -128,6 +131,11 @@ def filter_steps(
             slope = clip(0.5 * argument + 0.5, 0.0, 1.0)
             lanes(belief.slopes)[p] = slope
             features[p] = slope * (argument + 1.0 - slope)
+        if len(record.gains) > 1:
+            for k in range(len(belief.features)):
+                lanes(record.features)[at, k] = features[k]
+            for p in range(P):
+                lanes(record.slopes)[at, p] = lanes(belief.slopes)[p]
         _multiply(belief.mean, model.outer, belief.features)
         _multiply(record.jacobians[at], model.bends, belief.slopes)
         for i in range(d):

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from palrnn.kernels.jit import hot_loop
-from palrnn.kernels.lanes import LANES, ceiling, clip, lanes, total, zeros
+from palrnn.kernels.lanes import LANES, ceiling, clip, keep_rolled, lanes, total, zeros
 from palrnn.kernels.rollout import DIVERGENCE_BOUND
 from palrnn.support.arrays import Array
 
@@ -28,6 +28,7 @@ def run(
 
     Each new state is added to its row of `states`, which may hold process noise.
     """
+    keep_rolled()
     d, P = outer.shape
     for t in range(len(states)):
         for k in range(inputs.shape[1]):
@@ -71,6 +72,7 @@ def stretch(
 
     `outer` weighs a single ReLU of each gate.
     """
+    keep_rolled()
     (count, d), P = frame.shape, len(values)
     for t in range(len(levels)):
         for row in range(count):

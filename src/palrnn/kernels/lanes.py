@@ -207,3 +207,18 @@ def zeros(_context: Any) -> Any:
     """Zeros in double precision, to start a sum."""
     kind = _Vector(types.float64)
     return kind(), lambda context, *_: context.get_value_type(kind)(None)
+
+
+@intrinsic
+def keep_rolled(_context: Any) -> Any:
+    """Keep LLVM from unrolling the calling function's loops, and from inlining the function.
+
+    Loops over a few states are too short to repay it, and it triples the time to compile.
+    """
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        builder.function.attributes.add("optsize")
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.void(), generate

@@ -46,7 +46,7 @@ def product(accumulate: bool, tiles: Tiles | None = None) -> Any:
 
     def typer(_context: Any, out: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            _ProductWriter(context, builder, signature, arguments, accumulate).write(tiles)
+            ProductWriter(context, builder, signature, arguments, accumulate).write(tiles)
             return context.get_dummy_value()
 
         return types.void(out, left, right), generate
@@ -54,7 +54,7 @@ def product(accumulate: bool, tiles: Tiles | None = None) -> Any:
     return intrinsic(typer)
 
 
-class _ProductWriter:
+class ProductWriter:
     """Emits out (+)= left @ right.
 
     `left` may have any strides and gives the numbers of rows and terms. The rows of `out` and
@@ -83,11 +83,11 @@ class _ProductWriter:
         heights, vectors = tiles or _TILES[VECTOR_BYTES, self.itemsize]
         n_rows = self.builder.extract_value(self.left.shape, 0)
         n_columns = self.builder.extract_value(self.out.shape, 1)
-        for column, width in self._blocks(n_columns, (vectors * self.lanes, self.lanes)):
-            for row, height in self._blocks(n_rows, heights):
+        for column, width in self.blocks(n_columns, (vectors * self.lanes, self.lanes)):
+            for row, height in self.blocks(n_rows, heights):
                 self._tile(row, height, column, width // self.lanes)
 
-    def _blocks(self, total: Any, sizes: tuple[int, ...]) -> Any:
+    def blocks(self, total: Any, sizes: tuple[int, ...]) -> Any:
         """Open one loop for each block size in turn, which together cover `total`."""
         build, start = self.builder, total.type(0)
         for size in sizes:
@@ -117,7 +117,7 @@ class _ProductWriter:
         for cell in cells:
             build.store(build.load(sums[cell]), targets[cell], align=self.itemsize)
 
-    def _address(self, array: Any, row: Any, column_bytes: Any, pointee: Any) -> Any:
+    def address(self, array: Any, row: Any, column_bytes: Any, pointee: Any) -> Any:
         build = self.builder
         offset = build.add(build.mul(row, build.extract_value(array.strides, 0)), column_bytes)
         base = build.bitcast(array.data, ir.IntType(8).as_pointer())
@@ -125,7 +125,7 @@ class _ProductWriter:
 
     def _vector_at(self, array: Any, row: Any, column: Any) -> Any:
         column_bytes = self.builder.mul(column, column.type(self.itemsize))
-        return self._address(array, row, column_bytes, self.vector)
+        return self.address(array, row, column_bytes, self.vector)
 
     def _load(self, pointer: Any) -> Any:
         return self.builder.load(pointer, align=self.itemsize)
@@ -133,7 +133,7 @@ class _ProductWriter:
     def _broadcast(self, row: Any, term: Any) -> Any:
         build, index = self.builder, ir.IntType(32)
         column_bytes = build.mul(term, build.extract_value(self.left.strides, 1))
-        value = build.load(self._address(self.left, row, column_bytes, self.scalar))
+        value = build.load(self.address(self.left, row, column_bytes, self.scalar))
         first = build.insert_element(self.vector(ir.Undefined), value, index(0))
         return build.shuffle_vector(first, first, ir.VectorType(index, self.lanes)(None))
 
