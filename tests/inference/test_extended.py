@@ -20,6 +20,8 @@ from palrnn.inference.extended import (
     scale_noise,
 )
 from palrnn.inference.extended_definition import filter_window
+from palrnn.inference.forecast import forecast
+from palrnn.models.model import as_model
 from palrnn.support.errors import InputError
 
 
@@ -136,11 +138,9 @@ def test_kernels_match_the_definition(seed, channels, hidden, gates, n_inputs, s
 def test_innovations_give_the_evidence_and_the_prediction_continues_the_filter():
     factors = random_factors(1)
     values = simulate_factors(factors, 600, 0)
-    values[7, 1] = np.nan
+    values[7, 1], values[90, 0] = np.nan, 20
     whole, first = filtered(factors, values), filtered(factors, values[:300])
-    spreads = whole.innovation_variances
-    density = -np.nansum(whole.innovations**2 / spreads + np.log(2 * np.pi * spreads)) / 2
-    assert density == pytest.approx(log_evidence(factors, [values])[0])
+    assert whole.increments.sum() == pytest.approx(log_evidence(factors, [values])[0])
     later = replace(factors, init_mean=first.prediction, init_cov=first.covariance)
     assert_close(filtered(later, values[300:]).means, whole.means[300:], 1e-12)
 
@@ -199,3 +199,15 @@ def test_data_of_the_wrong_shape_are_refused():
         log_evidence(random_factors(0), [np.zeros((5, 3))])
     with pytest.raises(InputError, match="1 inputs"):
         log_evidence(random_factors(0, inputs=1), [np.zeros((5, 2))])
+
+
+def test_a_linear_models_forecast_has_the_exact_conditional_law():
+    factors, members = random_factors(7, gates=0), 20_000
+    history, (mean, cov) = simulate_factors(factors, 6, 0), joint_law(factors, 9)
+    gain = np.linalg.solve(cov[:12, :12], cov[:12, 12:]).T
+    centre = mean[12:] + gain @ (history.ravel() - mean[:12])
+    root = np.linalg.cholesky(cov[12:, 12:] - gain @ cov[:12, 12:])
+    ensemble = forecast(as_model(factors), history, 3, members, seed=0).reshape(members, 6)
+    white = np.linalg.solve(root, (ensemble - centre).T)
+    assert np.abs(white.mean(axis=1)).max() < 4 / np.sqrt(members)
+    assert np.abs(np.cov(white) - np.eye(6)).max() < 4 * np.sqrt(2 / members)

@@ -11,11 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from palrnn.dynamics.factored import fixed_states, free_run, lyapunov_exponents
+from palrnn.dynamics.factored import fixed_states, free_run, lyapunov_exponents, settled_states
+from palrnn.dynamics.regions import fixed_points, visited_regions
 from palrnn.dynamics.rollouts import draw_starts, run_orbit
 from palrnn.models.factors import Factors, gate_values
 from palrnn.models.model import as_model
 from palrnn.models.model_file import load_model, save_model
+from palrnn.models.state_dict import load_state_dict, save_state_dict
+from palrnn.models.twin import factors_of, thresholds
 from palrnn.support.errors import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -137,3 +140,37 @@ def test_a_stored_file_of_format_2_opens_whole():
     assert_array_equal(np.r_[model.factors.Q, model.factors.starts[0]], [1e-4, 1e-4, 0.1, 0.1])
     # From 0, the gate is the mean of ReLU(±1/2), and x' = 1 − 3.4 / 4.
     assert_allclose(run_orbit(model, model.init_mean, 1).values, [[0.15]])
+
+
+@pytest.mark.parametrize(("gates", "pieces"), [(1, 1), (6, 8), (40, 15)])
+def test_an_exported_twin_gets_its_factors_back(tmp_path, gates, pieces):
+    model = as_model(random_factors(4, gates=gates, pieces=pieces))
+    save_state_dict(model, tmp_path / "twin.pt")
+    factors = load_state_dict(tmp_path / "twin.pt", model.n_gated).factors
+    assert factors.pieces == pieces
+    assert_allclose(factors.theta, model.theta, atol=1e-5)
+    trained = model.W.copy()
+    trained[-1, -1] += 1e-3
+    assert pieces == 1 or factors_of(model.A, trained, model.h, model.n_gated, 2) is None
+
+
+def test_regions_and_fixed_points_are_those_of_the_plain_twin():
+    model = as_model(replace(lozi(), U=[[30, 0]], V=lozi().V / [30, 1, 1, 1], pieces=4))
+    found, plain = visited_regions(model, 3000), replace(model, factors=None)
+    assert len(found.patterns) > 2
+    opened = 30 * found.values > thresholds(4)
+    assert_array_equal(found.patterns[found.labels], opened)
+    assert found.transitions[:, 2].sum() == (opened[1:] != opened[:-1]).any(axis=1).sum()
+    own, exhaustive = (sorted(fixed_points(m), key=lambda p: p.state[0]) for m in (model, plain))
+    assert len(own) == 2
+    for point, true in zip(own, exhaustive, strict=True):
+        assert_allclose(point.state, true.state)
+        assert_array_equal(point.pattern, true.pattern)
+        assert_allclose(point.eigenvalues, true.eigenvalues[:2])
+
+
+def test_settled_states_lie_in_the_basin():
+    wide = replace(lozi(), init_cov=9 * np.eye(2))
+    starts = settled_states(wide)
+    assert len(starts) == 4
+    assert not any(free_run(wide, start, 1000).diverged for start in starts)

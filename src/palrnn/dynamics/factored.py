@@ -17,6 +17,8 @@ from palrnn.support.seeds import generator
 
 _NEWTON_STEPS = 40
 _FARTHEST = 1e9
+_SETTLING_STEPS = 1_000
+_NEAR_THE_DATA = 30.0  # Standard deviations.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,18 @@ def lyapunov_exponents(
     """Per step and descending, or NaN if the run diverged."""
     growth = log_stretches(factors, orbit.levels, count)[burn_in:].mean(axis=0)
     return np.full_like(growth, np.nan) if orbit.diverged else -np.sort(-growth)
+
+
+def settled_states(factors: Factors, count: int = 4) -> Float[Array, "start state"]:
+    """Ends of free runs from draws of the first state: up to `count`, of those that move most."""
+    law, rng = (factors.init_mean, factors.init_cov), generator("settled states")
+    ends, spreads = [], []
+    for start in rng.multivariate_normal(*law, 16 * count, check_valid="ignore"):
+        late = free_run(factors, start, 2 * _SETTLING_STEPS).states[_SETTLING_STEPS:]
+        if np.abs(late[:, : factors.n_channels]).max() < _NEAR_THE_DATA:
+            ends.append(late[-1])
+            spreads.append(late[:, : factors.n_channels].std(axis=0).sum())
+    return np.array(ends)[np.argsort(spreads)[::-1][:count]]
 
 
 def fixed_states(

@@ -5,14 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from palrnn.dynamics.factored import fixed_states, free_run
 from palrnn.dynamics.rollouts import draw_starts, run_orbit
+from palrnn.models.factors import Factors
 from palrnn.models.model import Model
+from palrnn.models.twin import lift
 from palrnn.support.arrays import Array, Trials
+from palrnn.support.seeds import generator
 
 EXHAUSTIVE_GATES = 12
 _MOST_SEARCHED = 2_000
 _SEARCH_DEPTH = 10
 _BOUNDARY = 1e-9
+_NEWTON_STARTS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +38,10 @@ class Regions:
 
 @dataclass(frozen=True, eq=False)
 class FixedPoint:
-    """A fixed point of the core, with its Jacobian's eigenvalues by descending modulus."""
+    """A fixed point of the core, with its Jacobian's eigenvalues by descending modulus.
+
+    With factors these are the d eigenvalues of the states. The twin's others are all 0.
+    """
 
     state: Array
     pattern: Array
@@ -74,16 +82,26 @@ def visited_regions(
     values, gates = orbit.values[burn_in:-1], orbit.gates[burn_in + 1 :]
     finite = np.isfinite(values[:, 0])
     values, gates = values[finite], gates[finite]
-    keys = np.packbits(np.c_[gates, np.ones(len(gates), bool)], axis=1)
+    closing = np.ones(len(gates), gates.dtype)  # A key cannot be empty.
+    keys = np.c_[gates, closing] if model.factors else np.packbits(np.c_[gates, closing], axis=1)
+    keys = np.ascontiguousarray(keys)
     _, first, labels, counts = np.unique(
         keys.view(f"V{keys.shape[1]}").ravel(), True, True, return_counts=True
     )
     order = np.argsort(-counts, kind="stable")
     labels = np.argsort(order)[labels]
-    moves = np.c_[labels[:-1], labels[1:]]
-    pairs, times = np.unique(moves[moves[:, 0] != moves[:, 1]], axis=0, return_counts=True)
+    moves = (labels[:-1] * len(order) + labels[1:])[labels[:-1] != labels[1:]]
+    moves, times = np.unique(moves, return_counts=True)
+    pairs, patterns = np.transpose(np.divmod(moves, len(order))), gates[first[order]]
+    if model.factors:
+        opened = patterns[..., None] > np.arange(model.factors.pieces, dtype=np.uint8)
+        patterns = opened.reshape(len(patterns), model.n_gated)
     occupancy = counts[order] / max(len(labels), 1)
-    return Regions(gates[first[order]], occupancy, np.c_[pairs, times], values, labels)
+    return Regions(patterns, occupancy, np.c_[pairs, times], values, labels)
+
+
+def searches_every_region(model: Model) -> bool:
+    return model.n_gated <= (0 if model.factors else EXHAUSTIVE_GATES)
 
 
 def fixed_points(model: Model, patterns: Array | None = None) -> list[FixedPoint]:
@@ -91,10 +109,12 @@ def fixed_points(model: Model, patterns: Array | None = None) -> list[FixedPoint
 
     Up to EXHAUSTIVE_GATES gates every region is tried. Beyond that the search starts from
     `patterns` (K, P), say the visited ones, and moves to the region where each solution lies;
-    it can miss points.
+    it can miss points. With factors, it starts from states on and around the attractor.
     """
+    if model.factors:
+        return _factored_points(model, model.factors)
     P = model.n_gated
-    if P <= EXHAUSTIVE_GATES:
+    if searches_every_region(model):
         queue = list(itertools.product((False, True), repeat=P))
     else:
         given = [] if patterns is None else patterns[: _MOST_SEARCHED // 4].astype(bool).tolist()
@@ -117,6 +137,21 @@ def fixed_points(model: Model, patterns: Array | None = None) -> list[FixedPoint
                 found.append(FixedPoint(state, gates, eigenvalues[np.argsort(-abs(eigenvalues))]))
         if len(tried) > _MOST_SEARCHED:
             break
+    return found
+
+
+def _factored_points(model: Model, factors: Factors) -> list[FixedPoint]:
+    rng, start = generator("fixed points"), draw_starts(model, 1, 0)[0, : factors.n_states]
+    law = factors.init_mean, 4 * factors.init_cov
+    around = rng.multivariate_normal(*law, _NEWTON_STARTS, check_valid="ignore")
+    visited = rng.choice(free_run(factors, start, 50 * _NEWTON_STARTS).states, _NEWTON_STARTS)
+    states = fixed_states(factors, np.r_[visited[np.isfinite(visited[:, 0])], around])
+    found = []
+    for x in states[np.argsort(np.linalg.norm(states, axis=1))]:
+        z, values = lift(factors, x), np.linalg.eigvals(factors.jacobian(x, twin=True))
+        found.append(
+            FixedPoint(z, model.gated(z) > 0, values.astype(complex)[np.argsort(-abs(values))])
+        )
     return found
 
 

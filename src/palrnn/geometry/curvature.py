@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from palrnn.geometry.factored import filter_traces, forced_traces
 from palrnn.geometry.itf_curvature import itf_traces
 from palrnn.geometry.louis import WindowTraces, louis_traces
 from palrnn.geometry.paths import draw_paths
 from palrnn.inference.batch import Batch
-from palrnn.inference.engines import engine_for, model_window_pairs
+from palrnn.inference.engines import Engine, engine_for, model_window_pairs
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.curvature import CurvatureSettings
-from palrnn.support.arrays import Trials
+from palrnn.support.arrays import Trials, WindowStack
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed
 
@@ -68,6 +69,24 @@ def estimate_curvature(
     if not models:
         return []
     windows, engine = Windows(trials, settings.window).tile(settings.windows), engine_for(device)
+    plain = [run for run in zip(models, taus, seeds, strict=True) if not run[0].factors]
+    sampled = _over_gate_paths(plain, windows, settings, engine) if plain else []
+    with np.errstate(all="ignore"):
+        return [
+            _summarise(model, [filter_traces(own, windows)], forced_traces(own, windows, tau))
+            if (own := model.factors)
+            else sampled.pop(0)
+            for model, tau in zip(models, taus, strict=True)
+        ]
+
+
+def _over_gate_paths(
+    runs: Sequence[tuple[Model, int, int]],
+    windows: WindowStack,
+    settings: CurvatureSettings,
+    engine: Engine,
+) -> list[Curvature]:
+    models, taus, seeds = zip(*runs, strict=True)
     traces: list[list[WindowTraces]] = [[] for _ in models]
     groups = model_window_pairs(engine, models, windows, settings.paths)
     with progress("Curvature", len(models) * len(windows)) as advance, np.errstate(all="ignore"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.linalg
 
+from palrnn.geometry.factored import whole_matrices
 from palrnn.geometry.itf_curvature import itf_factors, precisions
 from palrnn.geometry.louis import louis_matrices, reweighted_louis_matrices
 from palrnn.geometry.paths import Paths, draw_paths
@@ -116,6 +117,9 @@ def complete_matrices(
 ) -> dict[str, Array]:
     """All curvatures as D × D matrices over θ. Each weight costs a gradient along every path."""
     windows = Windows(trials, settings.window).tile(settings.windows)
+    if model.factors:
+        with np.errstate(all="ignore"):
+            return whole_matrices(model.factors, windows, tau)
     paths = _paths(model, windows, settings, seed)
     path, switch = louis_matrices(paths, np.eye(len(model.theta)), CompiledEngine())
     itf = {f"itf_{name}": root.T @ root for name, root in _itf_roots(model, windows, tau).items()}

@@ -29,6 +29,8 @@ class Batch:
     @classmethod
     def of(cls, models: Sequence[Model], windows: Sequence[Array] | Array) -> Self:
         """Pair each model with the window at its position."""
+        if any(model.factors for model in models):
+            raise InputError("a model with factors has no gate paths: use the extended filter")
         if len({(model.n_latent, model.n_gated, model.n_channels) for model in models}) > 1:
             raise InputError("models that are filtered together must have the same sizes")
         stacked = np.array(windows, dtype=np.float64, order="C")

@@ -8,6 +8,7 @@ import numpy as np
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.evidence import moment_evidence, pool_filters
+from palrnn.inference.extended import filtered
 from palrnn.models.model import Model
 from palrnn.support.arrays import Array
 from palrnn.support.seeds import derive_seed
@@ -15,7 +16,10 @@ from palrnn.support.seeds import derive_seed
 
 @dataclass(frozen=True)
 class FilterDiagnostics:
-    """By step: the filtered mean and spread of the observed units, and the filter's health."""
+    """By step: the filtered mean and spread of the observed units, and the filter's health.
+
+    The extended filter of a model with factors has no particles, and NaN for their `ess`.
+    """
 
     mean: Array
     sd: Array
@@ -27,6 +31,17 @@ class FilterDiagnostics:
 
 
 def filter_diagnostics(model: Model, window: Array, particles: int, seed: int) -> FilterDiagnostics:
+    if model.factors:
+        states = filtered(model.factors, window)
+        return FilterDiagnostics(
+            mean=model.observe(states.means),
+            sd=np.sqrt(np.maximum(model.observe(states.variances), 0)),
+            ess=np.full(len(window), np.nan),
+            resampled=np.zeros(len(window), bool),
+            gate_probability=model.factors.slopes(states.means[:-1]),
+            increments=states.increments,
+            particles=0,
+        )
     stream = derive_seed("diagnostics", seed)
     run = CompiledEngine().filter(Batch.over(model, window[None]), particles, [stream])
     return FilterDiagnostics(

@@ -14,7 +14,7 @@ from jaxtyping import Float, Int
 from palrnn.inference.lane_filter import Group, LaneFilter, Linearizer, groups
 from palrnn.kernels.constants import HUBER
 from palrnn.models.factors import Factors
-from palrnn.support.arrays import Array, Trials, Values
+from palrnn.support.arrays import Array, Trials, Values, WindowStack
 
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _LEAST_MARKS, _LONGEST_STRIDE = 8, 128
@@ -49,6 +49,13 @@ class Filtered:
     innovation_variances: Values
     prediction: Float[Array, " state"]
     covariance: Float[Array, "state state"]
+
+    @property
+    def increments(self) -> Float[Array, " time"]:
+        """Each step's log evidence."""
+        size = np.abs(self.innovations) / np.sqrt(self.innovation_variances)
+        loss = np.where(size > HUBER, HUBER * (size - HUBER / 2), size**2 / 2)
+        return -np.nansum(loss + np.log(2 * np.pi * self.innovation_variances) / 2, axis=1)
 
 
 def log_evidence(
@@ -95,6 +102,14 @@ def linearize(
         score, matrix = linearizer.sums()
         matrix *= stride
     return _checked(evidence, score, matrix, count)
+
+
+def information_diagonal(factors: Factors, windows: WindowStack) -> Float[Array, " weight"]:
+    """The diagonal of the Gauss–Newton matrix from every step, or NaN if the filter fails."""
+    with np.errstate(all="ignore"):
+        linearizer, marks = Linearizer(factors, 1, diagonal=True), np.arange(windows.shape[1])
+        evidence = sum(linearizer.add(part, marks).sum() for part in groups(factors, windows, None))
+        return linearizer.sums()[1] * (1 if np.isfinite(evidence) else np.nan)
 
 
 def linearize_noise(

@@ -6,7 +6,9 @@ import numpy as np
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import sweep_beliefs
+from palrnn.inference.extended import filtered
 from palrnn.inference.smoothing import draw_gaussian
+from palrnn.models.factors import Factors
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import ForecastSettings
@@ -33,8 +35,10 @@ class ForecastScores:
 
 
 def forecast(model: Model, history: Array, horizon: int, members: int, seed: int) -> Array:
-    """Observations (members, horizon, N) after `history`, from the moment filter's last belief."""
+    """Observations (members, horizon, N) after `history`, from a Gaussian filter's last belief."""
     rng = generator("forecast", seed)
+    if model.factors:
+        return _factored_forecast(model.factors, history[-_LONGEST_HISTORY:], horizon, members, rng)
     beliefs = next(sweep_beliefs(Batch.over(model, history[None, -_LONGEST_HISTORY:])))
     mean, covariance = beliefs.means[-1], beliefs.covariances[-1]
     ensemble = np.full((members, horizon, model.n_channels), np.nan)
@@ -46,6 +50,21 @@ def forecast(model: Model, history: Array, horizon: int, members: int, seed: int
         z = np.clip(rng.normal(model.step(z, gates), np.sqrt(model.Q)), -_RUNAWAY, _RUNAWAY)
         ensemble[:, t] = model.observe(z)
     return ensemble + np.sqrt(model.R) * rng.standard_normal(ensemble.shape)
+
+
+def _factored_forecast(
+    factors: Factors, history: Array, horizon: int, members: int, rng: np.random.Generator
+) -> Array:
+    belief, N = filtered(factors, history), factors.n_channels
+    if not np.isfinite(belief.covariance + belief.prediction).all():
+        return np.full((members, horizon, N), np.nan)
+    ensemble = rng.normal(0, np.sqrt(factors.R), (members, horizon, N))
+    x = draw_gaussian(np.tile(belief.prediction, (members, 1)), belief.covariance, rng)
+    for t in range(horizon):
+        ensemble[:, t] += x[:, :N]
+        x = factors.step(x, twin=True) + np.sqrt(factors.Q) * rng.standard_normal(x.shape)
+        x = np.clip(x, -_RUNAWAY, _RUNAWAY)
+    return ensemble
 
 
 def forecast_band(ensemble: Array, level: float) -> Array:

@@ -114,9 +114,16 @@ class LaneFilter:
 
 
 class Linearizer:
-    """Sums the score and the Gauss–Newton rows' squares over groups, in bounded memory."""
+    """Sums the score and the Gauss–Newton matrix, or its diagonal, in bounded memory."""
 
-    def __init__(self, factors: Factors, stride: int, only_V: bool, precise: bool) -> None:
+    def __init__(
+        self,
+        factors: Factors,
+        stride: int,
+        only_V: bool = False,
+        precise: bool = False,
+        diagonal: bool = False,
+    ) -> None:
         d, N, sources = factors.n_states, factors.n_channels, factors.U.shape[1] + 1
         gates = 0 if only_V else factors.n_gates
         n, inner = gates * sources + factors.V.size, np.arange(gates * sources).reshape(-1, sources)
@@ -136,8 +143,8 @@ class Linearizer:
             sloped=_single(longest, sources, LANES),
         )
         self._carried.outer[:] = factors.outer.T[:gates, :, None]
-        self._score, self._matrix = np.zeros((n, LANES)), np.zeros((n, n))
-        self._square = np.empty((n, n), np.float64 if precise else np.float32)
+        self._score, self._matrix = np.zeros((n, LANES)), np.zeros(n if diagonal else (n, n))
+        self._square = np.empty_like(self._matrix, np.float64 if precise else np.float32)
         self._enough, self._filled = max(_LEAST_ROWS, 2 * n) // LANES, 0
         self._rows = _single(n, _odd(self._enough + self._blocks * N), LANES)
         self._in_window = np.zeros(self._rows.shape[1:], bool)
@@ -174,14 +181,19 @@ class Linearizer:
         if used.sum() < 0.7 * len(used):  # The others are 0, and now enough to repay a copy.
             rows = rows.compress(used, axis=1)
         rows = rows.astype(self._square.dtype, copy=False)
-        self._matrix += np.matmul(rows, rows.T, out=self._square)
+        whole = self._matrix.ndim == 2
+        self._matrix += (
+            np.matmul(rows, rows.T, out=self._square) if whole else np.vecdot(rows, rows)
+        )
         self._filled = 0
 
-    def sums(self) -> tuple[Float[Array, " weight"], Float[Array, "weight weight"]]:
+    def sums(self) -> tuple[Float[Array, " weight"], Float[Array, "*weight weight"]]:
         """The score and the matrix, in the order of theta."""
         self._square_rows()
-        order = self._order
-        return self._score.sum(axis=1)[order], self._matrix.take(order, 0).take(order, 1)
+        matrix = self._matrix
+        for axis in range(matrix.ndim):
+            matrix = matrix.take(self._order, axis)
+        return self._score.sum(axis=1)[self._order], matrix
 
 
 def _single(*shape: int) -> Array:

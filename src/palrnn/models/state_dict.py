@@ -2,12 +2,14 @@
 
 import pickle
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from palrnn.models.model import Model
+from palrnn.models.model import Model, as_model
+from palrnn.models.twin import MAX_TWIN, factors_of
 from palrnn.settings.base import MAX_LATENT
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
@@ -17,6 +19,7 @@ KEYS = ("A", "W", "h", "B")
 # A state dict has no noise. These stand in until the model is calibrated on data.
 _PLACEHOLDER_Q, _PLACEHOLDER_R = 1e-3, 1e-2
 _MOST_BYTES = 2**28
+_TOO_LARGE = f"the model is past the limit of {MAX_LATENT} latent units"
 
 
 def save_state_dict(model: Model, path: str | Path) -> None:
@@ -28,11 +31,20 @@ def save_state_dict(model: Model, path: str | Path) -> None:
 
 
 def load_state_dict(path: str | Path, n_gated: int, gate_noise: float = 0.05) -> Model:
-    """A model with the file's weights, no scaling, and placeholder noise."""
+    """A model with the file's weights, no scaling, and placeholder noise.
+
+    If the weights are a twin's, it has its factors again.
+    """
     stored = _load_weights_only(Path(path))
     try:
         weights = _weights(stored)
         channels, latent = weights["B"].shape
+        if factors := factors_of(weights["A"], weights["W"], weights["h"], n_gated, channels):
+            noise = _PLACEHOLDER_Q * factors.Q, _PLACEHOLDER_R * factors.R
+            twin = as_model(replace(factors, Q=noise[0], R=noise[1]))
+            return twin.with_meta(noise="placeholder")
+        if latent > MAX_LATENT:
+            raise InputError(_TOO_LARGE)
         return Model(
             **weights,
             n_gated=n_gated,
@@ -86,8 +98,8 @@ def _weights(stored: Any) -> dict[str, Any]:
     }
     if absent := [key for key in KEYS if key not in tensors]:
         raise InputError(f"the state dict lacks {', '.join(absent)}: it needs {', '.join(KEYS)}")
-    if any(tensors[key].numel() > MAX_LATENT**2 for key in KEYS):
-        raise InputError(f"the model is past the limit of {MAX_LATENT} latent units")
+    if any(tensors[key].numel() > MAX_TWIN**2 for key in KEYS):
+        raise InputError(_TOO_LARGE)
     weights: dict[str, Array] = {key: tensors[key].detach().double().numpy() for key in KEYS}
     if weights["B"].shape[1:] != (weights["A"].size,) or weights["A"].ndim != 1:
         raise InputError(

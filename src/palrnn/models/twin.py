@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.models.factors import Factors, States
+from palrnn.models.factors import MAX_PIECES, Factors, States
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 
 MAX_TWIN = 4096
-_TOLERANCE = 1e-10
+_TOLERANCE, _SINGLE_TOLERANCE = 1e-10, 1e-6
 # A model must have gate noise and process noise on each unit. The twin's rounding stands for both.
 _NO_NOISE = 1e-6
 
@@ -63,6 +63,27 @@ def is_twin(
         np.abs(given - true).max() <= tolerance * np.abs(given).max()
         for given, true in zip((A, W, h), _weights(factors), strict=True)
     )
+
+
+def factors_of(A: Array, W: Array, h: Array, n_gated: int, channels: int) -> Factors | None:
+    """The factors whose twin has these weights in single precision, if any, with unit noise."""
+    d = len(A) - n_gated
+    shaped = W.shape == (len(A),) * 2 and h.shape == A.shape and np.isfinite(W + h).all()
+    if not (shaped and channels <= d and np.array_equal(A, np.arange(len(A)) < d)):
+        return None
+    for pieces in range(min(n_gated, MAX_PIECES), 0, -1):
+        if n_gated % pieces:
+            continue
+        # Each gated unit's weights are its gate's row of U times those of the states.
+        to_states = W[:d] + np.eye(d, len(A))
+        U = np.linalg.lstsq(to_states.T, W[d::pieces].T)[0].T
+        b = h[d:].reshape(-1, pieces).mean(axis=1) - U @ h[:d]
+        V = np.c_[pieces * W[:d, d::pieces], W[:d, :d], h[:d]]
+        noise = np.ones(d), np.ones(channels), np.zeros(d), np.eye(d)
+        factors = Factors(U, b, V, *noise, pieces=pieces)
+        if is_twin(factors, A, W, h, n_gated, _SINGLE_TOLERANCE):
+            return factors
+    return None
 
 
 def _size(factors: Factors) -> int:

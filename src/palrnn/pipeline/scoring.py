@@ -27,7 +27,8 @@ class DataEvidence:
         window_standard_error: Its error from having only these windows, or NaN for a single one.
         window: The number of steps in a window.
         windows: The number of windows.
-        particles: The number of particles in a filter.
+        particles: The number of particles in a filter: 0 for a model from the evidence fit, whose
+            extended Kalman filter draws nothing.
         repeats: The number of independent filters on each window.
     """
 
@@ -53,8 +54,8 @@ def evidence_in_data_units(
         window_standard_error=float(spread),
         window=tiles.shape[1],
         windows=len(tiles),
-        particles=settings.particles,
-        repeats=settings.repeats,
+        particles=0 if model.factors else settings.particles,
+        repeats=1 if model.factors else settings.repeats,
     )
 
 
