@@ -95,8 +95,13 @@ def test_factors_never_go_stale(caplog):
     assert not caplog.records
     assert replace(model, h=model.h + 1e-6).factors is None
     assert "dropped" in caplog.text
-    with pytest.raises(ValueError, match="read-only"):
-        model.factors.V[0, 0] = 1
+    for array in (model.factors.V, model.W, model.R):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 1
+    large = as_model(random_factors(1, pieces=200))
+    assert large.with_meta(dt=1).W is large.W
+    with pytest.raises(InputError, match="with_theta"):
+        replace(large, A=0.9 * large.A)
 
 
 def test_only_factors_need_format_2(tmp_path):
@@ -114,6 +119,8 @@ def test_only_factors_need_format_2(tmp_path):
     ("key", "change", "message"),
     [
         ("W", lambda W: W * 1.0001, "not the twin"),
+        ("W", lambda W: W + 1e-7 * np.eye(43, k=-42), "not the twin"),
+        ("W", lambda W: W * np.nan, "not the twin"),
         ("factor_b", lambda b: b + 0.01, "not the twin"),
         ("factor_pieces", lambda pieces: 4, "not the twin"),
         ("n_gated", lambda count: count - 1, "not the twin"),
@@ -157,15 +164,15 @@ def test_an_exported_twin_gets_its_factors_back(tmp_path, gates, pieces):
 def test_regions_and_fixed_points_are_those_of_the_plain_twin():
     model = as_model(replace(lozi(), U=[[30, 0]], V=lozi().V / [30, 1, 1, 1], pieces=4))
     found, plain = visited_regions(model, 3000), replace(model, factors=None)
-    assert len(found.patterns) > 2
-    opened = 30 * found.values > thresholds(4)
+    assert len(found.patterns) == 2
+    opened = 30 * found.values > thresholds(4)[2]
     assert_array_equal(found.patterns[found.labels], opened)
     assert found.transitions[:, 2].sum() == (opened[1:] != opened[:-1]).any(axis=1).sum()
     own, exhaustive = (sorted(fixed_points(m), key=lambda p: p.state[0]) for m in (model, plain))
     assert len(own) == 2
     for point, true in zip(own, exhaustive, strict=True):
         assert_allclose(point.state, true.state)
-        assert_array_equal(point.pattern, true.pattern)
+        assert_array_equal(point.pattern, true.pattern[2:3])
         assert_allclose(point.eigenvalues, true.eigenvalues[:2])
 
 

@@ -27,6 +27,9 @@ class Regions:
     `patterns` (K, P) are their gates and `occupancy` (K) their shares of the time. A row of
     `transitions` is (from, to, count), without staying put. `values` (steps, N) is the orbit in
     model units, and `labels` the region that each of its states lies in.
+
+    A twin has so many linear regions that an orbit seldom meets one twice. So with factors, a
+    pattern says which rounded gates are more than half open, and a region is not quite linear.
     """
 
     patterns: Array
@@ -82,9 +85,9 @@ def visited_regions(
     values, gates = orbit.values[burn_in:-1], orbit.gates[burn_in + 1 :]
     finite = np.isfinite(values[:, 0])
     values, gates = values[finite], gates[finite]
-    closing = np.ones(len(gates), gates.dtype)  # A key cannot be empty.
-    keys = np.c_[gates, closing] if model.factors else np.packbits(np.c_[gates, closing], axis=1)
-    keys = np.ascontiguousarray(keys)
+    if model.factors:
+        gates = gates > model.factors.pieces // 2
+    keys = np.packbits(np.c_[gates, np.ones(len(gates), bool)], axis=1)
     _, first, labels, counts = np.unique(
         keys.view(f"V{keys.shape[1]}").ravel(), True, True, return_counts=True
     )
@@ -92,12 +95,9 @@ def visited_regions(
     labels = np.argsort(order)[labels]
     moves = (labels[:-1] * len(order) + labels[1:])[labels[:-1] != labels[1:]]
     moves, times = np.unique(moves, return_counts=True)
-    pairs, patterns = np.transpose(np.divmod(moves, len(order))), gates[first[order]]
-    if model.factors:
-        opened = patterns[..., None] > np.arange(model.factors.pieces, dtype=np.uint8)
-        patterns = opened.reshape(len(patterns), model.n_gated)
+    pairs = np.transpose(np.divmod(moves, len(order)))
     occupancy = counts[order] / max(len(labels), 1)
-    return Regions(patterns, occupancy, np.c_[pairs, times], values, labels)
+    return Regions(gates[first[order]], occupancy, np.c_[pairs, times], values, labels)
 
 
 def searches_every_region(model: Model) -> bool:
@@ -149,9 +149,8 @@ def _factored_points(model: Model, factors: Factors) -> list[FixedPoint]:
     found = []
     for x in states[np.argsort(np.linalg.norm(states, axis=1))]:
         z, values = lift(factors, x), np.linalg.eigvals(factors.jacobian(x, twin=True))
-        found.append(
-            FixedPoint(z, model.gated(z) > 0, values.astype(complex)[np.argsort(-abs(values))])
-        )
+        pattern = factors.slopes(x, twin=True) > 0.5
+        found.append(FixedPoint(z, pattern, values.astype(complex)[np.argsort(-abs(values))]))
     return found
 
 

@@ -28,6 +28,7 @@ ARRAY_SHAPES = {
     "data_mean": "N",
     "data_scale": "N",
 }
+_LARGE = ("W", "init_cov")
 FIELDS = (*ARRAY_SHAPES, "n_gated", "gate_noise")
 """What every model has that can change a result: `meta` cannot."""
 
@@ -74,13 +75,16 @@ class Model(Equations):
 
     def __post_init__(self) -> None:
         for name in ARRAY_SHAPES:
-            object.__setattr__(self, name, finite_copy(name, getattr(self, name)))
+            value = getattr(self, name)
+            if not (self.factors and name in _LARGE and _is_frozen(value)):
+                object.__setattr__(self, name, finite_copy(name, value))
         if self.factors and not is_twin(self.factors, self.A, self.W, self.h, self.n_gated):
-            logger.warning("A, W and h differ from the model's factors, so those are dropped")
-            object.__setattr__(self, "factors", None)
+            self._drop_factors()
         self._check_shapes()
         self._check_noise()
         if self.factors:
+            for name in ARRAY_SHAPES:  # A change in place would not reach the factors.
+                getattr(self, name).flags.writeable = False
             d = self.factors.n_states
             first = {"init_mean": self.init_mean[:d], "init_cov": self.init_cov[:d, :d]}
             finite_copy("starts", self.factors.starts)
@@ -114,8 +118,10 @@ class Model(Equations):
 
     def content(self) -> list[Any]:
         """All of the model that can change a result, to name stored results by."""
-        own = [self.factors.theta, self.factors.starts] if self.factors else []
-        return [*(getattr(self, name) for name in FIELDS), *own]
+        if self.factors:
+            own = self.factors.arrays().values()
+            return [*own, self.factors.pieces, self.data_mean, self.data_scale]
+        return [getattr(self, name) for name in FIELDS]
 
     # The inverse of `to_data_units`, for users' programs: Model is public.
     def to_model_units(self, values: Outputs) -> Outputs:
@@ -126,6 +132,17 @@ class Model(Equations):
 
     def with_meta(self, **entries: Any) -> Self:
         return replace(self, meta={**self.meta, **entries})
+
+    def _drop_factors(self) -> None:
+        if self.n_latent > MAX_LATENT:
+            raise InputError(
+                f"A, W and h differ from the model's factors, and without factors the limit is "
+                f"{MAX_LATENT} latent units. Change the weights with `with_theta`."
+            )
+        logger.warning("A, W and h differ from the model's factors, so those are dropped")
+        object.__setattr__(self, "factors", None)
+        for name in _LARGE:
+            object.__setattr__(self, name, finite_copy(name, getattr(self, name)))
 
     def _check_shapes(self) -> None:
         sizes = {"M": self.n_latent, "N": self.n_channels}
@@ -148,7 +165,7 @@ class Model(Equations):
             if not np.all((value > 0) & np.isfinite(value)):
                 raise InputError(f"{name} must be positive and finite")
         free = self.factors.n_states if self.factors else self.n_latent
-        covariance = self.init_cov[:free, :free]
+        covariance = finite_copy("init_cov", self.init_cov[:free, :free])
         tolerance = 1e-6 * np.abs(covariance).max()
         asymmetry = np.abs(covariance - covariance.T).max()
         if asymmetry > tolerance or np.linalg.eigvalsh(covariance)[0] < -tolerance:
@@ -159,6 +176,10 @@ def as_model(factors: Factors) -> Model:
     """The twin of `factors`, for data that need no scaling."""
     scaling = {"data_mean": np.zeros(factors.n_channels), "data_scale": np.ones(factors.n_channels)}
     return Model(**twin_fields(factors) | scaling, factors=factors)
+
+
+def _is_frozen(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == float and not value.flags.writeable
 
 
 def finite_copy(name: str, value: Any) -> Array:

@@ -8,13 +8,14 @@ import numpy as np
 
 from palrnn.models.factors import Factors
 from palrnn.models.model import ARRAY_SHAPES, FIELDS, Model, finite_copy
-from palrnn.models.twin import is_twin
+from palrnn.models.twin import is_twin, lifted_covariance
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays, write_arrays
 
 FORMAT_VERSION = 2
-_FACTOR_KEYS = {f"factor_{name}": name for name in ("U", "b", "V", "starts", "pieces")}
+_FACTOR_KEYS = {f"factor_{name}": name for name in ("U", "b", "V", "init_cov", "starts", "pieces")}
+_TWIN_KEYS = [name for name in FIELDS if name != "init_cov"]
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -24,12 +25,12 @@ def save_model(model: Model, path: str | Path) -> None:
         model: The model.
         path: The file to write, usually ending in `.npz`.
     """
-    fields = {name: getattr(model, name) for name in FIELDS}
+    fields = {name: getattr(model, name) for name in (_TWIN_KEYS if model.factors else FIELDS)}
     if model.factors:
         fields |= {key: getattr(model.factors, name) for key, name in _FACTOR_KEYS.items()}
     version = FORMAT_VERSION if model.factors else 1
     meta = json.dumps(dict(model.meta), sort_keys=True)
-    write_arrays(path, {"format_version": version, **fields, "meta": meta})
+    write_arrays(path, {"format_version": version, **fields, "meta": meta}, compress=version > 1)
 
 
 def load_model(path: str | Path) -> Model:
@@ -55,32 +56,34 @@ def _to_model(stored: dict[str, Array]) -> Model:
             f"{FORMAT_VERSION}. A newer file needs a newer palrnn."
         )
     factored = version > 1 and bool(stored.keys() & _FACTOR_KEYS)
-    if missing := [
-        name for name in (*FIELDS, *(_FACTOR_KEYS if factored else ())) if name not in stored
-    ]:
+    needed = [*_TWIN_KEYS, *_FACTOR_KEYS] if factored else FIELDS
+    if missing := [name for name in needed if name not in stored]:
         raise InputError(f"the model file lacks {', '.join(missing)}")
+    factors = _factors(stored) if factored else None
+    if factors:
+        stored["W"].flags.writeable = False  # It is large, and so needs no copy.
+        stored["init_cov"] = lifted_covariance(factors)
     return Model(
         **{name: stored[name] for name in ARRAY_SHAPES},
         n_gated=_whole_number(stored, "n_gated"),
         gate_noise=_number(stored, "gate_noise"),
         meta=_meta(stored),
-        factors=_factors(stored) if factored else None,
+        factors=factors,
     )
 
 
 def _factors(stored: dict[str, Array]) -> Factors:
-    arrays = {key: finite_copy(key, stored[key]) for key in (*_FACTOR_KEYS, "A", "W", "h", "R")}
-    d = len(np.atleast_1d(arrays["factor_V"]))
+    arrays = {key: finite_copy(key, stored[key]) for key in (*_FACTOR_KEYS, "A", "h", "R")}
+    d, n_gated = len(np.atleast_1d(arrays["factor_V"])), _whole_number(stored, "n_gated")
     own: dict[str, Any] = {name: arrays[key] for key, name in _FACTOR_KEYS.items()}
     own["pieces"] = _whole_number(stored, "factor_pieces")
     # The model hands its own noise to its factors.
-    factors = Factors(**own, Q=np.ones(d), R=arrays["R"], init_mean=np.zeros(d), init_cov=np.eye(d))
-    if not is_twin(
-        factors, arrays["A"], arrays["W"], arrays["h"], _whole_number(stored, "n_gated")
-    ):
+    factors = Factors(**own, Q=np.ones(d), R=arrays["R"], init_mean=np.zeros(d))
+    W = stored["W"]
+    if W.dtype.kind not in "fiu" or not is_twin(factors, arrays["A"], W, arrays["h"], n_gated):
         raise InputError(
-            "A, W, h and n_gated are not the twin of the file's factors. To use them as they are, "
-            "remove the keys that start with factor_."
+            "A, W, h and n_gated are not the twin of the file's factors: one of them was changed. "
+            "Change a model's weights with `Model.with_theta`, and save it again."
         )
     return factors
 

@@ -7,11 +7,12 @@ Those units are an affine function of the states, z = L x + offset, so W has ran
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from palrnn.models.factors import MAX_PIECES, Factors, States
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
+from palrnn.support.seeds import generator
 
 MAX_TWIN = 4096
 _TOLERANCE, _SINGLE_TOLERANCE = 1e-10, 1e-6
@@ -35,40 +36,49 @@ def twin_fields(factors: Factors) -> dict[str, Any]:
         raise InputError("a model file cannot hold factors with inputs")
     if (size := _size(factors)) > MAX_TWIN:
         raise InputError(f"the twin would have {size} latent units, past the limit of {MAX_TWIN}")
-    (A, W, h), L = _weights(factors), _lifting(factors)
-    n_gated = size - factors.n_states
+    (A, distinct, h), n_gated = _weights(factors), size - factors.n_states
     return {
         "A": A,
-        "W": W,
+        "W": _spread(factors, distinct),
         "h": h,
-        "B": L.T[: factors.n_channels],
+        "B": np.repeat(_lifting(factors), _copies(factors), axis=0).T[: factors.n_channels],
         "n_gated": n_gated,
         "Q": np.r_[factors.Q, np.full(n_gated, _NO_NOISE**2)],
         "R": factors.R,
         "gate_noise": _NO_NOISE,
         "init_mean": lift(factors, factors.init_mean),
-        "init_cov": L @ factors.init_cov @ L.T,
+        "init_cov": lifted_covariance(factors),
     }
+
+
+def lifted_covariance(factors: Factors) -> Float[Array, "latent latent"]:
+    return _spread(factors, _lifting(factors) @ factors.init_cov @ _lifting(factors).T)
 
 
 def is_twin(
     factors: Factors, A: Array, W: Array, h: Array, n_gated: int, tolerance: float = _TOLERANCE
 ) -> bool:
-    """Whether the weights are those of the factors' twin, up to a share of each one's largest."""
+    """Whether the weights are those of the factors' twin, up to a share of each one's largest.
+
+    W is tested by its product with a random vector, which takes a millisecond where it is large.
+    """
     size = _size(factors)
     shapes = A.shape, W.shape, h.shape, n_gated + factors.n_states
     if factors.n_inputs or shapes != ((size,), (size, size), (size,), size):
         return False
-    return all(
-        np.abs(given - true).max() <= tolerance * np.abs(given).max()
-        for given, true in zip((A, W, h), _weights(factors), strict=True)
-    )
+    rng, copies = generator("twin"), _copies(factors)
+    probe = rng.uniform(0.5, 1.5, size) * rng.choice([-1, 1], size) / np.sqrt(size)
+    with np.errstate(all="ignore"):
+        true_A, distinct, true_h = _weights(factors)
+        image = np.repeat(distinct @ np.add.reduceat(probe, np.cumsum(copies) - copies), copies)
+        errors = (A - true_A, true_A), (W @ probe - image, distinct), (h - true_h, true_h)
+        return all(np.abs(e).max() <= tolerance * np.abs(true).max() < np.inf for e, true in errors)
 
 
 def factors_of(A: Array, W: Array, h: Array, n_gated: int, channels: int) -> Factors | None:
     """The factors whose twin has these weights in single precision, if any, with unit noise."""
     d = len(A) - n_gated
-    shaped = W.shape == (len(A),) * 2 and h.shape == A.shape and np.isfinite(W + h).all()
+    shaped = W.shape == (len(A),) * 2 and h.shape == A.shape and np.isfinite(W.sum() + h.sum())
     if not (shaped and channels <= d and np.array_equal(A, np.arange(len(A)) < d)):
         return None
     for pieces in range(min(n_gated, MAX_PIECES), 0, -1):
@@ -90,14 +100,26 @@ def _size(factors: Factors) -> int:
     return factors.n_states + factors.pieces * factors.n_gates
 
 
-def _lifting(factors: Factors) -> Float[Array, "latent state"]:
-    return np.r_[np.eye(factors.n_states), np.repeat(factors.U, factors.pieces, axis=0)]
+def _copies(factors: Factors) -> Int[Array, " state+gate"]:
+    """A gate's units differ only in their bias, so matrices are built with one for each gate."""
+    return np.repeat([1, factors.pieces], [factors.n_states, factors.n_gates])
+
+
+def _spread(factors: Factors, distinct: Array) -> Float[Array, "latent latent"]:
+    """Read-only, so that models can share it."""
+    whole = np.repeat(np.repeat(distinct, _copies(factors), axis=1), _copies(factors), axis=0)
+    whole.flags.writeable = False
+    return whole
+
+
+def _lifting(factors: Factors) -> Float[Array, "state+gate state"]:
+    return np.r_[np.eye(factors.n_states), factors.U]
 
 
 def _weights(factors: Factors) -> tuple[Array, Array, Array]:
+    """A, the distinct entries of W, and h."""
     d, linear = factors.n_states, factors.linear
-    gates = np.repeat(factors.outer / factors.pieces, factors.pieces, axis=1)
-    W = _lifting(factors) @ np.c_[linear[:, :d], gates]
+    W = _lifting(factors) @ np.c_[linear[:, :d], factors.outer / factors.pieces]
     # A carries the states over, so that their small changes keep their digits in single precision.
     W[:d, :d] = factors.V[:, factors.n_gates : -1]
-    return (np.arange(len(W)) < d).astype(float), W, lift(factors, linear[:, -1])
+    return (np.arange(_size(factors)) < d).astype(float), W, lift(factors, linear[:, -1])

@@ -38,9 +38,15 @@ def write_text(target: str | Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def write_arrays(target: str | Path, arrays: Mapping[str, Any]) -> None:
+def write_arrays(target: str | Path, arrays: Mapping[str, Any], compress: bool = False) -> None:
     with atomic_path(target) as partial, partial.open("wb") as stream:
-        np.savez(stream, allow_pickle=False, **arrays)
+        if not compress:
+            return np.savez(stream, allow_pickle=False, **arrays)
+        # NumPy's own compression has no quick level.
+        with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w") as member:
+                    np.save(member, array, allow_pickle=False)
 
 
 def read_arrays(source: str | Path) -> dict[str, Array]:
