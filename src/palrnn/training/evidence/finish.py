@@ -1,0 +1,74 @@
+"""From fitted weights to a model that runs freely: its twin's pieces, and states to start from."""
+
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Float
+
+from palrnn.dynamics.factored import free_run
+from palrnn.inference.extended import filter_windows
+from palrnn.models.factors import Factors
+from palrnn.support.arrays import Array, Trials
+
+States = Float[Array, "time state"]
+
+STARTS = 4
+_PIECES = (8, 16, 24, 32, 48, 64, 96)
+_LARGEST_TWIN = 2_600
+_TWIN_ERROR = 2e-4
+_TRIAL_STEPS = 2_000
+
+
+def tracks(factors: Factors, windows: Trials) -> list[States]:
+    """The filtered states of each window, from where the filter has found them."""
+    means = (part.means for part in filter_windows(factors, windows))
+    return [part[min(len(part) // 8, 200) :] for part in means if np.abs(part).max() < 1e3]
+
+
+def thinned(states: States, most: int) -> States:
+    return states[np.linspace(0, len(states) - 1, min(most, len(states))).astype(int)]
+
+
+def with_first_state(factors: Factors, states: States) -> Factors:
+    cov = np.atleast_2d(np.cov(states.T, bias=True)) + 1e-4 * np.eye(factors.n_states)
+    return replace(factors, init_mean=states.mean(axis=0), init_cov=cov)
+
+
+def ready_to_run(factors: Factors, states: States) -> Factors:
+    return with_starts(_with_pieces(factors, thinned(states, 3_000)), states)
+
+
+def _with_pieces(factors: Factors, x: States) -> Factors:
+    """The fewest pieces with which the twin's step is that of the rounded gates, on average too."""
+    smooth = factors.step(x)
+    speed = np.sqrt(np.mean((smooth - x) ** 2, axis=0))
+    # A twin need be no truer than the model.
+    allowed = np.maximum(_TWIN_ERROR * speed, 0.01 * np.sqrt(factors.Q.min()))
+    for pieces in [n for n in _PIECES if n * factors.n_gates <= _LARGEST_TWIN] or _PIECES[:1]:
+        factors = replace(factors, pieces=pieces)
+        error = smooth - factors.step(x, twin=True)
+        if (error.std(axis=0) <= allowed).all():
+            break
+    # The pieces are tangents, so each lies below its gate.
+    V = factors.V.copy()
+    V[:, factors.n_gates :] += np.linalg.lstsq(factors.sources(x), error, rcond=1e-3)[0].T
+    return replace(factors, V=V)
+
+
+def with_starts(factors: Factors, states: States) -> Factors:
+    """Filtered states, but not those that the filter's error has put outside the basin."""
+    tried, kept, reach = thinned(states, 4 * STARTS), [], 2 * np.abs(states).max()
+    for start in tried[np.argsort((np.arange(len(tried)) + 2) % 4, kind="stable")]:
+        if np.abs(free_run(factors, start, _TRIAL_STEPS).states).max() < reach:
+            kept.append(start)
+        if len(kept) == STARTS:
+            break
+    return replace(factors, starts=np.array(kept) if kept else thinned(states, STARTS))
+
+
+def with_typical_start(factors: Factors) -> Factors:
+    """Move the mean of the first state onto the attractor, and widen its covariance to match."""
+    shift = factors.starts - factors.init_mean
+    nearest = shift[np.argmin(np.sum(shift**2, axis=1))]
+    cov = factors.init_cov + np.outer(nearest, nearest)
+    return replace(factors, init_mean=factors.init_mean + nearest, init_cov=cov)

@@ -1,0 +1,34 @@
+"""The denoised recording, against which a noise-free run can be measured finely."""
+
+import numpy as np
+
+from palrnn.dynamics.resemblance import Yardstick
+from palrnn.inference.extended import filter_windows
+from palrnn.inference.windowing import windows_of
+from palrnn.models.factors import Factors
+from palrnn.recordings.time_scale import TimeScale
+from palrnn.support.arrays import Trials
+
+_MOST_ROWS = 60_000
+_SLACK = 1.25, 5e-4
+
+
+def denoised_yardstick(factors: Factors, trials: Trials, scale: TimeScale) -> Yardstick | None:
+    """None if the model takes more for noise than the data show.
+
+    Its filter would then draw the data onto its own attractor, whatever that is.
+    """
+    if (_SLACK[0] * scale.noise + _SLACK[1] < factors.R).any():
+        return None
+    N, windows = factors.n_channels, windows_of(trials, scale.period, _MOST_ROWS)
+    means, variances = [], []
+    for part, window in zip(filter_windows(factors, windows), windows, strict=True):
+        settled = min(len(window) // 8, 100)
+        means.append(np.where(np.isnan(window), np.nan, part.means[:, :N])[settled:])
+        variances.append(part.variances[settled:, :N])
+    error = np.median(np.concatenate(variances), axis=0)
+    if not np.isfinite(error).all():
+        return None
+    # Process noise thickens the attractor by about what it adds in one correlation time.
+    wander = np.minimum(factors.Q[:N] * scale.correlation_time, 0.02)
+    return Yardstick(means, scale, noise=error + wander, blur=error + wander)
