@@ -17,7 +17,7 @@ class Candidate:
     """One run of a fit, with its scores on the validation part.
 
     Attributes:
-        tau: The forcing interval.
+        tau: The forcing interval. For the evidence fit, the one that suits the data.
         seed: The seed of the initial weights and of the windows.
         status: `trained`, `diverged`, or `not calibrated` if the noise could not be fitted.
         loss: The last training loss, in standardised units.
@@ -25,6 +25,8 @@ class Candidate:
         d_stsp: The state-space divergence of noisy free runs.
         d_h: The distance between their power spectra and the data's.
         dynamics: What the noise-free model does in the long run, such as `chaotic`.
+        method: `evidence` or `itf`.
+        quality: `good`, `doubtful` or `poor`, if its free runs were judged.
     """
 
     tau: int
@@ -35,6 +37,8 @@ class Candidate:
     d_stsp: float = math.nan
     d_h: float = math.nan
     dynamics: str | None = None
+    method: str = "itf"
+    quality: str | None = None
 
 
 def score_candidates(runs: Sequence[Fitted], held_out: Trials, device: str) -> list[Candidate]:

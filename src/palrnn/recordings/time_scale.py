@@ -39,7 +39,7 @@ class TimeScale:
 
 def time_scale(trials: Trials) -> TimeScale:
     """From the start of the data, if they are long. Missing values are skipped."""
-    trials = _first_rows(trials, max(_MOST_VALUES // trials[0].shape[1], 10_000))
+    trials = first_rows(trials, max(_MOST_VALUES // trials[0].shape[1], 10_000))
     noise = _noise(trials)
     correlation = autocorrelation(trials, max(3, max(map(len, trials)) // 3)).mean(axis=1)
     is_map = bool(correlation[1] < 0.2 or correlation[2] < 0.5 * correlation[1])
@@ -68,7 +68,7 @@ def _lagged_sums(values: Values, lags: int) -> Float[Array, "lag channel"]:
     return np.fft.irfft(np.abs(np.fft.rfft(values.T, size)) ** 2, size).T[:lags]
 
 
-def _first_rows(trials: Trials, most: int) -> Trials:
+def first_rows(trials: Trials, most: int) -> Trials:
     before = np.cumsum([0, *map(len, trials)])
     return [trial[: most - n] for trial, n in zip(trials, before, strict=False) if n < most]
 

@@ -12,7 +12,7 @@ from palrnn.training.evidence.ascent import Point, cholesky, stride_for
 from palrnn.training.evidence.start import random_gates
 
 _POOL = 64
-_WORTHWHILE = 15.0
+_WORTHWHILE = 10.0
 
 
 def with_gates(factors: Factors, U: Array, b: Array, outer: Array | None = None) -> Factors:
@@ -51,13 +51,13 @@ def grown(point: Point, windows: Trials, most: int, rng: np.random.Generator) ->
 def _best_blocks(
     matrix: Float[Array, "weight weight"], slope: Float[Array, " weight"], most: int
 ) -> tuple[list[int], float]:
-    """Forward selection of gates by the Laplace evidence, for weights with a unit prior."""
+    """Forward selection of gates by Akaike's criterion."""
     blocks, kept, total = np.arange(len(slope)).reshape(_POOL, -1), list[int](), 0.0
     for _ in range(min(most, _POOL)):
         own = matrix[blocks[:, :, None], blocks[:, None]] + 1e-9 * np.eye(blocks.shape[1])
         own[kept] = np.eye(blocks.shape[1])
         steps = np.linalg.solve(own, slope[blocks][..., None])[..., 0]
-        gains = (np.sum(steps * slope[blocks], axis=1) - np.linalg.slogdet(own)[1]) / 2
+        gains = np.sum(steps * slope[blocks], axis=1) / 2 - blocks.shape[1]
         gains[kept] = -np.inf
         # The best of many gates gains this much by chance.
         if not gains[best := int(np.argmax(gains))] > np.log(_POOL):

@@ -38,9 +38,9 @@ def step_noise(factors: Factors, windows: Trials, limits: NoiseLimits) -> tuple[
     return factors, local.log_evidence
 
 
-def fit_noise(factors: Factors, windows: Trials, steps: int) -> Factors:
-    """Q and R for fixed weights. Only the floor of R holds, and Q does not fall."""
-    limits, last = NoiseLimits(least_Q=factors.Q), -np.inf
+def fit_noise(factors: Factors, windows: Trials, steps: int, limits: NoiseLimits) -> Factors:
+    """Q and R for fixed weights, until a step gains less than one nat."""
+    last = -np.inf
     for _ in range(steps):
         factors, before = step_noise(factors, windows, limits)
         if not before > last + 1:

@@ -52,7 +52,7 @@ def repaired(
     work = 0.01 + 2e-4 * factors.n_states * factors.n_gates
 
     def is_fine() -> bool:
-        return ruler.excess([ruler.view(run[BURN_IN:, :N]) for run in best.runs]) < _FINE
+        return ruler.excess([ruler.cells(run[BURN_IN:, :N]) for run in best.runs]) < _FINE
 
     def better(candidate: Factors) -> _Tried:
         tried = _try(candidate, ruler, best.distance / _MARGIN)
@@ -93,7 +93,7 @@ def _try(factors: Factors, ruler: Yardstick, bar: float) -> _Tried:
     for start in np.resize(factors.starts, (STARTS, factors.n_states)):
         start = start + 1e-3 * len(runs)
         runs.append(free_run(factors, start, BURN_IN + STEPS).states)
-        distances.append(ruler.distance(ruler.view(runs[-1][BURN_IN:, : factors.n_channels])))
+        distances.append(ruler.distance(ruler.cells(runs[-1][BURN_IN:, : factors.n_channels])))
         if np.mean(distances) > bar * (1 + 0.1 * (STARTS - len(runs))):
             return _Tried(factors, np.inf, runs)
     return _Tried(factors, float(np.mean(distances)), runs)

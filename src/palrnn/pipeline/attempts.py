@@ -1,0 +1,178 @@
+"""One attempt of a search, by either method, with its verdict and its scores."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from palrnn.dynamics.resemblance import Yardstick
+from palrnn.inference.extended import filter_windows
+from palrnn.inference.windowing import windows_of
+from palrnn.models.factors import Factors
+from palrnn.models.model import Model, as_model
+from palrnn.pipeline.components import Components
+from palrnn.pipeline.judging import Judge
+from palrnn.pipeline.making import NOT_CALIBRATED, Fitted
+from palrnn.pipeline.scoring import held_out_evidence
+from palrnn.pipeline.selection import Candidate
+from palrnn.pipeline.verdicts import Verdict
+from palrnn.pipeline.workspace import Workspace
+from palrnn.recordings.preparation import Prepared
+from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.support.provenance import versions
+from palrnn.support.seeds import derive_seed
+from palrnn.training.evidence.ascent import Proceed
+from palrnn.training.evidence.attempt import fit_evidence
+from palrnn.training.evidence.finish import with_typical_start
+from palrnn.training.evidence.noise import NoiseLimits, fit_noise
+
+_MOST_WORK = 60.0
+_FEW_ROWS = 8_000
+
+
+class Attempt(NamedTuple):
+    """`made` and `verdict` are None if the attempt failed. Factors are far smaller than a twin."""
+
+    candidate: Candidate
+    made: Factors | Fitted | None = None
+    verdict: Verdict | None = None
+    work: float = 0.0
+    settings: EvidenceFitSettings | None = None
+    fine: Yardstick | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A prepared recording, and the same as the evidence fit sees it."""
+
+    data: Prepared
+    work: Workspace
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.data.train, self.data.validation)
+
+    @cached_property
+    def components(self) -> Components | None:
+        return Components.of(self.data.train, self.judge.scale)
+
+    @cached_property
+    def reduced(self) -> Judge:
+        """The judge of the principal components, if the channels are many."""
+        if not self.components:
+            return self.judge
+        return Judge(*map(self.components.project, (self.data.train, self.data.validation)))
+
+    @property
+    def tau(self) -> int:
+        """The forcing interval for those analyses that force a model."""
+        scale = self.reduced.scale
+        return 1 if scale.is_map else max(1, round(min(scale.period / 6, scale.correlation_time)))
+
+    def own_workspace(self) -> Workspace:
+        """For one thread, which must not clear the checkpoints of another."""
+        return replace(self.work, checkpoints=replace(self.work.checkpoints, opened=[]))
+
+    def by_evidence(
+        self, settings: EvidenceFitSettings, seed: int, rung: int, proceed: Proceed, cap: float
+    ) -> Attempt:
+        """`cap` is the clock's limit, which tells a result that it may have cut short."""
+        judge, spent = self.reduced, [0.0]
+
+        def metered(work: float) -> bool:
+            spent[0] += work
+            return proceed(work) and spent[0] < _MOST_WORK
+
+        def fitted(seeds: list[int], _: list[float]) -> list[dict[str, object]]:
+            found = fit_evidence(
+                judge.train, settings, seeds[0], scale=judge.scale, proceed=metered
+            )
+            return [
+                {"factors": found and found.arrays() | {"pieces": found.pieces}, "work": spent[0]}
+            ]
+
+        case = derive_seed(seed, rung), cap
+        (entry,) = self.own_workspace().compute(
+            "evidence-fit", settings, judge.train, [case], fitted
+        )
+        candidate, work = (
+            Candidate(self.tau, seed, "diverged", method="evidence"),
+            entry.result["work"],
+        )
+        if entry.result["factors"] is None:
+            return Attempt(candidate, work=work)
+        stored = entry.result["factors"]
+        factors = Factors(**stored | {"U": np.reshape(stored["U"], (-1, len(stored["Q"])))})
+        evidence = held_out_evidence(model := as_model(factors), judge.validation, seed, "cpu")
+        verdict = judge.judge(model, evidence.log_evidence_per_step, seed)
+        candidate = replace(
+            _scored(candidate, verdict),
+            status="trained",
+            loss=self._loss(factors),
+            validation_evidence=evidence.log_evidence_per_step + self._evidence_shift,
+        )
+        return Attempt(candidate, factors, verdict, work, settings)
+
+    def by_forcing(self, run: Fitted, fine: Yardstick | None = None) -> Attempt:
+        """Judge a teacher-forced run. Its evidence means something only with calibrated noise."""
+        candidate = Candidate(run.tau, run.seed, "diverged")
+        if not (model := run.model):
+            return Attempt(candidate)
+        evidence = math.nan
+        if model.meta["noise"] == "calibrated":
+            found = held_out_evidence(model, self.data.validation, run.seed, self.work.device)
+            evidence = found.log_evidence_per_step
+        verdict = self.judge.judge(model, evidence, run.seed, fine)
+        candidate = replace(
+            _scored(candidate, verdict),
+            status=run.status if run.status == NOT_CALIBRATED else "trained",
+            loss=model.meta["loss"],
+            validation_evidence=evidence,
+        )
+        return Attempt(candidate, run, verdict, fine=fine)
+
+    def finished(self, attempt: Attempt, noise_steps: int) -> tuple[Attempt, Model]:
+        """The model of an attempt by evidence, its noise freed from the limits of the fit."""
+        factors, settings, judge = attempt.made, attempt.settings, self.reduced
+        assert isinstance(factors, Factors) and settings
+        is_held = bool(settings.most_drift) or (settings.least_noise >= factors.R).any()
+        if is_held and noise_steps:
+            windows = windows_of(judge.train, judge.scale.period, 2 * _FEW_ROWS)
+            factors = fit_noise(factors, windows, noise_steps, NoiseLimits(least_Q=factors.Q))
+        factors, candidate = with_typical_start(factors), attempt.candidate
+        model = as_model(factors)
+        found = held_out_evidence(model, judge.validation, candidate.seed, "cpu")
+        evidence = found.log_evidence_per_step + self._evidence_shift
+        if self.components:
+            model = as_model(self.components.lift(factors))
+        model = self.data.stamp(model).with_meta(
+            tau=candidate.tau,
+            seed=candidate.seed,
+            loss=candidate.loss,
+            noise="baseline" if is_held and not noise_steps else "calibrated",
+            evidence_fit=settings.model_dump(),
+            versions=versions(),
+        )
+        return attempt._replace(candidate=replace(candidate, validation_evidence=evidence)), model
+
+    @cached_property
+    def _evidence_shift(self) -> float:
+        """From the units of the fit to those of the data."""
+        held_out = self.data.validation
+        shift = self.components.evidence_shift(held_out) if self.components else 0.0
+        seen = np.isfinite(np.concatenate(held_out)).mean(axis=0)
+        return shift - float(seen @ np.log(self.data.scale))
+
+    def _loss(self, factors: Factors) -> float:
+        """The mean squared error of the filter's predictions on the training data."""
+        windows = windows_of(self.reduced.train, self.reduced.scale.period, _FEW_ROWS)
+        errors = np.concatenate([part.innovations[1:] for part in filter_windows(factors, windows)])
+        return float(np.nanmean(errors**2))
+
+
+def _scored(candidate: Candidate, verdict: Verdict) -> Candidate:
+    found = verdict.findings
+    scores = {"d_stsp": found.d_stsp, "d_h": found.rhythm}
+    return replace(candidate, dynamics=found.status, quality=verdict.quality, **scores)

@@ -1,0 +1,177 @@
+"""Whether a model's free runs are the recording's attractor, and if not, what to try.
+
+Runs are compared with the whole recording, since the held-out part alone seldom fills the
+attractor. That part decides whether the model predicts better than a linear one.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Float
+
+from palrnn.dynamics.lyapunov import exponents, stretches
+from palrnn.dynamics.resemblance import Yardstick
+from palrnn.dynamics.rollouts import draw_starts, run_orbit
+from palrnn.dynamics.scores import halves
+from palrnn.dynamics.spectra import default_smoothing, power_spectrum, spectral_distance
+from palrnn.dynamics.status import orbit_status, worst_status
+from palrnn.inference.extended import log_evidence
+from palrnn.inference.linear import autoregression
+from palrnn.models.model import Model
+from palrnn.pipeline.verdicts import Findings, Verdict, verdict
+from palrnn.recordings.time_scale import TimeScale, first_rows, time_scale
+from palrnn.recordings.windows import Windows
+from palrnn.settings.evidence import EvidenceSettings
+from palrnn.support.arrays import Array, Trials, Values
+from palrnn.support.seeds import derive_seed, generator
+from palrnn.training.evidence.yardsticks import denoised_yardstick
+
+_RUNS, _STEPS, _BURN_IN = 4, 50_000, 1_000
+_MOST_VALUES = 600_000
+_MOST_EXPONENTS = 20
+_LARGE_MODEL = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Knows a recording, in model units, and judges any model of it."""
+
+    train: Trials
+    validation: Trials
+
+    @cached_property
+    def scale(self) -> TimeScale:
+        return time_scale(self.train)
+
+    @cached_property
+    def trials(self) -> Trials:
+        """The recording, or if it is long, the start of both its parts."""
+        most = int(np.clip(_MOST_VALUES // self.train[0].shape[1], 5_000, _STEPS))
+        held_out = first_rows(self.validation, most // 4)
+        return [*first_rows(self.train, most - sum(map(len, held_out))), *held_out]
+
+    def yardstick_of(self, model: Model) -> Yardstick | None:
+        return model.factors and denoised_yardstick(model.factors, self.trials, self.scale)
+
+    def judge(
+        self, model: Model, evidence: float, seed: int, fine: Yardstick | None = None
+    ) -> Verdict:
+        """`evidence` is the held-out log evidence per step, in the data's units.
+
+        `fine` is the recording as some good filter denoises it. By default that is the model's.
+        """
+        runs, statuses, spectra = self._runs(model, seed)
+        status = worst_status(statuses)
+        attractor, recording, d_stsp, rhythm = np.inf, np.inf, self._raw.farthest(), 1.0
+        if status != "diverged":
+            (recording, d_stsp), rhythm = self._against_recording(model, runs, seed)
+            fine = fine or self.yardstick_of(model)
+            ruler = fine or self._raw
+            attractor = ruler.excess([ruler.cells(run, self._noise(model, fine)) for run in runs])
+        seen = np.isfinite(self._tiles).mean(axis=(0, 1))
+        gain = evidence + seen @ np.log(model.data_scale) - self._linear_evidence
+        rows = sum(map(len, self.trials))
+        findings = Findings(
+            statuses=tuple(statuses),
+            attractor=attractor,
+            recording=recording,
+            d_stsp=d_stsp,
+            rhythm=rhythm,
+            rhythm_floor=self._rhythm_floor,
+            gain_per_value=float(gain / seen.sum()),
+            held_out_values=int(np.isfinite(self._tiles).sum()),
+            looks_gaussian=self._looks_gaussian,
+            rows=rows,
+            periods=rows / self.scale.period,
+        )
+        return verdict(findings, np.mean(spectra, axis=0))
+
+    def _runs(self, model: Model, seed: int) -> tuple[list[Values], list[str], list[Array]]:
+        """Noise-free runs, their statuses and their exponents per step."""
+        steps = max(sum(map(len, self.trials)), _STEPS // (1 + model.n_channels // _LARGE_MODEL))
+        count = min(model.factors.n_states if model.factors else 3, _MOST_EXPONENTS)
+        runs, statuses, spectra = [], [], []
+        for start in draw_starts(model, _RUNS, derive_seed("judge", seed), self.trials):
+            orbit = run_orbit(model, start, _BURN_IN + steps)
+            growth = stretches(model, orbit, count)
+            runs.append(orbit.values[_BURN_IN:])
+            statuses.append(orbit_status(model, orbit, growth[:, 0]))
+            spectra.append(exponents(growth[_BURN_IN:], None))
+        return runs, statuses, spectra
+
+    def _noise(self, model: Model, fine: Yardstick | None = None) -> Array | None:
+        """The noise that runs lack, if a yardstick does not know it. A map's data do not tell."""
+        if fine or not self.scale.is_map:
+            return None
+        return np.minimum(model.R, self.scale.noise)
+
+    def _against_recording(
+        self, model: Model, runs: list[Values], seed: int
+    ) -> tuple[tuple[float, float], float]:
+        """D_stsp and D_H of runs with observation noise, or if those miss, with all the noise."""
+        noise = self._noise(model)
+        places = self._places(runs, noise)
+        spread = np.sqrt(self.scale.noise if noise is None else noise)
+        rhythm = self._rhythm(generator("judge", seed).normal(runs[0], spread))
+        if places[0] < 1.5 and rhythm < self._rhythm_floor + 0.05:
+            return places, rhythm
+        noisy = [
+            run_orbit(model, start, _BURN_IN + len(runs[0]), "stochastic", derive_seed(seed, n))
+            for n, start in enumerate(draw_starts(model, 2, seed, self.trials))
+        ]
+        if any(orbit.diverged for orbit in noisy):
+            return places, rhythm
+        runs = [orbit.values[_BURN_IN:] for orbit in noisy]
+        places = min(places, self._places(runs, np.zeros(model.n_channels)))
+        return places, min(rhythm, self._rhythm(runs[0]))
+
+    def _places(self, runs: list[Values], noise: Array | None) -> tuple[float, float]:
+        """D_stsp over its floor, and D_stsp."""
+        cells = [self._raw.cells(run, noise) for run in runs]
+        return self._raw.excess(cells), float(np.mean([self._raw.distance(run) for run in cells]))
+
+    @cached_property
+    def _raw(self) -> Yardstick:
+        return Yardstick(self.trials, self.scale, self.scale.noise)
+
+    @cached_property
+    def _looks_gaussian(self) -> bool:
+        return self._raw.looks_gaussian()
+
+    @cached_property
+    def _tiles(self) -> Array:
+        usual = EvidenceSettings()
+        longest = max(map(len, self.validation))
+        return Windows(self.validation, min(usual.window, longest)).tile(usual.windows)
+
+    @cached_property
+    def _linear_evidence(self) -> float:
+        """Per step. With many channels the filter is too slow, and nothing counts as linear."""
+        if self._tiles.shape[2] > _LARGE_MODEL:
+            return -np.inf
+        found = log_evidence(autoregression(first_rows(self.train, _STEPS)), self._tiles)
+        return float(found.mean() / self._tiles.shape[1])
+
+    def _spectrum(self, trials: Trials) -> Float[Array, "frequency channel"]:
+        """From pieces of equal length, and smoothed over a twentieth of the main frequency."""
+        rows = sum(map(len, self.trials))
+        length = int(min(max(map(len, self.trials)), max(40 * self.scale.period, 512)))
+        pieces = [trial[n : n + length] for trial in trials for n in range(0, len(trial), length)]
+        smoothing = max(default_smoothing(rows) / 4, 0.05 / self.scale.period)
+        return power_spectrum(pieces, length, smoothing)[1]
+
+    @cached_property
+    def _power(self) -> Float[Array, "frequency channel"]:
+        return self._spectrum(self.trials)
+
+    @cached_property
+    def _rhythm_floor(self) -> float:
+        return spectral_distance(*map(self._spectrum, halves(self.trials)))
+
+    def _rhythm(self, values: Values) -> float:
+        """D_H, after the run has been given the recording's trials and gaps."""
+        joined = np.concatenate(self.trials)
+        values = np.where(np.isnan(joined), np.nan, values[: len(joined)])
+        cuts = np.cumsum([len(trial) for trial in self.trials])[:-1]
+        return spectral_distance(self._power, self._spectrum(np.split(values, cuts)))

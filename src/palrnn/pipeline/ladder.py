@@ -1,0 +1,63 @@
+"""The attempts of the evidence fit, from the cheapest and likeliest to the last resort."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from palrnn.recordings.time_scale import TimeScale
+from palrnn.settings.evidence_fit import MAX_STATES, MAX_WEIGHTS, EvidenceFitSettings
+
+_SPARE_GATES = 10
+_VALUES_PER_WEIGHT = 4
+# Below this noise a filter can follow the samples with a model that is wrong a few steps on.
+_NEARLY_NOISELESS = 2e-3
+_TEMPERED = {"least_noise": 0.01, "most_drift": 1e-3}
+
+
+def ladder(channels: int, values: int, scale: TimeScale) -> Iterator[EvidenceFitSettings]:
+    """Endless: after the last rung it begins again, and only the seeds differ."""
+    rungs = _for_a_map() if scale.is_map else _for_a_flow(channels)
+    if scale.noise.mean() < _NEARLY_NOISELESS and not scale.is_map:
+        hidden = rungs[0].get("hidden", 0)
+        rungs.insert(1, _TEMPERED | {"hidden": hidden})
+        rungs.insert(3, _TEMPERED | {"hidden": hidden + 1, "sharpness": 2})
+    for number in count():
+        yield _sized(channels, values, **rungs[number % len(rungs)])
+
+
+def _for_a_flow(channels: int) -> list[dict[str, Any]]:
+    """A chaotic flow has at least three states."""
+    if channels >= 3:
+        return [
+            {},
+            {"more": 12},
+            {"hidden": 1},
+            {"more": 12, "sharpness": 3},
+            {"hidden": 2, "span": 3},
+        ]
+    hidden = 3 - channels
+    return [
+        {"hidden": hidden},
+        {"hidden": hidden + 1},
+        {"hidden": hidden, "span": 4},
+        {"hidden": hidden + 1, "span": 4},
+        {"hidden": hidden, "span": 0.7, "sharpness": 2},
+        {"hidden": hidden + 2, "span": 8},
+        {"hidden": hidden + 4, "span": 6},
+    ]
+
+
+def _for_a_map() -> list[dict[str, Any]]:
+    return [{}, {"hidden": 1}, {"more": 12, "sharpness": 3}, {"hidden": 2}, {"hidden": 4}]
+
+
+def _sized(
+    channels: int, values: int, hidden: int = 0, more: int = 0, **others: Any
+) -> EvidenceFitSettings:
+    """Gates enough for any quadratic law and some to spare, as far as data and size allow."""
+    states = min(channels + hidden, max(MAX_STATES, channels))
+    weights = min(MAX_WEIGHTS, values // _VALUES_PER_WEIGHT)
+    most = max(2, (weights - states * (states + 1)) // (2 * states + 1))
+    gates = min(states * (states + 1) // 2 + _SPARE_GATES + more, most)
+    added = min(EvidenceFitSettings().added_gates, most - gates)
+    return EvidenceFitSettings(gates=gates, added_gates=added, hidden=states - channels, **others)

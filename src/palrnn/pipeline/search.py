@@ -1,0 +1,189 @@
+"""A fit with no settings: the cheapest attempt first, and more only while the judge asks for it."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from threading import Event
+from typing import Literal
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from palrnn.models.factors import Factors
+from palrnn.models.model import Model, as_model
+from palrnn.pipeline.attempts import Attempt, Problem
+from palrnn.pipeline.forcing import Recipe, recipes, train_recipe
+from palrnn.pipeline.ladder import ladder
+from palrnn.pipeline.making import Fitted, calibrate
+from palrnn.pipeline.racing import Abandoned, in_order
+from palrnn.pipeline.selection import Candidate
+from palrnn.pipeline.verdicts import Verdict
+from palrnn.pipeline.workspace import Workspace
+from palrnn.recordings.preparation import Prepared
+from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.settings.finetuning import CalibrationSettings
+from palrnn.support.errors import InputError
+
+logger = logging.getLogger(__name__)
+Method = Literal["auto", "evidence", "itf"]
+
+_FEWEST_ROWS, _ROWS_PER_CHANNEL = 50, 10
+_WORK, _ATTEMPTS, _ATTEMPTS_ON_THE_CLOCK = 15.0, 7, 200
+_AFTER_A_GOOD_ONE, _TO_SHOW_LINEAR = 1, 3
+_MOST_CHANNELS_FOR_FORCING = 32
+_MOST_LOST = 0.1
+
+
+@dataclass(frozen=True)
+class Found:
+    """The best attempt. `model` and `verdict` are None if every attempt failed."""
+
+    model: Model | None
+    best: Candidate
+    verdict: Verdict | None
+    candidates: tuple[Candidate, ...]
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Clock:
+    """Without a `budget` it never runs out, and work is counted instead."""
+
+    budget: float
+    started: float
+
+    def has_passed(self) -> bool:
+        return time.monotonic() - self.started > self.budget
+
+
+def search(
+    data: Prepared,
+    method: Method,
+    seed: int,
+    budget: float | None,
+    work: Workspace,
+    calibration: CalibrationSettings | None,
+) -> Found:
+    """`budget` is in seconds. Without `calibration` the noise stays as training left it."""
+    problem, clock = Problem(data, work), _Clock(budget or math.inf, time.monotonic())
+    may_force = method == "itf" or (
+        method == "auto" and len(data.mean) <= _MOST_CHANNELS_FOR_FORCING
+    )
+    with threadpool_limits(1):
+        attempts: list[Attempt] = []
+        if method != "itf":
+            _check_size(problem)
+            rungs = _rungs(problem, seed, clock)
+            _climb(attempts, islice(rungs, _ATTEMPTS), clock, math.inf if budget else _WORK)
+        if may_force and not _is_enough(attempts, "good") and not (attempts and clock.has_passed()):
+            _force(attempts, problem, seed, clock)
+        if budget and method != "itf" and not (_is_enough(attempts, "good") or clock.has_passed()):
+            _climb(attempts, islice(rungs, _ATTEMPTS_ON_THE_CLOCK), clock, math.inf)
+        return _conclude(problem, attempts, calibration, clock)
+
+
+def _check_size(problem: Problem) -> None:
+    train = problem.reduced.train
+    rows = sum(int((~np.isnan(trial).all(axis=1)).sum()) for trial in train)
+    if rows < (needed := max(_FEWEST_ROWS, _ROWS_PER_CHANNEL * train[0].shape[1])):
+        raise InputError(
+            f"the data are too short: the training part has {rows} rows with a value, and this fit "
+            f"needs {needed}. To learn an attractor, record some tens of its periods."
+        )
+
+
+def _rungs(problem: Problem, seed: int, clock: _Clock) -> Iterator[Callable[[Event], Attempt]]:
+    def attempt(rung: int, settings: EvidenceFitSettings, unwanted: Event) -> Attempt:
+        def proceed(_: float) -> bool:
+            if unwanted.is_set():
+                raise Abandoned
+            return not clock.has_passed()
+
+        return problem.by_evidence(settings, seed, rung, proceed, clock.budget)
+
+    judge = problem.reduced
+    values = sum(int(np.isfinite(trial).sum()) for trial in judge.train)
+    for rung, settings in enumerate(ladder(judge.train[0].shape[1], values, judge.scale)):
+        yield partial(attempt, rung, settings)
+
+
+def _climb(
+    attempts: list[Attempt], rungs: Iterator[Callable[[Event], Attempt]], clock: _Clock, work: float
+) -> None:
+    with in_order(rungs) as results:
+        for attempt in results:
+            _note(attempts, attempt)
+            if _is_enough(attempts, "settled") or clock.has_passed():
+                return
+            if sum(attempt.work for attempt in attempts) > work:
+                return
+
+
+def _force(attempts: list[Attempt], problem: Problem, seed: int, clock: _Clock) -> None:
+    """Such models have no quick filter, so the best one so far denoises the recording for them."""
+    made = _best(attempts).made if attempts and not problem.components else None
+    fine = problem.judge.yardstick_of(as_model(made)) if isinstance(made, Factors) else None
+
+    def attempt(recipe: Recipe, _: Event) -> Attempt:
+        run = train_recipe(problem.data, recipe, seed, problem.own_workspace())
+        return problem.by_forcing(run, fine)
+
+    with in_order(partial(attempt, recipe) for recipe in recipes(problem.data.train)) as results:
+        for result in results:
+            _note(attempts, result)
+            if (result.verdict and result.verdict.is_settled) or clock.has_passed():
+                return
+
+
+def _note(attempts: list[Attempt], attempt: Attempt) -> None:
+    attempts.append(attempt)
+    one = attempt.candidate
+    if len(attempts) > 1 or one.quality != "good":
+        outcome = f"{one.quality}, {one.dynamics}" if one.quality else "failed"
+        logger.info("Attempt %d, by %s: %s", len(attempts), one.method, outcome)
+
+
+def _is_enough(attempts: list[Attempt], wanted: Literal["good", "settled"]) -> bool:
+    verdicts = [attempt.verdict for attempt in attempts if attempt.verdict]
+    if len(verdicts) >= _TO_SHOW_LINEAR and all(
+        verdict.findings.is_linear and verdict.findings.looks_gaussian for verdict in verdicts
+    ):
+        return True
+    sound = [number for number, verdict in enumerate(verdicts) if verdict.is_sound]
+    if sound and (wanted == "good" or len(verdicts) > sound[0] + _AFTER_A_GOOD_ONE):
+        return True
+    return any(verdict.is_settled for verdict in verdicts)
+
+
+def _best(attempts: list[Attempt]) -> Attempt:
+    return min(attempts, key=lambda one: one.verdict.rank if one.verdict else (math.inf,))
+
+
+def _conclude(
+    problem: Problem,
+    attempts: list[Attempt],
+    calibration: CalibrationSettings | None,
+    clock: _Clock,
+) -> Found:
+    best = _best(attempts)
+    place, model = [attempt is best for attempt in attempts].index(True), None
+    notes = []
+    if clock.has_passed() and not (best.verdict and best.verdict.is_settled):
+        notes.append(f"The budget of {clock.budget:g} s ended the search. A larger one may help.")
+    if isinstance(best.made, Factors):
+        best, model = problem.finished(best, calibration.max_steps if calibration else 0)
+        if problem.components and (lost := problem.components.lost) > _MOST_LOST:
+            notes.append(f"The model's few states leave out {lost:.0%} of the channels' variance.")
+    elif isinstance(run := best.made, Fitted):
+        if calibration:
+            (run,) = calibrate(problem.data, [run], calibration, problem.work)
+            best = problem.by_forcing(run, best.fine)
+        model = run.model
+    candidates = [attempt.candidate for attempt in attempts]
+    candidates[place] = best.candidate
+    warnings = (*(best.verdict.warnings if best.verdict else ()), *notes)
+    return Found(model, best.candidate, best.verdict, tuple(candidates), warnings)

@@ -1,0 +1,143 @@
+"""From what free runs showed to a quality, with the reasons in words and what to try."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from jaxtyping import Float
+
+from palrnn.dynamics.status import worst_status
+from palrnn.support.arrays import Array
+
+Quality = Literal["good", "doubtful", "poor"]
+QUALITIES: tuple[Quality, ...] = ("good", "doubtful", "poor")
+
+# D_stsp over its floor: no search goes on below the first, and the others divide the qualities.
+_SETTLED, _GOOD, _POOR = 2.0, 3.0, 8.0
+# D_H less its floor.
+_GOOD_RHYTHM, _POOR_RHYTHM = 0.15, 0.35
+_FEWEST_PERIODS, _FEWEST_ROWS = 10, 300
+_CLEAR_GAIN, _CLEAR_GAIN_PER_VALUE = 5.0, 0.005
+_AGAIN = "Try another --seed, a larger --budget, or a longer recording."
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a judge measured.
+
+    Attributes:
+        statuses: What each noise-free run ends up doing.
+        attractor: Their D_stsp over its floor, against the denoised recording if there is one.
+        recording: The same for runs with noise, against the recording as it is.
+        d_stsp: D_stsp itself, of those runs.
+        rhythm: D_H of those runs.
+        rhythm_floor: D_H between the recording's halves.
+        gain_per_value: Held-out log evidence, less that of a linear model. NaN if unknown.
+        held_out_values: The number of values in that comparison.
+        looks_gaussian: Whether a Gaussian is as near to the recording as its halves are.
+        rows: The number of rows that were compared.
+        periods: How many of the recording's periods those hold.
+    """
+
+    statuses: tuple[str, ...]
+    attractor: float
+    recording: float
+    d_stsp: float
+    rhythm: float
+    rhythm_floor: float
+    gain_per_value: float
+    held_out_values: int
+    looks_gaussian: bool
+    rows: int
+    periods: float
+
+    @property
+    def status(self) -> str:
+        return worst_status(self.statuses)
+
+    @property
+    def is_linear(self) -> bool:
+        """A sine is predicted well by a linear model too, but it is no Gaussian and never rests."""
+        needed = max(_CLEAR_GAIN_PER_VALUE, _CLEAR_GAIN / self.held_out_values)
+        is_plain = self.looks_gaussian or (self.status == "fixed point" and self.recording < _GOOD)
+        return is_plain and self.gain_per_value <= needed
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`exponents` are per step, and NaN if a run diverged."""
+
+    quality: Quality
+    warnings: tuple[str, ...]
+    exponents: tuple[float, ...]
+    findings: Findings
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the model is good, or would be if the recording were long enough to tell."""
+        return not (any(_faults(self.findings)) or self.findings.is_linear)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the recording could not show that another model is better."""
+        return self.is_sound and self.findings.attractor < _SETTLED
+
+    @property
+    def rank(self) -> tuple[int, int, float, float]:
+        """The least is the best."""
+        found = self.findings
+        ratios = found.attractor, found.recording, found.rhythm / (found.rhythm_floor + 0.05)
+        mismatch = float(np.log(np.maximum(ratios, 1)) @ [1, 1, 2])
+        lifeless = ("diverged", "fixed point").count(found.status)
+        lifeless += found.status == "diverged"
+        gain = float(np.nan_to_num(found.gain_per_value, nan=-np.inf))
+        return QUALITIES.index(self.quality), lifeless, mismatch, -gain
+
+
+def verdict(found: Findings, exponents: Float[Array, " exponent"]) -> Verdict:
+    notes = [*_doubts(found), *_faults(found)]
+    if found.is_linear and found.status != "diverged":
+        notes = [note for note in notes if note not in _faults(found)]
+    quality = max(["good", *(quality for quality, _ in notes)], key=QUALITIES.index)
+    return Verdict(quality, tuple(text for _, text in notes), tuple(exponents.tolist()), found)
+
+
+def _doubts(found: Findings) -> Iterator[tuple[Quality, str]]:
+    """What no other fit would change."""
+    if found.is_linear:
+        text = "Nothing beyond a linear model was found: an autoregression predicts the held-out "
+        text += "data as well. The recording may be noise, too short, or sampled too coarsely."
+        yield "poor", text
+    if found.periods < _FEWEST_PERIODS or found.rows < _FEWEST_ROWS:
+        needed = max(_FEWEST_ROWS, found.rows * _FEWEST_PERIODS / found.periods)
+        text = f"The recording is too short to judge an attractor by, or it drifts: {found.rows:,} "
+        text += f"rows hold about {found.periods:.0f} of its periods. Remove any trend, or record "
+        yield "doubtful", text + f"at least {needed:,.0f} rows."
+    if found.status == "periodic" and "chaotic" in found.statuses:
+        text = "Some free runs stay chaotic and others end in regular motion, so the exponents "
+        yield "good", text + "depend on the start."
+
+
+def _faults(found: Findings) -> Iterator[tuple[Quality, str]]:
+    share = f"{found.statuses.count(found.status)} of {len(found.statuses)} free runs"
+    if found.status == "diverged":
+        yield "poor", f"The model diverges in {share}. Use it for short forecasts only. {_AGAIN}"
+        return
+    if found.status == "fixed point":
+        text = f"Without noise the model comes to rest in {share}. That is right only if the "
+        text += f"system settles, or if noise keeps it moving. {_AGAIN}"
+        yield "doubtful" if found.recording < _GOOD else "poor", text
+    elif found.attractor > _GOOD:
+        text = f"Free runs miss places that the data visit: D_stsp is {found.attractor:.1f} times "
+        text += "its floor. "
+        if found.recording < _SETTLED:
+            text += "Runs with noise fit, so the system may need its noise to get there. "
+        yield (
+            "poor" if min(found.attractor, 2 * found.recording) > _POOR else "doubtful",
+            text + _AGAIN,
+        )
+    if (over := found.rhythm - found.rhythm_floor) > _GOOD_RHYTHM:
+        text = f"The model's rhythm differs from the data's: D_H is {found.rhythm:.2f}, and "
+        text += f"{found.rhythm_floor:.2f} between the data's halves. Filter out any slow drift."
+        yield "poor" if over > _POOR_RHYTHM else "doubtful", text
