@@ -4,6 +4,7 @@ BLAS spends longer on packing and dispatch than on a 30 × 30 product. Here the 
 as LLVM vector instructions, which LLVM lowers for any CPU.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def padded(size: int, dtype: DTypeLike = np.float64) -> int:
 
 def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:
     """Zeros that start on a cache line."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     offset = -raw.ctypes.data % 64
     return raw[offset : offset + size].view(dtype).reshape(shape)
