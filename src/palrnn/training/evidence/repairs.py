@@ -58,7 +58,8 @@ def repaired(
         tried = _try(candidate, ruler, best.distance / _MARGIN)
         return tried if tried.distance < best.distance / _MARGIN else best
 
-    if TRACE: print("  repair from", best.distance, ruler.floor)
+    if TRACE:
+        print("  repair from", best.distance, ruler.floor)
     if is_fine():
         return factors
     upper = cholesky(point.precision)
@@ -71,7 +72,8 @@ def repaired(
         # Later draws go on from the best so far.
         centre = factors if number < _DRAWS // 2 else best.factors
         best = better(moved_by(centre, step, point.states))
-        if TRACE and best is not before: print("  draw", number, best.distance)
+        if TRACE and best is not before:
+            print("  draw", number, best.distance)
         if best is not before and is_fine():
             return best.factors
     for _ in range(_MENDS):
@@ -83,7 +85,8 @@ def repaired(
                 best = fenced
         if best is before:
             break
-        if TRACE: print("  fence", best.distance)
+        if TRACE:
+            print("  fence", best.distance)
     return best.factors if np.isfinite(best.distance) else factors
 
 
