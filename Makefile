@@ -5,6 +5,8 @@ CONFIG ?=
 ARGS ?=
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
+# Each job starts a Python, which would otherwise compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 
 .PHONY: help install run test lint test-slurm test-wheel gpu-check

@@ -37,7 +37,9 @@ def test_the_installed_wheel_runs_the_study(tmp_path):
     assert not {file for file in files if not (site / file).exists()}
 
     run(environment / "bin/palrnn", "init", study, cwd=tmp_path)
-    run(python, "-m", "snakemake", "--cores", "2", "--configfile", "config/smoke.yaml", cwd=study)
+    targets = ("verdicts", "results/smoke/figures/figure_1a.pdf")
+    options = ("--cores", "2", "--configfile", "config/smoke.yaml")
+    run(python, "-m", "snakemake", *targets, *options, cwd=study)
     assert list(study.glob("results/smoke/figures/*.pdf"))
     assert (study / "results/smoke/tables/verdicts.csv").exists()
     assert (study / "workflow/profiles/slurm/config.yaml").exists()

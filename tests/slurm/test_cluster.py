@@ -24,7 +24,8 @@ CPU_RULES = {"saem", "guarded", "dynamics", "forecasts", "matrices"}
 CPU_RULES |= {"louis_check", "gap_sweep", "filter_comparison"}
 PATIENCE_SECONDS = 1200
 SNAKEMAKE = [
-    *(sys.executable, "-m", "snakemake", "--profile", "workflow/profiles/slurm"),
+    *(sys.executable, "-m", "snakemake", "verdicts", "results/smoke/figures/figure_1a.pdf"),
+    *("--profile", "workflow/profiles/slurm"),
     *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
     *("--configfile", "config/smoke.yaml"),
 ]
