@@ -27,6 +27,8 @@ def evidence_settings(
 
 def curvature_windows(model: Model, window: int) -> int:
     usual = CurvatureSettings()
+    if model.factors:
+        return usual.windows
     affordable = _particles_affordable(model, window) / (usual.paths * usual.particles)
     return max(usual.windows, int(affordable))
 

@@ -19,6 +19,7 @@ from palrnn.api.inputs import (
 from palrnn.inference.forced import with_baseline_noise
 from palrnn.models.model import Model
 from palrnn.models.state_dict import load_state_dict, save_state_dict
+from palrnn.pipeline.factored_tuning import tune_factors, with_own_starts
 from palrnn.pipeline.making import Fitted, calibrate
 from palrnn.recordings.preparation import prepare
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
@@ -41,6 +42,9 @@ def import_state_dict(
 ) -> Model:
     """Make a model from a PyTorch state dict with the weights A, W, h and B.
 
+    A model from the evidence fit that was exported is known by its weights, and gets its factors
+    back. Its network reads z-scores, so give `standardize` along with `data`.
+
     Args:
         path: The file that `torch.save` wrote. Pickled code in it is never run.
         gated: How many latent units, counted from the end, have a ReLU.
@@ -59,17 +63,23 @@ def import_state_dict(
         raise InputError("standardize needs data to take the mean and scale from")
     tau, gated = whole_number("tau", tau), whole_number("gated", gated, least=0)
     model = load_state_dict(str(path), gated).with_meta(tau=tau)
+    if model.factors:
+        model = with_own_starts(model)
     if data is None:
         return model
     series = read(data, **reading).matching((), model.n_channels, "the model")
     if standardize:
         model = prepare(series, PrepareSettings()).stamp(model)
     parts = model_parts(model, series, PrepareSettings().validation)
+    model = model.with_meta(channels=list(series.channels), dt=series.dt)
+    settings = CalibrationSettings()
+    if model.factors:
+        return tune_factors(model, parts, "calibrate", settings.max_steps, seed).model
     model = with_baseline_noise(model, parts.train, tau).with_meta(noise="baseline")
     start = Fitted(tau, seed, "imported", model)
-    (result,) = calibrate(parts, [start], CalibrationSettings(), workspace(device, None))
+    (result,) = calibrate(parts, [start], settings, workspace(device, None))
     assert result.model
-    return result.model.with_meta(channels=list(series.channels), dt=series.dt)
+    return result.model
 
 
 def export_state_dict(model: ModelLike, path: PathLike) -> None:
@@ -81,5 +91,7 @@ def export_state_dict(model: ModelLike, path: PathLike) -> None:
     """
     model = as_model(model, uses_noise=False)
     save_state_dict(model, writable(path))
+    if model.factors:
+        logger.warning("Start the network at the model's init_mean: x B lacks the gates' biases")
     if np.any(model.data_mean != 0) or np.any(model.data_scale != 1):
         logger.warning("A state dict has no scaling: give the network (x − data_mean) / data_scale")

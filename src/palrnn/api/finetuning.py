@@ -21,6 +21,7 @@ from palrnn.arms import METHODS
 from palrnn.dynamics.scores import Dynamics
 from palrnn.models.model import Model
 from palrnn.pipeline import making
+from palrnn.pipeline.factored_tuning import KEPT
 from palrnn.pipeline.scoring import DataEvidence, held_out_dynamics, held_out_evidence
 from palrnn.report.cautions import has_high_floor
 from palrnn.settings.data import PrepareSettings
@@ -78,6 +79,10 @@ def finetune(
 
     The scores come from the end of the data, which also steers the method, so test on other data.
 
+    A model from the evidence fit goes on with that fit, for at most 12 steps: on the noise alone
+    for `calibrate` and `saem-calib`, and on the weights too for `saem-full` and `guarded`. On the
+    data that it was fitted to, there is little left to gain.
+
     Args:
         model: A model, or the path of a model file.
         data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
@@ -113,7 +118,8 @@ def finetune(
     tau = forcing_interval(model) if model.meta.get("noise") == "placeholder" else 0
     tuned = making.finetune(parts, making.Fitted(tau, seed, "given", model), method, settings, work)
     assert tuned.model
-    before, after = scores(model), scores(tuned.model)
+    before = scores(model)
+    after = before if model.factors and tuned.status == KEPT else scores(tuned.model)
     if after.dynamics and has_high_floor(after.dynamics, model.n_channels):
         logger.warning(
             "The validation part is too short to judge the attractor: its two halves differ by a "

@@ -16,7 +16,7 @@ from palrnn.api.inputs import (
     time_step,
     writable,
 )
-from palrnn.dynamics.regions import EXHAUSTIVE_GATES, fixed_points, visited_regions
+from palrnn.dynamics.regions import fixed_points, searches_every_region, visited_regions
 from palrnn.recordings.preparation import model_labels
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
@@ -26,8 +26,11 @@ from palrnn.support.arrays import Array
 class Region:
     """A part of the latent space in which the model is linear.
 
+    A model from the evidence fit has rounded gates, which open gradually. Its regions say which
+    are more than half open, and it bends within a region too.
+
     Attributes:
-        gates: A 1 for each open ReLU, and a 0 for each closed one.
+        gates: A 1 for each open gate, and a 0 for each closed one.
         share: The share of the time that the run spends here.
     """
 
@@ -62,7 +65,8 @@ class Equilibrium:
         visited: Whether the run enters its region.
         position: Where it lies, in the data's units.
         state: Its latent state.
-        eigenvalues: Those of the Jacobian there.
+        eigenvalues: Those of the Jacobian there: for a model from the evidence fit, one for each
+            of its states.
     """
 
     gates: str
@@ -72,7 +76,7 @@ class Equilibrium:
     visited: bool
     position: Float[Array, " channel"]
     state: Float[Array, " latent"]
-    eigenvalues: Complex[Array, " latent"]
+    eigenvalues: Complex[Array, " eigenvalue"]
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,7 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
         regions=tuple(map(Region, names, found.occupancy.tolist())),
         transitions=tuple(Transition(names[a], names[b], count) for a, b, count in moves),
         fixed_points=tuple(points),
-        exhaustive=model.n_gated <= EXHAUSTIVE_GATES,
+        exhaustive=searches_every_region(model),
     )
 
 
@@ -165,4 +169,4 @@ def write_report(
 
 
 def _name(pattern: Bool[Array, " gate"]) -> str:
-    return "".join("1" if gate else "0" for gate in pattern)
+    return "".join("1" if gate else "0" for gate in pattern.tolist())

@@ -47,6 +47,9 @@ def evidence(
 ) -> DataEvidence:
     """Estimate the log evidence, log p(data | model), with a particle filter.
 
+    A model from the evidence fit has an extended Kalman filter instead. That draws nothing, so
+    `particles`, `repeats` and `seed` have no effect, and the Monte Carlo error is 0.
+
     Args:
         model: A model, or the path of a model file.
         data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
@@ -91,6 +94,9 @@ def curvature(
     log10(tr I_ITF / tr I_obs), and the missing-information ratio is tr I_switch / tr I_path. All
     are over the weights as stored, so they do not depend on the data's units.
 
+    For a model from the evidence fit, the weights are its U, b and V. Its gates are smooth, so
+    I_switch is 0, I_obs is the extended filter's Gauss–Newton matrix, and nothing is sampled.
+
     Args:
         model: A model, or the path of a model file.
         data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
@@ -116,7 +122,7 @@ def curvature(
     cut = Windows(model_trials(model, read(data, **reading)), asked.window)
     tiles = cut.tile(windows or effort.curvature_windows(model, cut.length))
     settings = effort.curvature_settings(model, cut.length, len(tiles), **sizes)
-    logger.info("Curvature at tau = %d with %s", tau, settings)
+    logger.info("Curvature at tau = %d with %s", tau, "no sampling" if model.factors else settings)
     return estimate_curvature([model], list(tiles), [tau], settings, seeds=[seed], device=device)[0]
 
 
@@ -132,7 +138,7 @@ def curvature_matrices(
     seed: int = 0,
     **reading: Any,
 ) -> dict[str, Float[Array, "weight weight"]]:
-    """Estimate the curvatures as whole matrices, for models of up to 64 latent units.
+    """Estimate the curvatures as whole matrices, for up to 64 latent units or 4,224 weights.
 
     Args:
         model: A model, or the path of a model file.
@@ -153,8 +159,9 @@ def curvature_matrices(
 
     sizes = {"window": window, "windows": windows, "paths": paths, "particles": particles}
     settings, model = checked(MatrixSettings, **sizes), as_model(model)
-    if model.n_latent > _MOST_LATENT_FOR_MATRICES:
-        raise InputError(f"whole matrices are limited to {_MOST_LATENT_FOR_MATRICES} latent units")
+    if model.theta.size > (most := _MOST_LATENT_FOR_MATRICES * (_MOST_LATENT_FOR_MATRICES + 2)):
+        limit = f"{most:,} weights" if model.factors else f"{_MOST_LATENT_FOR_MATRICES} latent units"
+        raise InputError(f"whole matrices are limited to {limit}")
     trials, tau = model_trials(model, read(data, **reading)), forcing_interval(model, tau)
     return complete_matrices(model, trials, tau, settings, seed=seed)
 

@@ -39,13 +39,14 @@ def draw_filter(
     mean: Values,
     sd: Values,
     channels: Sequence[str],
-    ess_share: Float[Array, " time"],
+    ess_share: Float[Array, " time"] | None,
     resampled: Bool[Array, " time"],
     gates: Float[Array, "transition gate"],
     increments: Float[Array, " time"],
 ) -> Figure:
+    """`ess_share` is None for a filter without particles."""
     shown = min(len(channels), MOST_CHANNELS)
-    heights = [1.0] * shown + [0.9] + [1.1] * bool(gates.size) + [0.9]
+    heights = [1.0] * shown + [0.9] * (ess_share is not None) + [1.1] * bool(gates.size) + [0.9]
     figure = Figure(figsize=(WIDTH, 0.6 + 0.85 * sum(heights)))
     panels = figure.subplots(len(heights), 1, sharex=True, height_ratios=heights)
     time = np.arange(len(observed))
@@ -57,11 +58,14 @@ def draw_filter(
         axes.set_ylabel(plain(channels[channel]))
     if shown < len(channels):
         panels[0].set_title(f"First {shown} of {len(channels)} channels", loc="left")
-    health = panels[shown]
-    health.plot(time, ess_share, color=INK, linewidth=0.8)
-    health.plot(time[resampled], ess_share[resampled], "v", color=RED, ms=3.2, mew=0)
-    health.set(ylabel="ESS / particles", ylim=(0, 1.05))
-    rule(health, 0.5)
+    keys = [key("data", marker="."), key("filtered mean ± 2 sd", BLUE, line="-")]
+    if ess_share is not None:
+        health = panels[shown]
+        health.plot(time, ess_share, color=INK, linewidth=0.8)
+        health.plot(time[resampled], ess_share[resampled], "v", color=RED, ms=3.2, mew=0)
+        health.set(ylabel="ESS / particles", ylim=(0, 1.05))
+        rule(health, 0.5)
+        keys.append(key("resampled", RED, "v"))
     if gates.size:
         extent = (-0.5, len(gates) - 0.5, gates.shape[1] + 0.5, 0.5)
         image = panels[-2].imshow(
@@ -72,7 +76,6 @@ def draw_filter(
         figure.colorbar(image, panels[-2].inset_axes((1.01, 0, 0.012, 1)), label="P(open)")
     panels[-1].plot(time, increments, color=INK, linewidth=0.8)
     panels[-1].set(xlabel="Step", ylabel="Log evidence\n(nats)", xlim=(-0.5, len(time) - 0.5))
-    keys = [key("data", marker="."), key("filtered mean ± 2 sd", BLUE, line="-")]
-    figure.legend(handles=[*keys, key("resampled", RED, "v")], loc="outside upper center", ncols=3)
+    figure.legend(handles=keys, loc="outside upper center", ncols=3)
     figure.align_ylabels(panels)
     return figure

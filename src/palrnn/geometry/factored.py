@@ -14,12 +14,19 @@ from palrnn.geometry.louis import WindowTraces
 from palrnn.inference.extended import filter_windows, information_diagonal, linearize
 from palrnn.models.factors import Factors
 from palrnn.support.arrays import Array, WindowStack
+from palrnn.support.errors import InputError
 
 _SENSITIVITY_VALUES = 2**20
+_MOST_SENSITIVITIES = 2**21
 
 
 def filter_traces(factors: Factors, windows: WindowStack) -> WindowTraces:
     """A gate's entropy is that of a ReLU with a uniform threshold, at the filtered states."""
+    if (size := factors.n_states * factors.theta.size) > _MOST_SENSITIVITIES:
+        raise InputError(
+            f"the model is too large for its curvature: states times weights is {size:,}, and the "
+            f"limit is {_MOST_SENSITIVITIES:,}"
+        )
     trace = information_diagonal(factors, windows).sum() / windows[..., 0].size
     shares = (factors.slopes(run.means[:-1]) for run in filter_windows(factors, windows))
     nats = np.mean([np.sum(entr(p) + entr(1 - p)) / max(p.size, 1) for p in shares])

@@ -11,11 +11,13 @@ import numpy as np
 from palrnn.arms import METHODS
 from palrnn.inference.forced import with_baseline_noise
 from palrnn.models.model import Model
+from palrnn.pipeline.factored_tuning import tune_factors
 from palrnn.pipeline.workspace import Entry, Workspace
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.base import Settings
 from palrnn.settings.finetuning import CalibrationSettings, SAEMSettings
 from palrnn.settings.itf import ITFSettings
+from palrnn.support.provenance import versions
 from palrnn.training import calibration
 from palrnn.training.itf import Run, train_itf
 
@@ -84,6 +86,8 @@ def finetune(
     method = METHODS[name]
     if (model := start.model) is None:
         return replace(start, entry=None)
+    if model.factors:
+        return _finetune_factors(data, start, name, getattr(settings, method.steps))
     if model.meta.get("noise") == "placeholder":
         model = with_baseline_noise(model, data.train, start.tau).with_meta(noise="baseline")
         start = replace(start, model=model)
@@ -112,6 +116,15 @@ def finetune(
     ran = tuned.entry.result.get("settings", settings.model_dump())
     record = {"method": name, "status": tuned.status, "seed": start.seed, "settings": ran}
     return replace(tuned, model=tuned.model.with_meta(finetuning=record))
+
+
+def _finetune_factors(data: Prepared, start: Fitted, name: str, steps: int) -> Fitted:
+    """This takes seconds, so nothing is kept for resuming."""
+    assert start.model
+    tuned = tune_factors(start.model, data, name, steps, start.seed)
+    record = {"method": name, "status": tuned.status, "seed": start.seed}
+    meta = {"finetuning": record | {"settings": tuned.settings}, "versions": versions()}
+    return replace(start, status=tuned.status, model=tuned.model.with_meta(**meta), entry=None)
 
 
 def for_models(

@@ -45,7 +45,8 @@ def _about_dynamics(found: Findings) -> Iterator[Caution]:
         )
     if scores is None:
         return
-    retrain = "Fit again with other seeds or another forcing interval."
+    other = "a larger budget" if found.model.factors else "another forcing interval"
+    retrain = f"Fit again with other seeds or {other}."
     starts = found.settings.dynamics.starts
     lost = f"from {round((1 - scores.chaotic_share) * starts)} of {starts} starts"
     if scores.status == "diverged":
@@ -148,8 +149,11 @@ def _about_uncertainty(found: Findings) -> Iterator[Caution]:
             "The model's noise may be too small for these data.",
         )
     if found.curvature is not None and not np.isfinite(found.curvature.gap["process"]):
+        overflowed = found.curvature.status == "not finite"
         yield Caution(
             "There is no curvature gap.",
-            "A trace is not positive, which happens when the weights are far from a maximum "
+            "The filter or the teacher-forced rollout overflowed on these data."
+            if overflowed
+            else "A trace is not positive, which happens when the weights are far from a maximum "
             "of the evidence on these data.",
         )

@@ -11,7 +11,7 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from palrnn.dynamics.regions import EXHAUSTIVE_GATES
+from palrnn.dynamics.regions import searches_every_region
 from palrnn.figures.labels import WEIGHTINGS
 from palrnn.figures.style import drawable, styled
 from palrnn.inference.evidence import log_scales
@@ -66,7 +66,7 @@ def render(found: Findings, channels: Sequence[str], title: str, seed: int) -> s
         cautions=cautions(found),
         images={name: _embed(figure) for name, figure in _figures(found, channels).items()},
         weightings=WEIGHTINGS,
-        searched_all=model.n_gated <= EXHAUSTIVE_GATES,
+        searched_all=searches_every_region(model),
         listed=region_plots.LABELLED_REGIONS,
         version=version("palrnn"),
     )

@@ -189,7 +189,7 @@ def filtering(found: Findings, channels: Sequence[str]) -> Figure:
         mean=model.to_data_units(filtered.mean),
         sd=filtered.sd * model.data_scale,
         channels=channels,
-        ess_share=filtered.ess / filtered.particles,
+        ess_share=filtered.ess / filtered.particles if filtered.particles else None,
         resampled=filtered.resampled.astype(bool),
         gates=filtered.gate_probability,
         increments=filtered.increments - log_scales(model, found.window),
