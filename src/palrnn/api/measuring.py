@@ -160,7 +160,9 @@ def curvature_matrices(
     sizes = {"window": window, "windows": windows, "paths": paths, "particles": particles}
     settings, model = checked(MatrixSettings, **sizes), as_model(model)
     if model.theta.size > (most := _MOST_LATENT_FOR_MATRICES * (_MOST_LATENT_FOR_MATRICES + 2)):
-        limit = f"{most:,} weights" if model.factors else f"{_MOST_LATENT_FOR_MATRICES} latent units"
+        limit = (
+            f"{most:,} weights" if model.factors else f"{_MOST_LATENT_FOR_MATRICES} latent units"
+        )
         raise InputError(f"whole matrices are limited to {limit}")
     trials, tau = model_trials(model, read(data, **reading)), forcing_interval(model, tau)
     return complete_matrices(model, trials, tau, settings, seed=seed)

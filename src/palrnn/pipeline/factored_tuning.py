@@ -33,7 +33,8 @@ logger = logging.getLogger(__name__)
 MOST_STEPS = 12
 KEPT = "kept the start"
 _TUNES_WEIGHTS = ("guarded", "saem-full")
-# Two judgements of one model differ by about this much in the log of their mismatch.
+_CLEAR_GAIN = 2.0  # Nats on the held-out part.
+# Free runs are a sample, so a guard lets the log of their mismatch rise by this much.
 _LEEWAY = 0.3
 _ROWS_FOR_STARTS = 16_000
 
@@ -53,14 +54,12 @@ def tune_factors(model: Model, data: Prepared, method: str, steps: int, seed: in
     start = _placed(model, data) if model.meta.get("noise") == "placeholder" else model
     assert start.factors
     tuned = model.with_factors(refine(start.factors, data.train, steps, weights))
-    before, after = (
-        held_out_evidence(one, data.validation, seed, "cpu").log_evidence_per_step
-        for one in (model, tuned)
-    )
+    old, new = (held_out_evidence(one, data.validation, seed, "cpu") for one in (model, tuned))
+    before, after = old.log_evidence_per_step, new.log_evidence_per_step
     if not np.isfinite(after):
         return kept("its filter overflows on these data")
     if method == "guarded":
-        if not after > before:
+        if not (after - before) * new.window * new.windows > _CLEAR_GAIN:
             return kept("more steps did not raise the held-out evidence")
         judge = Judge(data.train, data.validation)
         ruler = judge.yardstick_of(tuned)
