@@ -125,4 +125,4 @@ def _distinct(points: Float[Array, "point state"]) -> Float[Array, "kept state"]
 def _pad_gates(array: Array) -> Array:
     extra = whole_lanes(array.shape[-1]) - array.shape[-1]
     padded = np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, extra)]) if extra else array
-    return np.require(padded, requirements="CW")
+    return np.require(padded, requirements=["C", "W"])

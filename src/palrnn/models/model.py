@@ -86,11 +86,10 @@ class Model(Equations):
             for name in ARRAY_SHAPES:  # A change in place would not reach the factors.
                 getattr(self, name).flags.writeable = False
             d = self.factors.n_states
-            first = {"init_mean": self.init_mean[:d], "init_cov": self.init_cov[:d, :d]}
+            mean, cov = self.init_mean[:d], self.init_cov[:d, :d]
             finite_copy("starts", self.factors.starts)
-            object.__setattr__(
-                self, "factors", replace(self.factors, Q=self.Q[:d], R=self.R, **first)
-            )
+            factors = replace(self.factors, Q=self.Q[:d], R=self.R, init_mean=mean, init_cov=cov)
+            object.__setattr__(self, "factors", factors)
 
     def __repr__(self) -> str:
         return f"Model(latent={self.n_latent}, gated={self.n_gated}, channels={self.n_channels})"
@@ -174,8 +173,8 @@ class Model(Equations):
 
 def as_model(factors: Factors) -> Model:
     """The twin of `factors`, for data that need no scaling."""
-    scaling = {"data_mean": np.zeros(factors.n_channels), "data_scale": np.ones(factors.n_channels)}
-    return Model(**twin_fields(factors) | scaling, factors=factors)
+    mean, scale = np.zeros(factors.n_channels), np.ones(factors.n_channels)
+    return Model(**twin_fields(factors), data_mean=mean, data_scale=scale, factors=factors)
 
 
 def _is_frozen(value: Any) -> bool:
