@@ -156,8 +156,6 @@ def _mean_losses(losses: Losses) -> Float[Array, " model"]:
 def _model(weights: Array, run: Run, settings: ITFSettings, windows: Windows) -> Model | None:
     M, N = settings.latent, windows.values.shape[1]
     A, W, h = split_theta(weights, M)
-    # Forcing the whole way this seldom pulls about as hard as the training did.
-    interval = round(run.tau / settings.share)
     try:
         noiseless = Model(
             A=A,
@@ -174,7 +172,8 @@ def _model(weights: Array, run: Run, settings: ITFSettings, windows: Windows) ->
             data_scale=np.ones(N),
             meta={"tau": run.tau, "seed": run.seed, "training": settings.model_dump()},
         )
-        return with_baseline_noise(noiseless, list(windows.tile(512)), interval, windows.length)
+        tiles = list(windows.tile(512))
+        return with_baseline_noise(noiseless, tiles, run.tau, windows.length, settings.share)
     except InputError as overflow:
         logger.warning("The run with tau %d and seed %d diverged: %s", run.tau, run.seed, overflow)
         return None
