@@ -11,15 +11,18 @@ import numpy as np
 from palrnn.arms import METHODS
 from palrnn.inference.forced import with_baseline_noise
 from palrnn.models.model import Model
+from palrnn.pipeline.affordable import affordable, warn_of_little_data
 from palrnn.pipeline.factored_tuning import tune_factors
 from palrnn.pipeline.workspace import Entry, Workspace
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.base import Settings
-from palrnn.settings.finetuning import CalibrationSettings, SAEMSettings
+from palrnn.settings.finetuning import CalibrationSettings, GuardedSettings, SAEMSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.provenance import versions
+from palrnn.support.revisions import revision_names
 from palrnn.training import calibration
 from palrnn.training.itf import Run, train_itf
+from palrnn.training.result import finetuning_stem
 
 logger = logging.getLogger(__name__)
 NOT_CALIBRATED = "not calibrated"
@@ -63,8 +66,9 @@ def calibrate(
     data: Prepared, starts: Sequence[Fitted], settings: CalibrationSettings, work: Workspace
 ) -> list[Fitted]:
     def missing(models: list[Model], _: list[int], seeds: list[int]) -> Sequence[Any]:
+        where: dict[str, Any] = {"device": work.device, "checkpoints": work.checkpoints}
         parts = data.train, data.validation
-        return calibration.calibrate(models, *parts, settings, seeds=seeds, device=work.device)
+        return calibration.calibrate(models, *parts, settings, seeds=seeds, **where)
 
     def fitted(start: Fitted, entry: Entry | None) -> Fitted:
         if entry is None:
@@ -74,6 +78,8 @@ def calibrate(
             return replace(start, status=NOT_CALIBRATED, entry=entry)
         return _after(start, entry, "calibrated", noise="calibrated", calibration=dump)
 
+    if models := [start.model for start in starts if start.model]:
+        settings = affordable(settings, METHODS["calibrate"].steps, models[0], data.train)
     dump, parts = settings.model_dump(), [data.train, data.validation]
     entries = for_models(work, "calibration", settings, parts, starts, data.seed_for, missing)
     return list(map(fitted, starts, entries))
@@ -88,6 +94,8 @@ def finetune(
         return replace(start, entry=None)
     if model.factors:
         return _finetune_factors(data, start, name, getattr(settings, method.steps))
+    if name != "calibrate":
+        warn_of_little_data(model, data.train)
     if model.meta.get("noise") == "placeholder":
         model = with_baseline_noise(model, data.train, start.tau).with_meta(noise="baseline")
         start = replace(start, model=model)
@@ -105,6 +113,9 @@ def finetune(
     if isinstance(settings, CalibrationSettings):
         (tuned,) = calibrate(data, [start], settings, work)
     else:
+        settings = _begun_by_0_1(data, start, settings, work) or affordable(
+            settings, method.steps, model, data.train
+        )
         inputs = [*method.options.values(), data.train, data.validation]
         (entry,) = for_models(work, method.kind, settings, inputs, [start], data.seed_for, tune)
         assert entry
@@ -140,6 +151,22 @@ def for_models(
     cases = [(run.model, run.tau, seed_for(kind, run.tau, run.seed)) for run in runs if run.model]
     entries = iter(work.compute(kind, settings, data, cases, function))
     return [next(entries) if run.model else None for run in runs]
+
+
+def _begun_by_0_1(
+    data: Prepared, start: Fitted, settings: Settings, work: Workspace
+) -> Settings | None:
+    """That release's settings, if it left this guarded fine-tuning unfinished."""
+    if not (isinstance(settings, GuardedSettings) and start.model and work.folder):
+        return None
+    old = settings.model_copy(update={"hidden_noise": None})
+    seed = data.seed_for("guarded", start.tau, start.seed)
+    stem = finetuning_stem(start.model, [*data.train, *data.validation], old, seed)
+    paths = (work.folder / f"{stem(name)}.npz" for name in revision_names("guarded", 1))
+    if "hidden_noise" in settings.model_fields_set or not any(path.exists() for path in paths):
+        return None
+    logger.warning("Release 0.1.0 began this run, so the hidden units keep their noise")
+    return old
 
 
 def _after(start: Fitted, entry: Entry, status: str, **meta: Any) -> Fitted:

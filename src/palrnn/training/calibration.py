@@ -1,16 +1,18 @@
 """Fitting Q and R at fixed weights, by gradient ascent on the moment filter's evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.engines import engine_for
-from palrnn.models.model import Model
+from palrnn.models.model import FIELDS, Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.arrays import Array, Trials
+from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoints
+from palrnn.support.hashing import value_hash
 from palrnn.support.progress import progress
 from palrnn.support.seeds import generator
 from palrnn.training.adam import Adam
@@ -57,6 +59,22 @@ class _Climb:
         if evidence > self.best.validation_evidence:
             self.best = Calibrated(self.model, step, evidence)
 
+    def to_arrays(self) -> dict[str, Array]:
+        now, best, adam = self.model, self.best, self.adam
+        return {
+            "noise": np.array([np.r_[now.Q, now.R], np.r_[best.model.Q, best.model.R]]),
+            "moments": np.array([adam.mean, adam.square]),
+            "counts": np.array([adam.count, self.stalls, best.steps]),
+            "evidence": np.array(best.validation_evidence),
+        }
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        M = self.model.n_latent
+        self.model, best = (replace(self.model, Q=row[:M], R=row[M:]) for row in saved["noise"])
+        self.adam.mean, self.adam.square = saved["moments"]
+        self.adam.count, self.stalls, steps = saved["counts"].tolist()
+        self.best = Calibrated(best, steps, float(saved["evidence"]))
+
 
 def calibrate(
     models: Sequence[Model],
@@ -66,6 +84,7 @@ def calibrate(
     *,
     seeds: Sequence[int],
     device: str = "cpu",
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> list[Calibrated]:
     """Climb on training windows until validation evidence stops rising, each model on its own."""
     engine, source = engine_for(device), Windows(train, settings.window)
@@ -74,8 +93,21 @@ def calibrate(
         _Climb(model, generator("calibration", seed), Adam.like(np.r_[model.Q, model.R]))
         for model, seed in zip(models, seeds, strict=True)
     ]
-    with progress("Calibrating noise", settings.max_steps + 1) as advance:
-        for step in range(settings.max_steps + 1):
+
+    def stem(revision: str) -> str:
+        weights = [getattr(model, name) for model in models for name in FIELDS]
+        identity = (revision, settings.identity(), list(seeds), device)
+        return "calibration-" + value_hash(*weights, *train, *validation, identity)
+
+    checkpoint, done, total = checkpoints.open("calibration", stem), 0, settings.max_steps + 1
+    if saved := checkpoint.saved:
+        done = int(saved["done"])
+        for number, climb in enumerate(climbs):
+            climb.restore({key: saved[key][number] for key in saved if key != "done"})
+            for _ in range(climb.adam.count):  # Take the random stream to where it was.
+                source.draw(settings.windows, climb.rng)
+    with checkpoint.keeping() as keep, progress("Calibrating noise", total, done) as advance:
+        for step in range(done, total):
             active = [climb for climb in climbs if climb.stalls < _MOST_STALLS]
             if not active:
                 break
@@ -89,6 +121,8 @@ def calibrate(
                 values = engine.likelihood(_batch(active, [held_out] * len(active)))
                 for climb, own in zip(active, np.split(values, len(active)), strict=True):
                     climb.check(step, float(own.mean()) / held_out.shape[1])
+            states = [climb.to_arrays() for climb in climbs]
+            keep({"done": step + 1} | {key: [one[key] for one in states] for key in states[0]})
             advance(1)
     return [climb.best for climb in climbs]
 
