@@ -1,5 +1,9 @@
-"""How fast the published models circle Lorenz-63's wings, with noise and without."""
+"""How fast models circle Lorenz-63's wings, with noise and without.
 
+Run `python benchmarks/core_speed.py [MODEL ...]` on a study's models, or else the published ones.
+"""
+
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +46,7 @@ def measure(model: palrnn.Model) -> dict[str, float]:
 
 
 def main() -> None:
-    paths = sorted(MODELS.glob("*_guarded.npz"))
+    paths = list(map(Path, sys.argv[1:])) or sorted(MODELS.glob("*_guarded.npz"))
     table = pd.DataFrame({path.stem: measure(palrnn.load_model(path)) for path in paths}).T
     print(pd.concat([table, table.agg(["mean", "sem"])]).round(3).to_string())
 

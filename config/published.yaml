@@ -14,6 +14,7 @@ regimes:  # [process noise, observation noise]
 taus: [4, 8, 16, 32, 64]
 seeds: [0, 1, 2]
 showcase_dataset: p0.3_o0.3
+guarded: {hidden_noise: null}  # The published models keep the noise of their hidden units.
 ablations:
   - {name: no_trap_penalty, guarded: {trap_penalty: 0}}
   - {name: no_penalty_no_guard, guarded: {trap_penalty: 0, guard: false}}

@@ -129,7 +129,7 @@ def _leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, Model):
         yield from value.content()
     elif isinstance(value, Settings):
-        yield value.model_dump(mode="json")
+        yield value.identity()
     elif isinstance(value, list | tuple):
         yield len(value)
         for part in value:

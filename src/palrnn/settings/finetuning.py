@@ -1,6 +1,6 @@
 """Settings of the methods that fit a trained model to the evidence."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -49,6 +49,12 @@ class GuardedSettings(Settings):
     gate_noise: float | None = Field(
         0.01, gt=0, description="σ_g is lowered to this; unset, it stays as it is."
     )
+    hidden_noise: float | None = Field(
+        1e-6,
+        gt=0,
+        description="The hidden units' Q is lowered to this step by step, so that the model keeps "
+        "its pace without noise; unset, it is fitted like the rest.",
+    )
     trap_penalty: float = Field(
         0.1, ge=0, description="Nats a step for each unit of −log(radius) of a stable fixed point."
     )
@@ -59,6 +65,10 @@ class GuardedSettings(Settings):
     checkpoints: int = Field(16, ge=1, le=1000, description="Checkpoints to choose among.")
     starts: int = Field(8, ge=1, le=1000, description="Rollouts that the guard runs on each.")
     rollout: int = Field(100_000, ge=100, le=10**7, description="Steps in each of them.")
+
+    def identity(self) -> dict[str, Any]:
+        """Release 0.1.0 had no `hidden_noise`, and its results are those without one."""
+        return self.model_dump(mode="json", exclude=None if self.hidden_noise else {"hidden_noise"})
 
 
 class MethodSections(Settings):

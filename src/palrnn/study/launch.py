@@ -22,7 +22,7 @@ from palrnn.support.revisions import REVISED
 
 _FROZEN, _FORCED_SINCE = "PALRNN_FROZEN_STUDY", "PALRNN_FORCED_SINCE"
 # A study that release 0.1.0 began keeps these, so that its old and new models are comparable.
-_DEFAULTS_IN_0_1: dict[str, dict[str, Any]] = {}
+_DEFAULTS_IN_0_1: dict[str, dict[str, Any]] = {"guarded": {"hidden_noise": None}}
 _locks: list[BaseFileLock] = []
 
 

@@ -23,6 +23,9 @@ _AVERAGED_SHARE = 1 / 8
 _LARGEST_NORM_OVER_MEDIAN = 5.0
 _GATED_A_RATE = 1e-4
 _STEPS_BETWEEN_TRAP_SEARCHES = 40
+# The hidden units' noise falls over this share of the steps, but never faster than the weights
+# can follow.
+_ANNEALED_SHARE, _FEWEST_ANNEALING_STEPS = 0.4, 100
 
 
 def pack(model: Model) -> Array:
@@ -34,6 +37,11 @@ def unpack(model: Model, vector: Array) -> Model:
     theta, log_Q, log_R = np.split(vector, np.cumsum([len(model.theta), model.n_latent]))
     A, W, h = split_theta(theta, model.n_latent)
     return replace(model, A=A, W=W, h=h, Q=np.exp(log_Q), R=np.exp(log_R))
+
+
+def annealing_steps(settings: GuardedSettings) -> int:
+    """The step at which the hidden units' noise is down to `settings.hidden_noise`."""
+    return max(round(_ANNEALED_SHARE * settings.steps), _FEWEST_ANNEALING_STEPS)
 
 
 @dataclass(frozen=True)
@@ -93,6 +101,13 @@ class Ascent:
         position[M * (M + 2) :] = np.maximum(position[M * (M + 2) :], np.log(settings.floor))
         share = 1 / (1 + _AVERAGED_SHARE * step) if settings.average else 1.0
         average = self.average + share * (position - self.average)
+        if settings.hidden_noise:
+            # Noise that passes a ReLU shifts its mean. The weights would allow for that shift,
+            # and without noise the model would then run at the wrong pace.
+            hidden = slice(M * (M + 2) + model.n_channels, M * (M + 3))
+            done = min(1, step / annealing_steps(settings))
+            first, last = np.log(model.Q[model.n_channels :]), np.log(settings.hidden_noise)
+            position[hidden] = average[hidden] = first + done * np.minimum(last - first, 0)
         return type(self)(step, position, average, traps, matrix, diagonal)
 
     def to_arrays(self) -> dict[str, Array]:

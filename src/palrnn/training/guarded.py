@@ -21,7 +21,7 @@ from palrnn.support.arrays import Trials
 from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoint, Checkpoints
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
-from palrnn.training.ascent import Ascent, unpack
+from palrnn.training.ascent import Ascent, annealing_steps, unpack
 from palrnn.training.result import Finetuned, finetuning_stem
 
 logger = logging.getLogger(__name__)
@@ -103,9 +103,13 @@ def choose(
     settings: GuardedSettings,
     seed: int,
 ) -> tuple[int, dict[int, str]]:
-    """The step with the most evidence whose status is no worse than step 0's; the statuses seen."""
+    """The step with the most evidence whose status is no worse than step 0's; the statuses seen.
+
+    Steps at which the hidden units are still noisy come last, whatever their evidence.
+    """
     better = [s for s in candidates if np.isfinite(evidence[s]) and not evidence[s] <= evidence[0]]
-    ranked = sorted(better, key=lambda step: -evidence[step])
+    quiet_from = annealing_steps(settings) if settings.hidden_noise else 0
+    ranked = sorted(better, key=lambda step: (step < quiet_from, -evidence[step]))
     if not settings.guard:
         return [*ranked, 0][0], {}
     first_status, first_bounded = _long_run(candidates[0], train, settings, seed)

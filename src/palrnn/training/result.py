@@ -26,5 +26,5 @@ class Finetuned:
 def finetuning_stem(
     model: Model, data: Trials, settings: Settings, *identity: int | str
 ) -> Callable[[str], str]:
-    parts = (*model.content(), *data, settings.model_dump(), identity)
+    parts = (*model.content(), *data, settings.identity(), identity)
     return lambda revision: "finetune-" + value_hash(revision, *parts)
