@@ -11,7 +11,9 @@ from palrnn.settings.data import ReadSettings
 
 
 def frame_series(data: Any, source: str, settings: ReadSettings) -> Series:
-    frame = pd.DataFrame(data.T if settings.transpose else data)
+    frame = pd.DataFrame(data)
+    if settings.transpose and not isinstance(data, pd.Series):
+        frame = frame.T
     check_value_count(frame.size, source)
     if settings.transpose is None and len(frame):
         check_orientation(len(frame), len(frame.columns), source)

@@ -10,8 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.recordings.array_files import read_npy, read_variables
-from palrnn.recordings.arrays import array_series, marked_missing
+from palrnn.recordings.arrays import (
+    array_series,
+    as_table,
+    marked_missing,
+    read_npy,
+    read_variables,
+)
 from palrnn.recordings.series import (
     Series,
     check_channel_count,
@@ -62,9 +67,7 @@ def _read_object(data: Any, source: str, settings: ReadSettings) -> Series:
     # A library that is not imported yet cannot have made `data`, and importing it is slow.
     pandas, torch = sys.modules.get("pandas"), sys.modules.get("torch")
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
-        from palrnn.recordings.frames import frame_series
-
-        return frame_series(data, source, settings)
+        return as_table(data, source, settings)
     if torch and isinstance(data, torch.Tensor):
         data = data.detach().cpu()
         data = (data.double() if data.is_floating_point() else data).numpy()
