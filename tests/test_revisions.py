@@ -27,8 +27,7 @@ from palrnn.recordings.series import Series
 from palrnn.settings.data import PrepareSettings
 from palrnn.study.claims import Check, judge
 from palrnn.study.config import Study
-from palrnn.study.table_files import read_tables
-from palrnn.study.tables import paired
+from palrnn.study.tables import paired, read_tables
 from palrnn.support.revisions import revision
 from palrnn.systems.simulation import advance
 from palrnn.training.calibration import calibrate

@@ -11,7 +11,7 @@ import palrnn
 from palrnn.study.claims import judge_claims
 from palrnn.study.config import Study
 from palrnn.study.publish import MOST_BYTES
-from palrnn.study.table_files import read_tables
+from palrnn.study.tables import read_tables
 
 CHECKOUT = Path(__file__).parents[2]
 PUBLISHED = CHECKOUT / "results/published"

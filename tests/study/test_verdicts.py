@@ -5,8 +5,7 @@ from scipy import stats
 
 from palrnn.settings.verdicts import TargetSettings, VerdictSettings
 from palrnn.study.claims import Check, judge, judge_claims
-from palrnn.study.table_files import as_table
-from palrnn.study.tables import paired
+from palrnn.study.tables import as_table, paired
 from palrnn.study.targets import judge_targets
 
 SEEDS = range(3)

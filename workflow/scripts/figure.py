@@ -3,7 +3,7 @@ from pathlib import Path
 
 from palrnn.figures.style import save
 from palrnn.study.logs import logged
-from palrnn.study.table_files import read_tables
+from palrnn.study.tables import read_tables
 
 with logged(snakemake):
     tables = read_tables(snakemake.input.get("tables", []))

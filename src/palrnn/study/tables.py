@@ -1,4 +1,4 @@
-"""Gather every job's rows into the tables, and derive those that join others."""
+"""The tables as CSV files with exactly their declared columns: gathered from rows, or derived."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,12 +6,38 @@ from pathlib import Path
 import pandas as pd
 
 from palrnn.arms import ARMS
-from palrnn.study.literature import literature
-from palrnn.study.rows import read_rows, rows_of
-from palrnn.study.table_files import as_table, write_table
+from palrnn.study.rows import Row, read_rows, rows_of
+from palrnn.support.files import write_text
 from palrnn.tables import RUN_COLUMNS, TABLES
 
 _RUN = ["dataset", "tau", "seed"]
+_COUNTS = ("tau", "seed", "step", "horizon", "index", "window", "windows", "rank", "seeds")
+_SCORES = ["d_stsp", "d_h", "positive_sum_error"]
+_THEIR_PROTOCOL = "ITF checkpoint with the best D_stsp against noise-free data"
+_PUBLISHED = {"ITF": (0.362, 0.069, 0.040), "KAFFEE": (1.351, 0.148, 0.074)}
+_OUR_PROTOCOL = (
+    "last ITF weights; no choice sees noise-free data; outliers fall in an overflow cell; "
+    "scores are means over several starts"
+)
+
+
+def as_table(name: str, rows: Sequence[Row]) -> pd.DataFrame:
+    frame = pd.DataFrame(list(rows), columns=list(TABLES[name].columns))
+    # One failed run would otherwise turn a column of whole numbers into floats.
+    return frame.astype({column: "Int64" for column in _COUNTS if column in frame})
+
+
+def write_table(path: Path, frame: pd.DataFrame) -> None:
+    columns = list(TABLES[path.stem].columns)
+    write_text(path, frame[columns].to_csv(index=False, float_format="%.8g", lineterminator="\n"))
+
+
+def read_tables(paths: Sequence[str | Path]) -> dict[str, pd.DataFrame]:
+    """Names stay text, even for a recording called `NA` or `2024`."""
+    return {
+        path.stem: pd.read_csv(path, dtype={"dataset": str}, keep_default_na=False, na_values=[""])
+        for path in map(Path, paths)
+    }
 
 
 def write_tables(rows: Sequence[str], files: Sequence[str], tau: int) -> None:
@@ -47,3 +73,19 @@ def paired(evidence: pd.DataFrame, dynamics: pd.DataFrame, tau: int) -> pd.DataF
         d_stsp_ratio=both["d_stsp"] / both["d_stsp_before"],
         lambda_1_error_change=both["lambda_1_error"] - both["lambda_1_error_before"],
     )
+
+
+def literature(dynamics: pd.DataFrame) -> pd.DataFrame:
+    """Our scores at noise (0.1, 0.1), beside those that arXiv 2605.31547 gives."""
+    rows = [
+        {"source": "arXiv 2605.31547", "method": method, "seeds": 20, "protocol": _THEIR_PROTOCOL}
+        | dict(zip(_SCORES, scores, strict=True))
+        for method, scores in _PUBLISHED.items()
+    ]
+    alike = dynamics.query("dataset == 'p0.1_o0.1' and tau == 16 and rollout == 'core'")
+    for arm, runs in alike[alike["arm"].isin(list(ARMS))].groupby("arm", sort=False):
+        # A diverged run has no score, and ranks last.
+        medians = runs[_SCORES].astype(float).fillna(float("inf")).median()
+        ours = {"source": "this study", "method": arm, "protocol": _OUR_PROTOCOL}
+        rows.append({**ours, "seeds": len(runs), **medians})
+    return as_table("literature", rows)

@@ -6,7 +6,7 @@ from pydantic import validate_call
 
 from palrnn.settings.verdicts import TargetSettings, VerdictSettings
 from palrnn.study.claims import judge_claims
-from palrnn.study.table_files import as_table, read_tables, write_table
+from palrnn.study.tables import as_table, read_tables, write_table
 from palrnn.study.targets import judge_targets
 
 
