@@ -27,27 +27,21 @@ if TYPE_CHECKING:
     from palrnn.recordings.series import Series as Series
     from palrnn.support.errors import InputError as InputError
 
-_HOMES = {
-    "InputError": "support.errors",
-    "Model": "models.model",
-    "Series": "recordings.series",
-    "curvature": "api.measuring",
-    "curvature_matrices": "api.measuring",
-    "evaluate": "api.measuring",
-    "evidence": "api.measuring",
-    "export_state_dict": "api.exchange",
-    "finetune": "api.finetuning",
-    "fit": "api.fitting",
-    "forecast": "api.predicting",
-    "generate": "api.predicting",
-    "import_state_dict": "api.exchange",
-    "load_model": "models.model_file",
-    "read": "api.inputs",
-    "regions": "api.interpreting",
-    "save_model": "models.model_file",
-    "write_report": "api.interpreting",
+_NAMES = {
+    "api.exchange": ("export_state_dict", "import_state_dict"),
+    "api.finetuning": ("finetune",),
+    "api.fitting": ("fit",),
+    "api.inputs": ("read",),
+    "api.interpreting": ("regions", "write_report"),
+    "api.measuring": ("curvature", "curvature_matrices", "evaluate", "evidence"),
+    "api.predicting": ("forecast", "generate"),
+    "models.model": ("Model",),
+    "models.model_file": ("load_model", "save_model"),
+    "recordings.series": ("Series",),
+    "support.errors": ("InputError",),
 }
-__all__ = list(_HOMES)
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -31,9 +31,10 @@ def command(name: str, writes: str = "") -> Callable[[Command], Command]:
     def register(function: Command) -> Command:
         def run(as_json: bool, force: bool = False, **given: Any) -> None:
             from palrnn.cli.output import show
+            from palrnn.cli.overwriting import checked_out
 
             if given.get("out") is not None:
-                given["out"] = _checked_out(name, writes, given, force)
+                given["out"] = checked_out(name, writes, given, force)
             if "data" in given:
                 options = {key: given.pop(key) for key in READING}
                 given["data"] = _read(given["data"], options) if given["data"] else None
@@ -68,21 +69,6 @@ def _parameters(function: Command) -> list[inspect.Parameter]:
             for name, annotation in READING.items()
         ]
     return [*own.values(), *added]
-
-
-def _checked_out(name: str, kind: str, given: dict[str, Any], force: bool) -> Path:
-    """Only `finetune` may replace an input, since it writes a model where it read one."""
-    from palrnn.api.inputs import writable
-    from palrnn.cli.overwriting import check_overwriting
-
-    out = writable(given["out"])
-    inputs = {
-        "data": given.get("data") or [],
-        "model": [given["model"]] if "model" in given and name != "finetune" else [],
-        "state dict": [given["state_dict"]] if "state_dict" in given else [],
-    }
-    check_overwriting(out, kind, inputs, force)
-    return out
 
 
 def _read(paths: list[Path], options: dict[str, Any]) -> Any:

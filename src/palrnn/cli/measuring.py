@@ -1,4 +1,7 @@
-"""Commands that measure a model against data: evidence, curvature, evaluate and report."""
+"""Commands that measure a model against data: evidence, curvature, evaluate and report.
+
+The first three have the parameters of their public functions, and pass them all on.
+"""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,13 +32,7 @@ def evidence(
     device: Device = "auto",
 ) -> dict[str, Any]:
     """Log evidence per step, in the data's own units."""
-    sizes: dict[str, Any] = {
-        "window": window,
-        "windows": windows,
-        "particles": particles,
-        "repeats": repeats,
-    }
-    return vars(palrnn.evidence(model, data, **sizes, seed=seed, device=device))
+    return vars(palrnn.evidence(**locals()))
 
 
 @command("curvature")
@@ -56,15 +53,7 @@ def curvature(
     device: Device = "auto",
 ) -> dict[str, Any]:
     """Curvature of ITF and of the evidence, and the gap between them."""
-    sizes: dict[str, Any] = {
-        "window": window,
-        "windows": windows,
-        "paths": paths,
-        "particles": particles,
-    }
-    return vars(
-        palrnn.curvature(model, data, **sizes, probes=probes, tau=tau, seed=seed, device=device)
-    )
+    return vars(palrnn.curvature(**locals()))
 
 
 @command("evaluate")
@@ -85,10 +74,7 @@ def evaluate(
     Scores compare stochastic rollouts with DATA, and floors compare one half of DATA with the
     other. Exponents and status are those of the noise-free model.
     """
-    sizes = {"steps": steps, "starts": starts, "exponents": exponents, "burn_in": burn_in}
-    options: dict[str, Any] = {"estimator": estimator, "bins": bins, "smoothing": smoothing}
-    options |= sizes
-    return vars(palrnn.evaluate(model, data, **options, seed=seed))
+    return vars(palrnn.evaluate(**locals()))
 
 
 @command("report", writes="page")

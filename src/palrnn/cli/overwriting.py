@@ -3,14 +3,25 @@
 import re
 import zipfile
 from pathlib import Path
+from typing import Any
 
+from palrnn.api.inputs import writable
 from palrnn.support.errors import InputError
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-def check_overwriting(out: Path, kind: str, inputs: dict[str, list[Path]], force: bool) -> None:
-    """A command may replace a file of the `kind` that it writes, but never one of its `inputs`."""
+def checked_out(command: str, kind: str, given: dict[str, Any], force: bool) -> Path:
+    """A command may replace a file of the `kind` that it writes, but never one of its inputs.
+
+    Only `finetune` may replace its model, since it writes a model where it read one.
+    """
+    out = writable(given["out"])
+    inputs = {
+        "data": given.get("data") or [],
+        "model": [given["model"]] if "model" in given and command != "finetune" else [],
+        "state dict": [given["state_dict"]] if "state_dict" in given else [],
+    }
     for role, paths in inputs.items():
         if any(path.resolve() == out.resolve() for path in paths):
             raise InputError(f"--out {out} would overwrite the {role}")
@@ -18,6 +29,7 @@ def check_overwriting(out: Path, kind: str, inputs: dict[str, list[Path]], force
         raise InputError(
             f"--out {out} exists and is not a {kind}. Choose another name, or pass --force."
         )
+    return out
 
 
 def _kind_of(path: Path) -> str | None:

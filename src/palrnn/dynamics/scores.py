@@ -61,7 +61,7 @@ def score_dynamics(
     sides = [as_trials(reference), as_trials(floor_reference)]
     _check_channels(model, [*sides[0], *sides[1]])
     comparison = _Comparison(sides[0], sides[1], settings)
-    return _score(model, [comparison], sides[0], settings, rollout, dt, seed)
+    return Dynamics(**_score(model, [comparison], sides[0], settings, rollout, dt, seed))
 
 
 def score_against_data(
@@ -76,9 +76,8 @@ def score_against_data(
     first, second = halves(trials)
     comparisons = [_Comparison(first, second, settings), _Comparison(second, first, settings)]
     noisy = _score(model, comparisons, trials, settings, "stochastic", dt, seed)
-    core, statuses, _ = _run_starts(model, [], trials, settings, "core", dt, seed)
-    scores = replace(noisy, **_long_run(core, statuses))
-    return replace(scores, status="diverged") if noisy.status == "diverged" else scores
+    scores = Dynamics(**noisy | _score(model, [], trials, settings, "core", dt, seed))
+    return replace(scores, status="diverged") if noisy["status"] == "diverged" else scores
 
 
 def halves(trials: Trials) -> tuple[Trials, Trials]:
@@ -138,7 +137,7 @@ class _Comparison:
         return np.mean([self._score_piece(piece[: self.steps]) for piece in pieces], axis=0)
 
 
-def _run_starts(
+def _score(
     model: Model,
     comparisons: list[_Comparison],
     trials: Trials,
@@ -146,8 +145,8 @@ def _run_starts(
     rollout: Rollout,
     dt: float | None,
     seed: int,
-) -> tuple[Array, list[str], Array]:
-    """Each start's exponents, status, and scores (comparisons, 2)."""
+) -> dict[str, Any]:
+    """The fields of `Dynamics`. Without comparisons, only those of the exponents and the status."""
     spectra, statuses, scores = [], [], []
     steps = settings.burn_in + settings.steps
     with progress(f"Scoring {rollout} rollouts", settings.starts) as advance:
@@ -159,44 +158,29 @@ def _run_starts(
             values, diverged = orbit.values[settings.burn_in :], statuses[-1] == "diverged"
             scores.append([comparison.score(values, diverged) for comparison in comparisons])
             advance(1)
-    return np.array(spectra), statuses, np.array(scores)
-
-
-def _score(
-    model: Model,
-    comparisons: list[_Comparison],
-    trials: Trials,
-    settings: DynamicsSettings,
-    rollout: Rollout,
-    dt: float | None,
-    seed: int,
-) -> Dynamics:
-    spectra, statuses, scores = _run_starts(model, comparisons, trials, settings, rollout, dt, seed)
-    (d_stsp, d_h), (d_stsp_se, d_h_se) = _mean_and_error(scores.mean(axis=1))
-    floors = np.mean([comparison.floors for comparison in comparisons], axis=0).tolist()
-    return Dynamics(
-        d_stsp=d_stsp,
-        d_stsp_se=d_stsp_se,
-        d_stsp_floor=floors[0],
-        d_h=d_h,
-        d_h_se=d_h_se,
-        d_h_floor=floors[1],
-        lyapunov_unit="per step" if dt is None else "per unit time",
-        estimator=comparisons[0].density.name,
-        smoothing=comparisons[0].smoothing,
-        compared_steps=comparisons[0].steps,
-        **_long_run(spectra, statuses),
-    )
-
-
-def _long_run(spectra: Array, statuses: list[str]) -> dict[str, Any]:
-    """A diverged start has no exponents, so then the model has none."""
-    mean, error = _mean_and_error(spectra)
-    return {
-        "lyapunov": mean,
-        "lyapunov_se": error,
+    # A diverged start has no exponents, so then the model has none.
+    lyapunov, lyapunov_se = _mean_and_error(np.array(spectra))
+    long_run = {
+        "lyapunov": lyapunov,
+        "lyapunov_se": lyapunov_se,
+        "lyapunov_unit": "per step" if dt is None else "per unit time",
         "status": worst_status(statuses),
         "chaotic_share": statuses.count("chaotic") / len(statuses),
+    }
+    if not comparisons:
+        return long_run
+    (d_stsp, d_h), (d_stsp_se, d_h_se) = _mean_and_error(np.mean(scores, axis=1))
+    floors = np.mean([comparison.floors for comparison in comparisons], axis=0).tolist()
+    return long_run | {
+        "d_stsp": d_stsp,
+        "d_stsp_se": d_stsp_se,
+        "d_stsp_floor": floors[0],
+        "d_h": d_h,
+        "d_h_se": d_h_se,
+        "d_h_floor": floors[1],
+        "estimator": comparisons[0].density.name,
+        "smoothing": comparisons[0].smoothing,
+        "compared_steps": comparisons[0].steps,
     }
 
 

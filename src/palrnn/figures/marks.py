@@ -89,13 +89,8 @@ def points(axes: Axes, rows: DataFrame, x: str, by: str, looks: Looks, y: str = 
     look |= {"edgecolor": "face", "linewidth": 0.25, "alpha": 0.85, **hues(by, looks)}
     sns.scatterplot(rows, x=x, y=y, style=shape, markers={s: s for s in shape}, ax=axes, **look)
     for name, part in rows.dropna(subset="y_se").groupby(by):
-        bars: dict[str, Any] = {
-            "fmt": "none",
-            "color": looks[name].color,
-            "linewidth": 0.5,
-            "alpha": 0.65,
-        }
-        axes.errorbar(part[x], part[y], part["y_se"], part.get(f"{x}_se"), **bars)
+        bars: dict[str, Any] = {"color": looks[name].color, "linewidth": 0.5, "alpha": 0.65}
+        axes.errorbar(part[x], part[y], part["y_se"], part.get(f"{x}_se"), fmt="none", **bars)
 
 
 def strips(axes: Axes, rows: DataFrame, by: str, looks: Looks, along: str = "y") -> None:

@@ -1,7 +1,7 @@
 """Does Louis' identity match a direct Hessian? Each row holds vᵀ I_obs v for one direction v."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,21 +31,37 @@ def louis_check(
     repeats: int,
     directions: int,
     seed: int,
+    exact: bool = False,
 ) -> Rows:
-    """Both Monte Carlo estimators, beside the Hessian of the moment filter's evidence."""
-    basis = _random_directions(model, directions, seed)
-    direct = _second_derivatives(lambda moved: moment_evidence(moved, windows), model, basis)
-    estimates = _estimates(model, windows, basis, particles, paths, repeats, seed)
-    return _rows("moment_hessian", 0, 0, 0, direct) + estimates
+    """Both Monte Carlo estimators, beside the Hessian of the exact or moment filter's evidence."""
+
+    def evidence(theta: Array) -> float:
+        moved = model.with_theta(theta)
+        return exact_evidence(moved, windows[0]) if exact else moment_evidence(moved, windows)
+
+    basis = generator("directions", seed).standard_normal((len(model.theta), directions))
+    basis /= np.linalg.norm(basis, axis=0)
+    sides = [[evidence(model.theta + step * v) for v in basis.T] for step in (_STEP, -_STEP)]
+    direct = (2 * evidence(model.theta) - np.sum(sides, axis=0)) / _STEP**2
+    rows = _rows("exact_hessian" if exact else "moment_hessian", 0, 0, 0, direct)
+    engine, batch = CompiledEngine(), Batch.over(model, windows)
+    runs = list(itertools.product(particles, paths, range(repeats)))
+    with progress("Checking Louis' identity", len(runs)) as advance:
+        for run in runs:
+            streams = [derive_seed("check", seed, *run, w) for w in range(len(windows))]
+            drawn = draw_paths(batch, run[1], run[0], streams, engine)
+            path, switch = louis_matrices(drawn, basis, engine)
+            rows += _rows("louis", *run, np.diag(path - switch))
+            sampled = _from_sampled_states(model, drawn, basis, generator("states", seed, *run))
+            rows += _rows("sampled_states", *run, sampled)
+            advance(1)
+    return rows
 
 
 def exact_check(*, particles: Sequence[int], paths: Sequence[int], repeats: int, seed: int) -> Rows:
     """The same on a model so small that the evidence is a sum over all 1,024 gate paths."""
-    model, windows = _small_problem()
-    basis = _random_directions(model, 4, seed)
-    direct = _second_derivatives(lambda moved: exact_evidence(moved, windows[0]), model, basis)
-    estimates = _estimates(model, windows, basis, particles, paths, repeats, seed)
-    return _rows("exact_hessian", 0, 0, 0, direct) + estimates
+    effort: dict[str, Any] = {"particles": particles, "paths": paths, "repeats": repeats}
+    return louis_check(*_small_problem(), **effort, directions=4, seed=seed, exact=True)
 
 
 def all_paths(length: int, gated: int) -> Array:
@@ -77,42 +93,6 @@ def _small_problem() -> tuple[Model, Array]:
         data_scale=np.ones(1),
     )
     return model, rng.normal(0, 0.2, (1, 6, 1)).cumsum(axis=1)
-
-
-def _random_directions(model: Model, count: int, seed: int) -> Array:
-    basis = generator("directions", seed).standard_normal((len(model.theta), count))
-    return basis / np.linalg.norm(basis, axis=0)
-
-
-def _second_derivatives(evidence: Callable[[Model], float], model: Model, basis: Array) -> Array:
-    sides = [
-        [evidence(model.with_theta(model.theta + step * v)) for v in basis.T]
-        for step in (_STEP, -_STEP)
-    ]
-    return (2 * evidence(model) - np.sum(sides, axis=0)) / _STEP**2
-
-
-def _estimates(
-    model: Model,
-    windows: Array,
-    basis: Array,
-    particles: Sequence[int],
-    paths: Sequence[int],
-    repeats: int,
-    seed: int,
-) -> Rows:
-    engine, batch, rows = CompiledEngine(), Batch.over(model, windows), []
-    runs = list(itertools.product(particles, paths, range(repeats)))
-    with progress("Checking Louis' identity", len(runs)) as advance:
-        for run in runs:
-            streams = [derive_seed("check", seed, *run, w) for w in range(len(windows))]
-            drawn = draw_paths(batch, run[1], run[0], streams, engine)
-            path, switch = louis_matrices(drawn, basis, engine)
-            rows += _rows("louis", *run, np.diag(path - switch))
-            sampled = _from_sampled_states(model, drawn, basis, generator("states", seed, *run))
-            rows += _rows("sampled_states", *run, sampled)
-            advance(1)
-    return rows
 
 
 def _from_sampled_states(
