@@ -27,9 +27,13 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Trials of shape (steps, channels), with NaN for a missing value.
+    """A recording in its own units, as `read` returns it.
 
-    `channels` is empty if the source names none, and `dt` is None if it gives no time step.
+    Attributes:
+        trials: An array of shape (steps, channels) for each trial, with NaN for a missing value.
+        channels: The channels' names. It is empty if the source names none.
+        dt: The time between rows, or None if the source gives none.
+        origins: The file and rows that each trial came from, for messages.
     """
 
     trials: tuple[Array, ...]
