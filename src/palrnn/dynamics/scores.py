@@ -22,10 +22,23 @@ _MOST_PIECES = 4
 
 @dataclass(frozen=True)
 class Dynamics:
-    """Means over starts, with standard errors (`_se`) over starts.
+    """A model's long-run behaviour. Scores are means over free runs from several starts.
 
-    A floor is the score of independent truth of the same length. `lyapunov_unit` is "per unit
-    time", or "per step" without a dt. `smoothing` is D_H's, in cycles a step.
+    Attributes:
+        d_stsp: The state-space divergence from the data, in nats.
+        d_stsp_se: Its standard error over the starts.
+        d_stsp_floor: The same score for an independent sample of the truth, of the same length.
+        d_h: The Hellinger distance between the power spectra, from 0 to 1.
+        d_h_se: Its standard error over the starts.
+        d_h_floor: The same score for that independent sample.
+        lyapunov: The leading Lyapunov exponents.
+        lyapunov_se: Their standard errors over the starts, which leave out the error of the fit.
+        lyapunov_unit: `per unit time`, or `per step` if no time step is known.
+        status: The worst ending of a run: `diverged`, `fixed point`, `periodic` or `chaotic`.
+        chaotic_share: The share of the starts that stay chaotic.
+        estimator: The estimator of D_stsp, `grid` or `mixture`.
+        smoothing: The smoothing of the spectra, in cycles per step.
+        compared_steps: The number of steps in each piece of a run that is scored.
     """
 
     d_stsp: float
