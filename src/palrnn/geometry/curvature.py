@@ -22,11 +22,27 @@ from palrnn.support.seeds import derive_seed
 
 @dataclass(frozen=True)
 class Curvature:
-    """Traces per time step over θ = (A, W, h). The dictionaries are by weighting of I_ITF.
+    """Traces of curvatures per time step, over the weights in `Model.theta`.
 
-    gap = log10(trace_itf / trace_observed) = conditional_gap + switching_gap. It is NaN unless
-    `status` is "ok". `observed_q` is the geometric mean of Q on the observed units, which sets the
-    `process` weighting. `effective_paths` is the mean effective number of paths in a window.
+    The first three attributes have an entry for each weighting of the teacher-forcing loss:
+    `process`, `observation` and `residual`.
+
+    Attributes:
+        trace_itf: tr I_ITF, the curvature of the teacher-forcing loss.
+        gap: log10(trace_itf / trace_observed), which is the sum of the next two. It is NaN unless
+            `status` is `ok`.
+        conditional_gap: log10(trace_itf / trace_path), the gap that known gates would leave.
+        switching_gap: −log10(1 − mir), the part of the gap that is due to uncertain gates.
+        trace_path: tr I_path, the information about the weights if the gates were known.
+        trace_switch: tr I_switch, the information that is lost because they are not.
+        trace_observed: tr I_obs = trace_path − trace_switch, the curvature of the evidence.
+        mir: The missing-information ratio, trace_switch / trace_path.
+        gate_entropy: The mean entropy of a gate given the data, in bits.
+        observed_q: The geometric mean of Q on the observed units, which sets the `process`
+            weighting.
+        effective_paths: The mean effective number of gate paths in a window.
+        status: `ok`, `trace not positive` or `not finite`.
+        standard_errors: The Monte Carlo errors of the figures above, by name.
     """
 
     trace_itf: dict[str, float]
