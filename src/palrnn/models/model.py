@@ -106,6 +106,11 @@ class Model(Equations):
         return np.concatenate([self.A, self.W.ravel(), self.h])
 
     def with_theta(self, theta: Float[Array, " weight"]) -> Self:
+        """Make a copy of the model with other weights.
+
+        Args:
+            theta: The weights, laid out as in `Model.theta`.
+        """
         if self.factors:
             return self.with_factors(self.factors.with_theta(theta))
         A, W, h = split_theta(theta, self.n_latent)
@@ -122,11 +127,20 @@ class Model(Equations):
             return [*own, self.factors.pieces, self.data_mean, self.data_scale]
         return [getattr(self, name) for name in FIELDS]
 
-    # The inverse of `to_data_units`, for users' programs: Model is public.
     def to_model_units(self, values: Outputs) -> Outputs:
+        """Standardise data as the model's training data were.
+
+        Args:
+            values: Data in their own units, with the channels on the last axis.
+        """
         return (values - self.data_mean) / self.data_scale
 
     def to_data_units(self, values: Outputs) -> Outputs:
+        """Undo `to_model_units`.
+
+        Args:
+            values: Standardised data, with the channels on the last axis.
+        """
         return values * self.data_scale + self.data_mean
 
     def with_meta(self, **entries: Any) -> Self:
