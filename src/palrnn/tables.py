@@ -50,8 +50,8 @@ _CURVATURE = {
     "effective_paths": "Mean effective number of gate paths in a window.",
 }
 _STEP = {"step": "Time step within the window, from 0."}
-_ROLLOUT = {"rollout": "`core` (no noise) or `stochastic` (all noise on)."}
-_EVIDENCE = {"log_evidence_per_step": "Held-out log evidence, in nats a step."}
+_ROLLOUT = {"rollout": "`core` for the noise-free model, or `stochastic` with all noise on."}
+_EVIDENCE = {"log_evidence_per_step": "Held-out log evidence, in nats per step."}
 _INTERVAL = {
     "ci_low": "Lower end of the confidence interval over seeds.",
     "ci_high": "Its upper end.",
@@ -60,10 +60,10 @@ _INTERVAL = {
 
 TABLES = {
     "runs": Table(
-        "One row a model, including those that failed.",
+        "Each model has one row, even if it failed.",
         {
             **RUN_COLUMNS,
-            "status": "How training, calibration or fine-tuning ended.",
+            "status": "How its step ended, such as `diverged` or `not calibrated`.",
             "backend": "What computed it.",
             "loss": "Last ITF training loss (`baseline` rows).",
             "q_observed": "Mean of Q over the observed units.",
@@ -72,7 +72,7 @@ TABLES = {
         },
     ),
     "evidence": Table(
-        "Held-out evidence by the gate-conditioned RBPF, on the same test windows for each model.",
+        "The gate-conditioned RBPF estimates each model's evidence on the same test windows.",
         {
             **RUN_COLUMNS,
             "status": _STATUS,
@@ -84,11 +84,12 @@ TABLES = {
         },
     ),
     "curvature": Table(
-        "Curvatures and their gap on test windows: one row a model and weighting.",
+        "The curvatures and their gap on test windows have one row per model and weighting.",
         {**RUN_COLUMNS, **_CURVATURE},
     ),
     "dynamics": Table(
-        "Long-run behaviour: one row a model and rollout. Recordings have no core distances.",
+        "Each model has one row for its free runs without noise, and one for those with noise. "
+        "For a recording, the first has no distances.",
         {
             **RUN_COLUMNS,
             **_ROLLOUT,
@@ -109,31 +110,31 @@ TABLES = {
         },
     ),
     "finetuning": Table(
-        "Each arm at the fine-tuning interval, paired with the `calibrated` model of its seed.",
+        "Each arm at the fine-tuning interval is paired with the `calibrated` model of its seed.",
         {
             **RUN_COLUMNS,
             **_EVIDENCE,
             "evidence_gain": "Evidence minus that of `calibrated`.",
-            "d_stsp": "D_stsp of the core (of the stochastic rollout, for a recording).",
+            "d_stsp": "D_stsp of the noise-free model, or of runs with noise for a recording.",
             "d_stsp_ratio": "`d_stsp` over that of `calibrated`.",
-            "lambda_1_error": "Absolute error of the core's largest exponent.",
+            "lambda_1_error": "Absolute error of the noise-free model's largest exponent.",
             "lambda_1_error_change": "`lambda_1_error` minus that of `calibrated`.",
-            "status": "Status of the core.",
-            "status_before": "Status of the core of `calibrated`.",
+            "status": "Status of the noise-free model.",
+            "status_before": "The same status for `calibrated`.",
         },
     ),
     "traces": Table(
-        "Convergence of each fine-tuning run.",
+        "These rows trace the convergence of each fine-tuning run.",
         {
             **RUN_COLUMNS,
             "step": "SAEM iteration or gradient step.",
             "validation_evidence": "Log evidence per step on validation windows.",
-            "status": "Status of the core, at the checkpoints that the guard examined.",
+            "status": "Status of the noise-free model, at the checkpoints that the guard examined.",
             "chosen": "Whether guarded fine-tuning kept this checkpoint; empty for SAEM.",
         },
     ),
     "forecasts": Table(
-        "Ensemble forecasts of the test data, at horizons spaced about logarithmically.",
+        "Ensemble forecasts of the test data are scored at horizons spaced about logarithmically.",
         {
             **RUN_COLUMNS,
             "horizon": "Steps ahead, from 1.",
@@ -146,7 +147,8 @@ TABLES = {
         },
     ),
     "matrices": Table(
-        "Matrix-aware mismatch of each `calibrated` model at the fine-tuning interval.",
+        "The curvatures of each `calibrated` model at the fine-tuning interval are compared as "
+        "matrices.",
         {
             **RUN_COLUMNS,
             "epsilon": "The ridge ε added to I_ITF.",
@@ -160,7 +162,7 @@ TABLES = {
         },
     ),
     "spectra": Table(
-        "The projected spectra behind `matrices`, each in descending order.",
+        "These are the projected spectra behind `matrices`, each in descending order.",
         {
             **RUN_COLUMNS,
             "index": "Place in the spectrum, from 1.",
@@ -170,7 +172,7 @@ TABLES = {
         },
     ),
     "toy": Table(
-        "The switching AR(1): one row a gate noise and seed.",
+        "The switching AR(1) has one row per gate noise and seed.",
         {
             "gate_noise": "σ_g.",
             "seed": "Seed of the simulated series.",
@@ -178,7 +180,7 @@ TABLES = {
         },
     ),
     "filter_states": Table(
-        "The RBPF on the first test window, for the showcase model: data and filtered states.",
+        "These are the data and the RBPF's states on the first test window, for Figure 3.",
         {
             **RUN_COLUMNS,
             **_STEP,
@@ -189,7 +191,7 @@ TABLES = {
         },
     ),
     "filter_steps": Table(
-        "The same window: the particles' health.",
+        "These rows show the particles' health in the same window.",
         {
             **RUN_COLUMNS,
             **_STEP,
@@ -200,12 +202,13 @@ TABLES = {
         },
     ),
     "filter_gates": Table(
-        "The same window: the gates.",
+        "These rows show the gates in the same window.",
         {**RUN_COLUMNS, **_STEP, "gate": "Gate, from 1.", "probability": "That it is open."},
     ),
     "attractors": Table(
-        "Orbits of the showcase model under each arm. The arm `truth` holds the reference orbit "
-        "(`core`) and test data (`stochastic`). With under 3 channels, delayed copies fill in.",
+        "These are the orbits of Figure 5, for each arm. The arm `truth` holds the reference "
+        "orbit (`core`) and test data (`stochastic`). With under 3 channels, delayed copies "
+        "fill in.",
         {
             "dataset": RUN_COLUMNS["dataset"],
             "seed": RUN_COLUMNS["seed"],
@@ -218,19 +221,19 @@ TABLES = {
         },
     ),
     "louis_check": Table(
-        "Louis' identity against a direct Hessian, along random directions v.",
+        "Louis' identity is compared with a direct Hessian, along random directions v.",
         {
             "case": "`tiny` (a built-in model, exact) or `full` (a trained one).",
             "estimator": "`louis`, `sampled_states`, `exact_hessian` or `moment_hessian`.",
             "particles": "Particles in each path's filter; 0 for a Hessian.",
-            "paths": "Gate paths a window; 0 for a Hessian.",
+            "paths": "Gate paths per window; 0 for a Hessian.",
             "repeat": "Independent repeat, from 0.",
             "direction": "Which v, from 0.",
             "value": "vᵀ I_obs v.",
         },
     ),
     "gap_sweep": Table(
-        "The gap at fixed weights as σ_g or Q varies, and in a model trained without gates.",
+        "The gap is measured at fixed weights as σ_g or Q varies, and in a model without gates.",
         {
             **RUN_COLUMNS,
             "sweep": "`gate_noise`, `q_scale` or `no_gates` (the P = 0 control).",
@@ -240,7 +243,7 @@ TABLES = {
         },
     ),
     "filter_comparison": Table(
-        "The filters' evidence on the same test windows.",
+        "Each filter estimates the evidence on the same test windows.",
         {
             **RUN_COLUMNS,
             "filter": "`gate_conditioned`, `utility` (exact) or `moment`.",
@@ -250,7 +253,7 @@ TABLES = {
         },
     ),
     "verdicts": Table(
-        "Each claim, judged by Student's t interval of a statistic computed once a seed.",
+        "Each claim is judged by Student's t interval of a statistic computed once per seed.",
         {
             "claim": "`toy`, `gap`, `finetuning` (the paper's three) or `guarded` (ours).",
             "test": "Name of this part of the claim.",
@@ -263,7 +266,7 @@ TABLES = {
         },
     ),
     "targets": Table(
-        "The targets of guarded fine-tuning, with percentile bootstrap intervals over seeds.",
+        "The targets of guarded fine-tuning have percentile bootstrap intervals over seeds.",
         {
             "target": "Name of the target.",
             "dataset": "The regime, or `all`.",
@@ -275,7 +278,7 @@ TABLES = {
         },
     ),
     "literature": Table(
-        "Core scores on Lorenz-63 at noise (0.1, 0.1) and τ = 16, beside arXiv 2605.31547.",
+        "Noise-free scores on Lorenz-63 at (0.1, 0.1) and τ = 16 stand beside arXiv 2605.31547.",
         {
             "source": "`this study` or the publication.",
             "method": "An arm, or the published method.",

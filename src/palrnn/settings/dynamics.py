@@ -11,9 +11,9 @@ _MAX_TOTAL_STEPS = 1_000_000_000
 
 
 class DynamicsSettings(Settings):
-    steps: int = Field(50_000, ge=100, le=MAX_ROLLOUT_STEPS, description="Steps in a rollout.")
-    burn_in: int = Field(1_000, ge=0, le=1_000_000, description="Steps dropped before those.")
-    starts: int = Field(4, ge=2, le=1_000, description="Rollouts, each from its own start.")
+    steps: int = Field(50_000, ge=100, le=MAX_ROLLOUT_STEPS, description="Steps in a free run.")
+    burn_in: int = Field(1_000, ge=0, le=1_000_000, description="Steps dropped at its start.")
+    starts: int = Field(4, ge=2, le=1_000, description="Free runs, each from its own start.")
     estimator: Literal["auto", "grid", "mixture"] = Field(
         "auto", description="Estimator of D_stsp; auto takes the grid where the data can fill it."
     )
@@ -22,13 +22,13 @@ class DynamicsSettings(Settings):
         None,
         gt=0,
         le=0.5,
-        description="Smoothing of spectra in cycles a step; unset, 20 / min(length, 50,000).",
+        description="Smoothing of spectra in cycles per step, or else 20 / min(length, 50,000).",
     )
     exponents: int | None = Field(
         None,
         ge=1,
         le=MAX_LATENT,
-        description="Leading Lyapunov exponents; unset, one a channel, from 3 to 20.",
+        description="Leading Lyapunov exponents; by default one per channel, from 3 to 20.",
     )
 
     @model_validator(mode="after")

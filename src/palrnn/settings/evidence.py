@@ -14,7 +14,7 @@ class EvidenceSettings(Settings):
 
 class ForecastSettings(Settings):
     history: int = Field(100, ge=1, description="Steps filtered before each forecast.")
-    horizon: int = Field(200, ge=1, description="Steps forecast.")
+    horizon: int = Field(200, ge=1, description="Steps to forecast.")
     origins: int = Field(64, ge=1, description="Most forecasts scored, spread over the data.")
-    members: int = Field(100, ge=2, le=100_000, description="Rollouts in an ensemble.")
+    members: int = Field(100, ge=2, le=100_000, description="Runs in an ensemble.")
     level: float = Field(0.9, gt=0, lt=1, description="Nominal coverage of the intervals.")

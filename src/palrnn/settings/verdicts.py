@@ -15,7 +15,7 @@ class VerdictSettings(Settings):
         0.01, gt=0, description="The same for its switching part, which is never negative."
     )
     least_evidence_gain: float = Field(
-        0.0, ge=0, description="Gain in evidence that must be exceeded, in nats a step."
+        0.0, ge=0, description="Gain in evidence that must be exceeded, in nats per step."
     )
     d_stsp_margin: float = Field(
         1.1, ge=1, description="D_stsp counts as degraded past this factor, and as kept below it."
@@ -34,7 +34,7 @@ class TargetSettings(Settings):
         0.1, gt=0, description="Largest error of λ₁ where σ_proc is quiet."
     )
     lost_chaos_share: float = Field(
-        0.05, gt=0, le=1, description="Bound on the share of chaotic cores that stop being so."
+        0.05, gt=0, le=1, description="Bound on the share of chaotic models that lose chaos."
     )
-    seconds: float = Field(60.0, gt=0, description="Most CPU seconds a model.")
+    seconds: float = Field(60.0, gt=0, description="Most CPU seconds per model.")
     resamples: int = Field(2000, ge=100, le=10**6, description="Bootstrap resamples of the seeds.")

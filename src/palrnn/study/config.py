@@ -46,7 +46,8 @@ class Study(MethodSections):
     )
     batching: Literal["auto", "seed", "regime"] = Field(
         "auto",
-        description="A job for each seed, or one for all seeds. `auto`: `regime` with a GPU.",
+        description="`seed` gives each seed its own jobs, and `regime` puts all seeds in one. "
+        "`auto` takes `regime` if the jobs may get a GPU.",
     )
     regimes: list[Regime] = Field(
         [(0.1, 0.1), (0.3, 0.3), (0.5, 0.5)],
@@ -76,7 +77,7 @@ class Study(MethodSections):
     evidence: EvidenceSettings = section(EvidenceSettings, "Held-out evidence.")
     curvature: CurvatureSettings = section(CurvatureSettings, "Curvatures and the gap.")
     matrices: MatrixSettings = section(MatrixSettings, "Matrix-aware diagnostics.")
-    dynamics: DynamicsSettings = section(DynamicsSettings, "Scores of long rollouts.")
+    dynamics: DynamicsSettings = section(DynamicsSettings, "Scores of long free runs.")
     forecasts: ForecastSettings = section(ForecastSettings, "Forecast scores.")
     toy: ToySettings = section(ToySettings, "The switching AR(1).")
     showcase: ShowcaseSettings = section(ShowcaseSettings, "Figures 3 and 5.")

@@ -27,7 +27,10 @@ def reference_files() -> dict[str, str]:
 
 def _config_page() -> Iterator[str]:
     yield f"{_NOTICE}\n# Config keys"
-    yield "Every key, with its default. `schema.json` gives types and ranges."
+    yield (
+        "A config file may set any of these keys, and the others keep their defaults. "
+        "`config/schema.json` gives their types and ranges."
+    )
     yield _keys(Study)
     yield "`skip` takes " + ", ".join(f"`{part}`" for part in PARTS) + "."
     for key, field in Study.model_fields.items():
