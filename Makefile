@@ -9,7 +9,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 
-.PHONY: help install run test lint test-slurm test-wheel gpu-check
+.PHONY: help install run test lint docs test-slurm test-wheel gpu-check
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13
@@ -20,7 +20,7 @@ run: $(VENV)/.run ## run the study; CONFIG=config/smoke.yaml picks another
 	$(BIN)/snakemake --cores $(CORES) $(ARGS) $(if $(CONFIG),--configfile "$(CONFIG)")
 
 # One BLAS thread a worker: the tests already run side by side.
-test: lint ## lint, then every test that needs neither root nor Slurm
+test: lint docs ## lint, the manual, then every test that needs neither root nor Slurm
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 		$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
@@ -29,6 +29,9 @@ lint: $(VENV)/.test ## style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: $(VENV)/.test ## build the manual into site/; any warning is an error
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 test-slurm: $(VENV)/.test ## the smoke study on a throw-away Slurm cluster (needs root)
 	bash tests/slurm/with-cluster.sh $(BIN)/pytest -m slurm tests/slurm $(ARGS)
