@@ -32,3 +32,7 @@ class EvidenceFitSettings(Settings):
         None, gt=0, description="Ceiling of Q / R. A low one makes the filter predict far ahead."
     )
     repair: bool = Field(True, description="Mend free runs that escape, stop or miss the data.")
+
+    @property
+    def most_gates(self) -> int:
+        return self.gates + self.added_gates

@@ -21,7 +21,6 @@ Proceed = Callable[[float], bool]
 _ROUNDING = 2e-7
 _TRIES = 5
 _STEPS_IN_A_ROUND = 3
-_LEAST_DRIFT = 1e-6
 _STRAIGHT_RIDGE = 1e-5
 _SAMPLE = 1_500
 TRACE = False
@@ -32,6 +31,8 @@ class Point:
     """Where an ascent stands.
 
     `states` is a sample of the filtered states, and `precision` that of the Laplace posterior.
+    With an `anchor`, the last channels are guesses of the hidden states, with at least that noise.
+    `least_drift` is the floor of Q, as a share of each state's squared speed.
     """
 
     factors: Factors
@@ -40,6 +41,8 @@ class Point:
     damping: float = 100.0
     log_evidence: float = -np.inf
     precision: Float[Array, "weight weight"] | None = None
+    anchor: float = 0.0
+    least_drift: float = 1e-6
 
 
 def ascend(
@@ -121,7 +124,10 @@ def _renewed(point: Point, windows: Trials, settings: EvidenceFitSettings) -> tu
     if settings.most_drift:
         # Lowered little by little, so that the filter never loses the data.
         most_Q = max(settings.most_drift * settings.least_noise, factors.Q.max() / 5)
-    limits = NoiseLimits(_LEAST_DRIFT * point.prior.speed**2, most_Q, settings.least_noise)
+    least_R = np.full(factors.n_channels, settings.least_noise)
+    if point.anchor:
+        least_R[-settings.hidden :] = point.anchor
+    limits = NoiseLimits(point.least_drift * point.prior.speed**2, most_Q, least_R)
     factors, before = step_noise(factors, windows, limits)
     is_cooling = settings.most_drift and most_Q > settings.most_drift * settings.least_noise
     return replace(point, factors=factors, states=states), -np.inf if is_cooling else before
@@ -154,4 +160,4 @@ def _step_weights(point: Point, local: Linearization, windows: Trials, full: boo
         if 0 < expected < 0.5:
             return point
         damping *= 6
-    return replace(point, damping=min(damping, 1e6))
+    return replace(point, damping=min(damping, 1e5))

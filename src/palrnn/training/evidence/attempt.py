@@ -1,20 +1,22 @@
 """One attempt of the evidence fit: a start, ascents on growing shares of the data, and repairs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from palrnn.inference.windowing import windows_of
 from palrnn.models.factors import Factors
-from palrnn.recordings.time_scale import TimeScale, time_scale
+from palrnn.recordings.time_scale import TimeScale, first_rows, time_scale
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.support.arrays import Trials, Values
 from palrnn.support.seeds import generator
+from palrnn.training.evidence.anchors import anchored, released, with_anchors
 from palrnn.training.evidence.ascent import Point, Proceed, ascend
 from palrnn.training.evidence.finish import ready_to_run, tracks
 from palrnn.training.evidence.growth import grown
 from palrnn.training.evidence.prior import Prior
+from palrnn.training.evidence.proxies import rough_states
 from palrnn.training.evidence.repairs import repaired
 from palrnn.training.evidence.start import first_guess
 
@@ -22,7 +24,9 @@ _FIRST_ROWS = 8_000
 _GROWTH = 8
 _MOST_ROWS = 400_000
 _ROUGHLY, _CLOSELY = 2e-3, 3e-4
-_GATES_AT_ONCE = 10
+_GATES_AT_ONCE = 12
+# With less process noise, a filter of hidden states does not find them again once it is lost.
+_HIDDEN_DRIFTS = (3e-3, 1e-4)
 
 
 @dataclass
@@ -48,30 +52,50 @@ def fit_evidence(
     """Fit standardised trials. The result is None if the filter overflows."""
     scale, meter = scale or time_scale(trials), _Meter(proceed)
     rng = generator("evidence fit", seed)
-    factors, speed = first_guess(trials, scale, settings, rng)
+    trials = first_rows(trials, _MOST_ROWS)
+    rough = rough_states(trials, scale, settings.hidden, settings.span)
+    factors, speed = first_guess(rough, scale, settings, rng)
     prior = Prior(speed, np.ones_like(speed), settings.sharpness)
     point = Point(factors, prior, factors.init_mean[None])
-    *early, windows = _shares(trials, scale)
-    for share in early:
+    shares = list(_shares(trials, scale))
+    if settings.hidden:
+        guided = next(_shares(with_anchors(trials, rough), scale))
+        point = replace(anchored(point, scale), least_drift=_HIDDEN_DRIFTS[0])
+        point = released(ascend(point, guided, settings, meter, 2 * _ROUGHLY), scale)
+    for share in shares[:-1] or shares[: settings.hidden]:
         if meter.is_open:
-            point = ascend(point, share, settings, meter, _ROUGHLY)
-    point = ascend(point, windows, settings, meter, _CLOSELY)
-    most = settings.gates + settings.added_gates
+            point = replace(ascend(point, share, settings, meter, _ROUGHLY), damping=100.0)
+    if settings.hidden:
+        point = replace(point, least_drift=_HIDDEN_DRIFTS[1])
+    point = _grow(point, shares[-1], settings, rng, meter)
+    if not (np.isfinite(point.log_evidence) and (found := tracks(point.factors, shares[-1]))):
+        return None
+    states = np.concatenate(found)
+    factors = ready_to_run(point.factors, states)
+    if not settings.repair:
+        return factors
+    return repaired(factors, point, states, trials, scale, rng, meter)
+
+
+def _grow(
+    point: Point,
+    windows: Trials,
+    settings: EvidenceFitSettings,
+    rng: np.random.Generator,
+    meter: _Meter,
+) -> Point:
+    """Ascend, and add gates for as long as they promise more evidence."""
+    point, most = ascend(point, windows, settings, meter, _CLOSELY), settings.most_gates
     while meter.is_open and np.isfinite(point.log_evidence) and point.factors.n_gates < most:
         count = min(most - point.factors.n_gates, _GATES_AT_ONCE)
         if (larger := grown(point, windows, count, rng)) is None:
             break
         point = ascend(larger, windows, settings, meter, _CLOSELY)
-    if not (np.isfinite(point.log_evidence) and (found := tracks(point.factors, windows))):
-        return None
-    factors = ready_to_run(point.factors, np.concatenate(found))
-    if not settings.repair:
-        return factors
-    return repaired(factors, point, trials, scale, rng, meter)
+    return point
 
 
 def _shares(trials: Trials, scale: TimeScale) -> Iterator[list[Values]]:
-    rows, total = int(max(_FIRST_ROWS, 20 * scale.period)), min(sum(map(len, trials)), _MOST_ROWS)
+    rows, total = int(max(_FIRST_ROWS, 20 * scale.period)), sum(map(len, trials))
     while 2 * rows < total:
         yield windows_of(trials, scale.period, rows)
         rows *= _GROWTH

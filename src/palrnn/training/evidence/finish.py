@@ -15,7 +15,8 @@ States = Float[Array, "time state"]
 STARTS = 4
 _PIECES = (8, 16, 24, 32, 48, 64, 96)
 _LARGEST_TWIN = 2_600
-_TWIN_ERROR = 2e-4
+_TWIN_ERROR = 2.5e-4
+_MARGIN = 0.1
 _TRIAL_STEPS = 2_000
 
 
@@ -35,17 +36,35 @@ def with_first_state(factors: Factors, states: States) -> Factors:
 
 
 def ready_to_run(factors: Factors, states: States) -> Factors:
-    return with_starts(_with_pieces(factors, thinned(states, 3_000)), states)
+    return with_starts(as_twin(factors, states), states)
 
 
-def _with_pieces(factors: Factors, x: States) -> Factors:
-    """The fewest pieces with which the twin's step is that of the rounded gates, on average too."""
+def narrowed(factors: Factors, states: States) -> Factors:
+    """The same map on `states`, with no gate's thresholds far beyond them, where they are wasted."""
+    arguments = factors.arguments(thinned(states, 10_000))
+    margin = _MARGIN * np.ptp(arguments, axis=0) + 0.01
+    low = np.clip(arguments.min(axis=0) - margin, -1, 0.98)
+    high = np.clip(arguments.max(axis=0) + margin, -0.98, 1)
+    middle, half = (high + low) / 2, (high - low) / 2
+    inner = factors.inner / half[:, None]
+    inner[:, -1] -= middle / half
+    # With a = middle + half t: g(a) = half² g(t) + (low + 1) half (t + 1) / 2 + (low + 1)² / 4.
+    affine = ((low + 1) * half / 2)[:, None] * inner
+    affine[:, -1] += (low + 1) * half / 2 + (low + 1) ** 2 / 4
+    V = np.c_[factors.outer * half**2, factors.V[:, factors.n_gates :] + factors.outer @ affine]
+    return replace(factors, U=inner[:, :-1], b=inner[:, -1], V=V)
+
+
+def as_twin(factors: Factors, states: States, pieces: int | None = None) -> Factors:
+    """By default with the fewest pieces that make the twin's step that of the rounded gates."""
+    factors, x = narrowed(factors, states), thinned(states, 2_000)
     smooth = factors.step(x)
     speed = np.sqrt(np.mean((smooth - x) ** 2, axis=0))
     # A twin need be no truer than the model.
-    allowed = np.maximum(_TWIN_ERROR * speed, 0.01 * np.sqrt(factors.Q.min()))
-    for pieces in [n for n in _PIECES if n * factors.n_gates <= _LARGEST_TWIN] or _PIECES[:1]:
-        factors = replace(factors, pieces=pieces)
+    allowed = np.maximum(_TWIN_ERROR * speed, 0.03 * np.sqrt(factors.Q.min()))
+    choices = [n for n in _PIECES if n * factors.n_gates <= _LARGEST_TWIN] or _PIECES[:1]
+    for count in [pieces] if pieces else choices:
+        factors = replace(factors, pieces=count)
         error = smooth - factors.step(x, twin=True)
         if (error.std(axis=0) <= allowed).all():
             break

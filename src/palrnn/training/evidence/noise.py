@@ -15,7 +15,7 @@ _FACTORS = (0.03, 10.0)
 class NoiseLimits:
     least_Q: Array | float = 1e-14
     most_Q: float = np.inf
-    least_R: float = 1e-6
+    least_R: Array | float = 1e-6
 
     def apply(self, factors: Factors) -> Factors:
         Q = np.minimum(np.maximum(factors.Q, self.least_Q), self.most_Q)

@@ -11,7 +11,7 @@ from palrnn.support.arrays import Array
 
 _LINEAR_WIDTH = 10.0
 _BIAS_WIDTH = 2.0
-_WIDTHS = (0.02, 5.0)
+_WIDTHS = (0.02, 10.0)
 
 
 @dataclass(frozen=True, eq=False)

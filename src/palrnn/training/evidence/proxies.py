@@ -6,16 +6,13 @@ from jaxtyping import Float
 from palrnn.recordings.time_scale import TimeScale
 from palrnn.support.arrays import Array, Trials, Values
 
-_MOST_ROWS = 50_000
-_TAPS = 9
+_TAPS = 13
 _WIDTHS = 0.5 * 1.5 ** np.arange(14)
 States = Float[Array, "time state"]
 
 
 def rough_states(trials: Trials, scale: TimeScale, hidden: int, span: float) -> list[States]:
     """States for each trial, with NaN where the data say too little."""
-    share = min(1.0, _MOST_ROWS / sum(map(len, trials)))
-    trials = [trial[: max(int(share * len(trial)), 50)] for trial in trials]
     if not scale.is_map:
         trials = _smoothed(trials, scale)
     if not hidden:

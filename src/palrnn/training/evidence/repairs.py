@@ -5,7 +5,7 @@ window, and its neighbour does not. So free runs choose among the models that th
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -17,7 +17,7 @@ from palrnn.models.factors import Factors
 from palrnn.recordings.time_scale import TimeScale
 from palrnn.support.arrays import Array, Trials
 from palrnn.training.evidence.ascent import Point, Proceed, cholesky, moved_by
-from palrnn.training.evidence.finish import STARTS, States, with_starts
+from palrnn.training.evidence.finish import STARTS, States, as_twin, with_starts
 from palrnn.training.evidence.growth import with_gates
 from palrnn.training.evidence.yardsticks import denoised_yardstick
 
@@ -40,6 +40,7 @@ class _Tried:
 def repaired(
     factors: Factors,
     point: Point,
+    states: States,
     trials: Trials,
     scale: TimeScale,
     rng: np.random.Generator,
@@ -55,7 +56,8 @@ def repaired(
         return ruler.excess([ruler.cells(run[BURN_IN:, :N]) for run in best.runs]) < _FINE
 
     def better(candidate: Factors) -> _Tried:
-        tried = _try(candidate, ruler, best.distance / _MARGIN)
+        twin = replace(as_twin(candidate, states, factors.pieces), starts=factors.starts)
+        tried = _try(twin, ruler, best.distance / _MARGIN)
         return tried if tried.distance < best.distance / _MARGIN else best
 
     if TRACE:
@@ -63,23 +65,25 @@ def repaired(
     if is_fine():
         return factors
     upper = cholesky(point.precision)
-    for candidate in _releases(best, point.states, upper, scale.period):
-        best = better(candidate)
+    centre = point.factors
+    for candidate in _releases(centre, best.runs, point.states, upper, scale.period):
+        if (tried := better(candidate)) is not best:
+            best, centre = tried, candidate
     for number in range(_DRAWS):
         if not proceed(work):
             break
         before, step = best, lapack.dtrtrs(upper, rng.standard_normal(len(upper)))[0]
-        # Later draws go on from the best so far.
-        centre = factors if number < _DRAWS // 2 else best.factors
-        best = better(moved_by(centre, step, point.states))
+        best = better(drawn := moved_by(centre, step, point.states))
+        if best is not before and number >= _DRAWS // 3:
+            centre = drawn
         if TRACE and best is not before:
             print("  draw", number, best.distance)
         if best is not before and is_fine():
             return best.factors
     for _ in range(_MENDS):
         before = best
-        for candidate in _fences(before, point.states):
-            fenced = _try(with_starts(candidate, point.states), ruler, np.inf)
+        for candidate in _fences(before, states):
+            fenced = _try(with_starts(candidate, states), ruler, np.inf)
             # Where a run still escapes, it does so elsewhere, which the next fence may stop.
             if fenced.distance < best.distance / _MARGIN or np.isinf(best.distance):
                 best = fenced
@@ -102,12 +106,14 @@ def _try(factors: Factors, ruler: Yardstick, bar: float) -> _Tried:
     return _Tried(factors, float(np.mean(distances)), runs)
 
 
-def _releases(tried: _Tried, x: States, upper: Array, period: float) -> Iterator[Factors]:
+def _releases(
+    factors: Factors, runs: list[States], x: States, upper: Array, period: float
+) -> Iterator[Factors]:
     """Make a resting point unstable, by the steps in V that cost the least evidence."""
-    resting = [run[-1] for run in tried.runs if np.ptp(run[-BURN_IN:], axis=0).max() < STILL_RANGE]
+    resting = [run[-1] for run in runs if np.ptp(run[-BURN_IN:], axis=0).max() < STILL_RANGE]
     if not resting:
         return
-    factors, rest = tried.factors, resting[0]
+    rest = resting[0]
     values, right = np.linalg.eig(factors.jacobian(rest))
     lead, d = np.argmax(np.abs(values)), factors.n_states
     if abs(values[lead]) < 0.5:

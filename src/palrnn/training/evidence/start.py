@@ -6,9 +6,9 @@ from jaxtyping import Float, Int
 from palrnn.models.factors import Factors, gate_values
 from palrnn.recordings.time_scale import TimeScale
 from palrnn.settings.evidence_fit import EvidenceFitSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
-from palrnn.training.evidence.proxies import States, rough_states
+from palrnn.training.evidence.proxies import States
 
 _MOST_PAIRS = 4_000
 _POOL = 8
@@ -16,10 +16,9 @@ _RIDGE = 1e-4
 
 
 def first_guess(
-    trials: Trials, scale: TimeScale, settings: EvidenceFitSettings, rng: np.random.Generator
+    states: list[States], scale: TimeScale, settings: EvidenceFitSettings, rng: np.random.Generator
 ) -> tuple[Factors, Float[Array, " state"]]:
     """The factors, and each state's speed: the size of its typical step."""
-    states = rough_states(trials, scale, settings.hidden, settings.span)
     x, change = _pairs(states, rng)
     speed = np.maximum(np.sqrt(np.mean(change**2, axis=0)), 1e-6)
     target = change / speed
@@ -30,7 +29,7 @@ def first_guess(
     gram = features.T @ features + _RIDGE * len(x) * np.eye(features.shape[1])
     V = np.linalg.solve(gram, features.T @ target).T * speed[:, None]
     misfit = np.mean((change - features @ V.T) ** 2, axis=0)
-    N = trials[0].shape[1]
+    N = len(scale.noise)
     R = misfit[:N] / 3 if scale.is_map else scale.noise
     Q = misfit / 3 if scale.is_map else misfit + 0.01 * speed**2
     cov = np.atleast_2d(np.cov(x.T)) + 0.01 * np.eye(len(Q))

@@ -1,0 +1,30 @@
+"""Rough values of the hidden states, given to the filter as further channels.
+
+With a poor model and nothing to hold its hidden states, a filter loses the data, and the evidence
+becomes too rough to climb. So anchors hold them at first. Later the evidence alone decides what the
+hidden states mean.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from palrnn.recordings.time_scale import TimeScale
+from palrnn.support.arrays import Trials, Values
+from palrnn.training.evidence.ascent import Point
+
+
+def with_anchors(trials: Trials, rough: Trials) -> list[Values]:
+    return [np.c_[y, x[:, y.shape[1] :]] for y, x in zip(trials, rough, strict=True)]
+
+
+def anchored(point: Point, scale: TimeScale) -> Point:
+    # Rough values err alike for a correlation time, so each of them must count for less.
+    anchor, factors = 0.02 + 0.01 * scale.correlation_time, point.factors
+    R = np.r_[factors.R, np.full(factors.n_states - factors.n_channels, anchor)]
+    return replace(point, factors=replace(factors, R=R), anchor=anchor)
+
+
+def released(point: Point, scale: TimeScale) -> Point:
+    factors = replace(point.factors, R=point.factors.R[: len(scale.noise)])
+    return replace(point, factors=factors, anchor=0.0)
