@@ -1,16 +1,22 @@
-"""From a recording to a calibrated model, chosen on the end of that recording."""
+"""From a recording to a model, with a verdict on it."""
 
 import logging
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, replace
+from numbers import Real
+from typing import Any, Literal, get_args
 
 from palrnn.api.checkpoints import finish, trained_by_0_1, workspace
 from palrnn.api.inputs import Data, PathLike, checked, read, whole_number, writable
 from palrnn.models.model import Model
+from palrnn.pipeline.attempts import scored
+from palrnn.pipeline.judging import Judge
 from palrnn.pipeline.making import calibrate, train
+from palrnn.pipeline.search import Found, Method, search
 from palrnn.pipeline.selection import Candidate, choose, score_candidates
-from palrnn.recordings.preparation import prepare
+from palrnn.pipeline.workspace import Workspace
+from palrnn.recordings.preparation import Prepared, prepare
 from palrnn.recordings.series import listed
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
 from palrnn.settings.finetuning import CalibrationSettings
@@ -34,10 +40,18 @@ class Fit:
         model: The chosen model.
         loss: Its last training loss, in standardised units.
         status: `trained`, or `not calibrated` if its noise could not be fitted.
-        tau: Its forcing interval.
+        tau: Its forcing interval. For the evidence fit, the one that suits the data.
         seed: Its seed.
         validation_evidence: Its log evidence per step on the validation part.
         candidates: Every run that was tried, with its scores.
+        method: What made the model: `evidence` or `itf`.
+        quality: Whether its free runs are the recording's attractor: `good`, `doubtful` or `poor`.
+        warnings: What is wrong, and what to try.
+        d_stsp: The state-space divergence of its noisy free runs.
+        d_h: The distance between their power spectra and the data's.
+        dynamics: What it does in the long run without noise, such as `chaotic`.
+        lyapunov: Its leading Lyapunov exponents. The data determine the first ones best.
+        lyapunov_unit: `per unit time`, or `per step` if the recording has no `dt`.
     """
 
     model: Model
@@ -47,21 +61,33 @@ class Fit:
     seed: int
     validation_evidence: float
     candidates: tuple[Candidate, ...]
+    method: str = "itf"
+    quality: str | None = None
+    warnings: tuple[str, ...] = ()
+    d_stsp: float = math.nan
+    d_h: float = math.nan
+    dynamics: str | None = None
+    lyapunov: tuple[float, ...] = ()
+    lyapunov_unit: str = "per step"
 
 
 def fit(
     data: Data,
     *,
+    method: Method | None = None,
+    budget: float | None = None,
+    calibration: int | None = None,
     latent: int | None = None,
     gated: int | None = None,
-    tau: int | Sequence[int] = DEFAULT_TAU,
-    seeds: int = 1,
-    select: Literal["dynamics", "evidence"] = "dynamics",
+    tau: int | Sequence[int] | None = None,
+    seeds: int | None = None,
+    select: Literal["dynamics", "evidence"] | None = None,
     updates: int | None = None,
     batch: int | None = None,
     steps: int | None = None,
     rate: float | None = None,
     gate_noise: float | None = None,
+    share: float | None = None,
     delays: int | Literal["auto"] | None = None,
     lag: int | None = None,
     validation: float | None = None,
@@ -71,23 +97,32 @@ def fit(
     out: PathLike | None = None,
     **reading: Any,
 ) -> Fit:
-    """Train a model by identity teacher forcing, and calibrate its noise.
+    """Learn a model of a recording, and say whether its free runs are the recording's attractor.
 
-    There is one run for each forcing interval and seed. The end of the data is held out, and
-    chooses among them.
+    With no settings this tries the evidence fit, and then more only if the result is not good.
+    The options from `latent` to `share` set up teacher forcing by hand instead, with one run for
+    each forcing interval and seed. The end of the data is held out in either case.
 
     Args:
         data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        method: `evidence` for the evidence fit alone, `itf` for teacher forcing alone, or `auto`
+            for both. The default is `auto`, or `itf` if any of its options is given.
+        budget: Seconds after which the search begins nothing more. By default it ends after a
+            fixed amount of work, so that `seed` fixes the result on any number of cores.
+        calibration: The most steps of the final noise calibration, or 0 to skip it. The default
+            is 200.
         latent: The number of latent units, M. The default is 30, or more for many channels.
         gated: How many of them have a ReLU, P. The default is 10, or more for many channels.
-        tau: The forcing interval in steps, or several to try.
-        seeds: How many seeds to try for each interval, counting from `seed`.
-        select: Whether the validation `dynamics` or the validation `evidence` chooses the run.
+        tau: The forcing interval in steps, or several to try. The default is 16.
+        seeds: How many seeds to try for each interval, counting from `seed`. The default is 1.
+        select: What chooses the run: the validation `dynamics` (the default) or `evidence`.
         updates: The number of optimiser steps. The default is 100,000.
         batch: The number of windows in one update. The default is 16.
         steps: The number of predicted steps in a window. The default is 200.
         rate: The first learning rate, which decays to a hundredth. The default is 0.001.
         gate_noise: The standard deviation of the noise on the gates. The default is 0.05.
+        share: The share of the way to the data that forcing moves the state. Below 1 this is
+            generalized teacher forcing, and `tau` is 1 by default.
         delays: The dimension of a delay embedding, or `"auto"`. The default is no embedding.
         lag: The number of steps between delays. By default it is taken from the data.
         validation: The share of the data that is held out. The default is 0.15.
@@ -99,46 +134,100 @@ def fit(
         **reading: How to read the data: any option of [`read`][palrnn.read].
 
     Returns:
-        The chosen model, and the scores of every run.
+        The chosen model with its quality, and the scores of every run.
 
     Raises:
-        InputError: If the data or an option is unusable, or if every run diverges.
+        InputError: If the data or an option is unusable, or if every run fails.
     """
-    runs = _runs(tau, seed, seeds)
-    if select not in ("dynamics", "evidence"):
+    choice = {"tau": tau, "seeds": seeds, "select": select}
+    training = {"latent": latent, "gated": gated, "updates": updates, "batch": batch}
+    options = choice | training | {"steps": steps, "rate": rate, "gate_noise": gate_noise}
+    given: dict[str, Any] = {
+        name: value for name, value in {**options, "share": share}.items() if value is not None
+    }
+    _check_method(method, budget, list(given))
+    runs = _runs(
+        given.pop("tau", DEFAULT_TAU if share in (None, 1) else 1), seed, given.pop("seeds", 1)
+    )
+    if (chooser := given.pop("select", "dynamics")) not in ("dynamics", "evidence"):
         raise InputError(f"select must be dynamics or evidence, not {select!r}")
     if lag is not None and delays is None:
         delays = "auto"
     split = checked(PrepareSettings, validation=validation, delays=delays, lag=lag)
+    noise = None if calibration == 0 else checked(CalibrationSettings, max_steps=calibration)
     work, file = workspace(device, checkpoints), None if out is None else writable(out)
     prepared = prepare(read(data, **reading), split)
-    if len(prepared.mean) == 1 and delays is None:
-        logger.warning("One channel seldom shows a system's whole state: try --delays auto")
-    settings = checked(
-        ITFSettings,
-        **_sizes(len(prepared.mean), latent, gated),
-        updates=updates,
-        batch=batch,
-        steps=steps,
-        first_rate=rate,
-        last_rate=None if rate is None else rate / 100,
-        gate_noise=gate_noise,
+    if given or any(value is not None for value in choice.values()):
+        if len(prepared.mean) == 1 and delays is None:
+            logger.warning("One channel seldom shows a system's whole state: try --delays auto")
+        settings = _itf_settings(len(prepared.mean), **given)
+        found = _by_hand(prepared, runs, settings, str(chooser), noise, work)
+    else:
+        found = search(prepared, method or "auto", int(seed), budget, work, noise)
+    if not (found.model and found.verdict):
+        work.clear()
+        raise Diverged("every attempt failed. Look for outliers or a trend.")
+    _report_variance_floor(found.model, prepared.channels)
+    finish(work, found.model, file)
+    best, dt = found.best, prepared.meta["dt"]
+    return Fit(
+        found.model,
+        candidates=found.candidates,
+        warnings=found.warnings,
+        lyapunov=tuple(exponent / (dt or 1) for exponent in found.verdict.exponents),
+        lyapunov_unit="per unit time" if dt else "per step",
+        **asdict(best),
     )
-    trained = trained_by_0_1(prepared, runs, settings, work)
-    trained = trained or train(prepared, runs, settings, replace(work, together=True))
+
+
+def _check_method(method: str | None, budget: float | None, options: list[str]) -> None:
+    if method not in (None, *get_args(Method)):
+        raise InputError(f"method must be auto, evidence or itf, not {method!r}")
+    if budget is not None and not (isinstance(budget, Real) and 0 < budget < math.inf):
+        raise InputError(f"budget must be a positive number of seconds, not {budget!r}")
+    if options and (budget is not None or method not in (None, "itf")):
+        other = "a budget" if method in (None, "itf") else f"the method {method}"
+        raise InputError(
+            f"{options[0]} sets up teacher forcing by hand, and cannot be combined with {other}"
+        )
+
+
+def _by_hand(
+    data: Prepared,
+    runs: list[Run],
+    settings: ITFSettings,
+    select: str,
+    noise: CalibrationSettings | None,
+    work: Workspace,
+) -> Found:
+    trained = trained_by_0_1(data, runs, settings, work)
+    trained = trained or train(data, runs, settings, replace(work, together=True))
     if not any(run.model for run in trained):
         work.clear()
         raise Diverged("training diverged in every run. Try a smaller --tau or --rate.")
-    calibrated = calibrate(prepared, trained, CalibrationSettings(), work)
-    candidates = tuple(score_candidates(calibrated, prepared.validation, work.device))
+    trained = calibrate(data, trained, noise, work) if noise else trained
+    candidates = score_candidates(trained, data.validation, work.device)
     best = choose(candidates, select)
-    model = calibrated[runs.index(Run(best.tau, best.seed))].model
+    place = runs.index(Run(best.tau, best.seed))
+    model = trained[place].model
     assert model
-    _report_variance_floor(model, prepared.channels)
-    finish(work, model, file)
-    return Fit(
-        model, best.loss, best.status, best.tau, best.seed, best.validation_evidence, candidates
-    )
+    evidence = best.validation_evidence if noise else math.nan
+    verdict = Judge(data.train, data.validation).judge(model, evidence, best.seed)
+    if best.dynamics is None:  # The held-out part alone was too short to score.
+        best = scored(best, verdict)
+    candidates[place] = best = replace(best, quality=verdict.quality)
+    return Found(model, best, verdict, tuple(candidates), verdict.warnings)
+
+
+def _itf_settings(
+    channels: int,
+    latent: Any = None,
+    gated: Any = None,
+    rate: Any = None,
+    **others: Any,
+) -> ITFSettings:
+    rates = {} if rate is None else {"first_rate": rate, "last_rate": rate / 100}
+    return checked(ITFSettings, **_sizes(channels, latent, gated), **rates, **others)
 
 
 def _runs(tau: int | Sequence[int], seed: int, seeds: int) -> list[Run]:

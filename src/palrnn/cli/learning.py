@@ -28,6 +28,25 @@ _USUAL_STEPS = (
 def fit(
     data: Any,
     out: ModelOut,
+    method: Annotated[
+        str | None,
+        typer.Option(
+            metavar="auto|evidence|itf",
+            help="The evidence fit, teacher forcing, or both as needed.  [default: auto; or itf "
+            "with any option from --latent to --share, which set up teacher forcing by hand]",
+        ),
+    ] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="Search for about this long at most.  [default: a fixed amount of work]",
+        ),
+    ] = None,
+    calibration: Annotated[
+        int | None,
+        typer.Option(help="Most steps of the noise calibration; 0 skips it.  [default: 200]"),
+    ] = None,
     latent: Annotated[int | None, setting(ITFSettings, "latent", default="30 or more")] = None,
     gated: Annotated[int | None, setting(ITFSettings, "gated", default="10 or more")] = None,
     tau: Annotated[
@@ -36,22 +55,28 @@ def fit(
             metavar="N,…", help=f"Forcing interval, or several to try.  [default: {DEFAULT_TAU}]"
         ),
     ] = None,
-    seeds: Annotated[int, typer.Option(help="Seeds to try for each interval, from --seed.")] = 1,
+    seeds: Annotated[
+        int | None, typer.Option(help="Seeds to try for each interval, from --seed.  [default: 1]")
+    ] = None,
     select: Annotated[
-        str, typer.Option(help="Choose among runs by validation dynamics or evidence.")
-    ] = "dynamics",
+        str | None,
+        typer.Option(
+            help="Choose among runs by validation dynamics or evidence.  [default: dynamics]"
+        ),
+    ] = None,
     updates: Annotated[int | None, setting(ITFSettings, "updates")] = None,
     batch: Annotated[int | None, setting(ITFSettings, "batch")] = None,
     steps: Annotated[int | None, setting(ITFSettings, "steps")] = None,
     rate: Annotated[float | None, setting(ITFSettings, "first_rate")] = None,
     gate_noise: Annotated[float | None, setting(ITFSettings, "gate_noise")] = None,
+    share: Annotated[float | None, setting(ITFSettings, "share")] = None,
     delays: Annotated[str | None, setting(PrepareSettings, "delays", metavar="N|auto")] = None,
     lag: Annotated[int | None, setting(PrepareSettings, "lag")] = None,
     validation: Validation = None,
     seed: Seed = 0,
     device: Device = "auto",
 ) -> dict[str, Any]:
-    """Train a model on a recording, and calibrate its noise.
+    """Learn a model of a recording, and say whether it found the attractor.
 
     The end of DATA is held out for validation. After Ctrl-C, the same command goes on.
     """
@@ -63,9 +88,12 @@ def fit(
         try:
             result = palrnn.fit(
                 data,
+                method=method,  # type: ignore[arg-type]
+                budget=budget,
+                calibration=calibration,
                 latent=latent,
                 gated=gated,
-                tau=taus or DEFAULT_TAU,
+                tau=taus or None,
                 seeds=seeds,
                 select=select,  # type: ignore[arg-type]
                 updates=updates,
@@ -73,6 +101,7 @@ def fit(
                 steps=steps,
                 rate=rate,
                 gate_noise=gate_noise,
+                share=share,
                 delays=dimension,
                 lag=lag,
                 validation=validation,
@@ -84,6 +113,7 @@ def fit(
         except Diverged as error:
             return {"loss": None, "status": "diverged", "error": str(error)}
     summary = {key: value for key, value in vars(result).items() if key != "model"}
+    summary["warnings"] = summary.pop("warnings")  # Last, where a reader's eye lands.
     return {**_described(result.model, out), **summary}
 
 

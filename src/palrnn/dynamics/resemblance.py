@@ -53,7 +53,7 @@ class Yardstick:
         self.floor = (_divergence(first, second) + _divergence(second, first)) / 2
 
     def cells(self, run: Values, noise: Array | None = None) -> Cells:
-        """`noise` replaces the variance that a run is usually given. A diverged run has no cells."""
+        """`noise` replaces the variance that a run is usually given. A diverged run has none."""
         if not np.isfinite(run[-1]).all():
             return np.empty(0, int)
         spread = np.sqrt(self._blur + (self._noise if noise is None else noise))

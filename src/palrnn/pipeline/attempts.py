@@ -28,7 +28,7 @@ from palrnn.training.evidence.attempt import fit_evidence
 from palrnn.training.evidence.finish import with_typical_start
 from palrnn.training.evidence.noise import NoiseLimits, fit_noise
 
-_MOST_WORK = 60.0
+MOST_WORK = 60.0
 _FEW_ROWS = 8_000
 
 
@@ -83,7 +83,7 @@ class Problem:
 
         def metered(work: float) -> bool:
             spent[0] += work
-            return proceed(work) and spent[0] < _MOST_WORK
+            return proceed(work) and spent[0] < MOST_WORK
 
         def fitted(seeds: list[int], _: list[float]) -> list[dict[str, object]]:
             found = fit_evidence(
@@ -108,7 +108,7 @@ class Problem:
         evidence = held_out_evidence(model := as_model(factors), judge.validation, seed, "cpu")
         verdict = judge.judge(model, evidence.log_evidence_per_step, seed)
         candidate = replace(
-            _scored(candidate, verdict),
+            scored(candidate, verdict),
             status="trained",
             loss=self._loss(factors),
             validation_evidence=evidence.log_evidence_per_step + self._evidence_shift,
@@ -126,7 +126,7 @@ class Problem:
             evidence = found.log_evidence_per_step
         verdict = self.judge.judge(model, evidence, run.seed, fine)
         candidate = replace(
-            _scored(candidate, verdict),
+            scored(candidate, verdict),
             status=run.status if run.status == NOT_CALIBRATED else "trained",
             loss=model.meta["loss"],
             validation_evidence=evidence,
@@ -138,8 +138,9 @@ class Problem:
         factors, settings, judge = attempt.made, attempt.settings, self.reduced
         assert isinstance(factors, Factors) and settings
         is_held = bool(settings.most_drift) or (settings.least_noise >= factors.R).any()
-        if is_held and noise_steps:
-            windows = windows_of(judge.train, judge.scale.period, 2 * _FEW_ROWS)
+        if (is_held or settings.hidden) and noise_steps:
+            # On short windows, since the filter has to find hidden states without anchors.
+            windows = windows_of(judge.train, judge.scale.period, _FEW_ROWS)
             factors = fit_noise(factors, windows, noise_steps, NoiseLimits(least_Q=factors.Q))
         factors, candidate = with_typical_start(factors), attempt.candidate
         model = as_model(factors)
@@ -172,7 +173,7 @@ class Problem:
         return float(np.nanmean(errors**2))
 
 
-def _scored(candidate: Candidate, verdict: Verdict) -> Candidate:
+def scored(candidate: Candidate, verdict: Verdict) -> Candidate:
     found = verdict.findings
     scores = {"d_stsp": found.d_stsp, "d_h": found.rhythm}
     return replace(candidate, dynamics=found.status, quality=verdict.quality, **scores)

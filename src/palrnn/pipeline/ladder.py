@@ -37,13 +37,13 @@ def _for_a_flow(channels: int) -> list[dict[str, Any]]:
         ]
     hidden = 3 - channels
     return [
-        {"hidden": hidden},
-        {"hidden": hidden + 1},
-        {"hidden": hidden, "span": 4},
-        {"hidden": hidden + 1, "span": 4},
-        {"hidden": hidden, "span": 0.7, "sharpness": 2},
-        {"hidden": hidden + 2, "span": 8},
-        {"hidden": hidden + 4, "span": 6},
+        {"hidden": hidden, "added": 12},
+        # A long window tells apart states that a channel confuses for a while.
+        {"hidden": hidden + 2, "span": 7, "added": 12},
+        {"hidden": hidden + 1, "span": 4, "more": 4, "added": 12},
+        {"hidden": hidden + 3, "span": 10, "added": 12},
+        {"hidden": hidden + 2, "span": 4, "sharpness": 2},
+        {"hidden": hidden + 1, "more": 4},
     ]
 
 
@@ -52,12 +52,12 @@ def _for_a_map() -> list[dict[str, Any]]:
 
 
 def _sized(
-    channels: int, values: int, hidden: int = 0, more: int = 0, **others: Any
+    channels: int, values: int, hidden: int = 0, more: int = 0, added: int = 24, **others: Any
 ) -> EvidenceFitSettings:
     """Gates enough for any quadratic law and some to spare, as far as data and size allow."""
     states = min(channels + hidden, max(MAX_STATES, channels))
     weights = min(MAX_WEIGHTS, values // _VALUES_PER_WEIGHT)
     most = max(2, (weights - states * (states + 1)) // (2 * states + 1))
     gates = min(states * (states + 1) // 2 + _SPARE_GATES + more, most)
-    added = min(EvidenceFitSettings().added_gates, most - gates)
+    added = min(added, most - gates)
     return EvidenceFitSettings(gates=gates, added_gates=added, hidden=states - channels, **others)

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from threading import Event
@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from palrnn.models.factors import Factors
 from palrnn.models.model import Model, as_model
-from palrnn.pipeline.attempts import Attempt, Problem
+from palrnn.pipeline.attempts import MOST_WORK, Attempt, Problem
 from palrnn.pipeline.forcing import Recipe, recipes, train_recipe
 from palrnn.pipeline.ladder import ladder
 from palrnn.pipeline.making import Fitted, calibrate
@@ -27,14 +27,16 @@ from palrnn.recordings.preparation import Prepared
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.errors import InputError
+from palrnn.support.progress import Advance, progress
 
 logger = logging.getLogger(__name__)
 Method = Literal["auto", "evidence", "itf"]
 
 _FEWEST_ROWS, _ROWS_PER_CHANNEL = 50, 10
-_WORK, _ATTEMPTS, _ATTEMPTS_ON_THE_CLOCK = 15.0, 7, 200
+_WORK, _ATTEMPTS, _ATTEMPTS_ON_THE_CLOCK = 18.0, 5, 200
 _AFTER_A_GOOD_ONE, _TO_SHOW_LINEAR = 1, 3
 _MOST_CHANNELS_FOR_FORCING = 32
+_STEPS_IN_AN_ATTEMPT = 60
 _MOST_LOST = 0.1
 
 
@@ -49,15 +51,27 @@ class Found:
     warnings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Clock:
     """Without a `budget` it never runs out, and work is counted instead."""
 
     budget: float
-    started: float
+    advance: Advance
+    started: float = field(default_factory=time.monotonic)
+    work: float = 0.0
+    percent: int = 0
 
     def has_passed(self) -> bool:
         return time.monotonic() - self.started > self.budget
+
+    def show(self, work: float) -> None:
+        """Move the bar, which measures the longest search that there may be."""
+        self.work += work
+        share = (time.monotonic() - self.started) / self.budget
+        share = share or self.work / max(_WORK, min(_STEPS_IN_AN_ATTEMPT * work, MOST_WORK))
+        more = max(0, min(int(100 * share), 99) - self.percent)
+        self.percent += more
+        self.advance(more)
 
 
 def search(
@@ -69,12 +83,13 @@ def search(
     calibration: CalibrationSettings | None,
 ) -> Found:
     """`budget` is in seconds. Without `calibration` the noise stays as training left it."""
-    problem, clock = Problem(data, work), _Clock(budget or math.inf, time.monotonic())
+    problem = Problem(data, work)
     may_force = method == "itf" or (
         method == "auto" and len(data.mean) <= _MOST_CHANNELS_FOR_FORCING
     )
-    with threadpool_limits(1):
-        attempts: list[Attempt] = []
+    attempts: list[Attempt] = []
+    with threadpool_limits(1), progress("Searching, in % of the budget", 100) as advance:
+        clock = _Clock(budget or math.inf, advance)
         if method != "itf":
             _check_size(problem)
             rungs = _rungs(problem, seed, clock)
@@ -98,7 +113,8 @@ def _check_size(problem: Problem) -> None:
 
 def _rungs(problem: Problem, seed: int, clock: _Clock) -> Iterator[Callable[[Event], Attempt]]:
     def attempt(rung: int, settings: EvidenceFitSettings, unwanted: Event) -> Attempt:
-        def proceed(_: float) -> bool:
+        def proceed(work: float) -> bool:
+            clock.show(work)
             if unwanted.is_set():
                 raise Abandoned
             return not clock.has_passed()

@@ -20,9 +20,11 @@ class Candidate:
         tau: The forcing interval. For the evidence fit, the one that suits the data.
         seed: The seed of the initial weights and of the windows.
         status: `trained`, `diverged`, or `not calibrated` if the noise could not be fitted.
-        loss: The last training loss, in standardised units.
+        loss: The last training loss, in standardised units. For the evidence fit, the mean squared
+            error of the filter's predictions.
         validation_evidence: The log evidence per step.
-        d_stsp: The state-space divergence of noisy free runs.
+        d_stsp: The state-space divergence of noisy free runs. A search measures it and `d_h`
+            against the whole recording, as its judge does.
         d_h: The distance between their power spectra and the data's.
         dynamics: What the noise-free model does in the long run, such as `chaotic`.
         method: `evidence` or `itf`.
@@ -42,7 +44,7 @@ class Candidate:
 
 
 def score_candidates(runs: Sequence[Fitted], held_out: Trials, device: str) -> list[Candidate]:
-    candidates, has_choice = [], sum(run.model is not None for run in runs) > 1
+    candidates = []
     with progress("Scoring on validation data", len(runs)) as advance:
         for run in runs:
             candidate = Candidate(run.tau, run.seed, "diverged")
@@ -51,7 +53,7 @@ def score_candidates(runs: Sequence[Fitted], held_out: Trials, device: str) -> l
                 status = run.status if run.status == NOT_CALIBRATED else "trained"
                 scores = model.meta["loss"], evidence.log_evidence_per_step
                 candidate = Candidate(run.tau, run.seed, status, *scores)
-                if has_choice and (found := held_out_dynamics(model, held_out, None, run.seed)):
+                if found := held_out_dynamics(model, held_out, None, run.seed):
                     candidate = replace(
                         candidate, d_stsp=found.d_stsp, d_h=found.d_h, dynamics=found.status
                     )

@@ -14,6 +14,7 @@ _LEAST_NOISE = 1e-8
 # The mean of min(χ², its 90% quantile), for one degree of freedom.
 _CLIPPED_MEAN = 0.8313
 _CLEAR_RISE = 0.1
+_SLOW = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,18 @@ class TimeScale:
 def time_scale(trials: Trials) -> TimeScale:
     """From the start of the data, if they are long. Missing values are skipped."""
     trials = first_rows(trials, max(_MOST_VALUES // trials[0].shape[1], 10_000))
-    noise = _noise(trials)
+    found = _time_scale(trials, _noise(trials))
+    if found.correlation_time >= _SLOW:
+        # A drift may hide a rhythm, which then recurs before the series has even decorrelated.
+        lag = round(found.correlation_time / _SLOW)
+        changes = [trial[lag:] - trial[:-lag] for trial in trials if len(trial) > lag]
+        fast = _time_scale(changes, found.noise)
+        if fast.is_periodic and not fast.is_map and fast.period < found.correlation_time:
+            return fast
+    return found
+
+
+def _time_scale(trials: Trials, noise: Float[Array, " channel"]) -> TimeScale:
     correlation = autocorrelation(trials, max(3, max(map(len, trials)) // 3)).mean(axis=1)
     is_map = bool(correlation[1] < 0.2 or correlation[2] < 0.5 * correlation[1])
     # White noise adds to lag 0 alone.

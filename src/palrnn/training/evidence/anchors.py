@@ -1,8 +1,8 @@
 """Rough values of the hidden states, given to the filter as further channels.
 
 With a poor model and nothing to hold its hidden states, a filter loses the data, and the evidence
-becomes too rough to climb. So anchors hold them at first. Later the evidence alone decides what the
-hidden states mean.
+becomes too rough to climb. So anchors hold them everywhere at first. Later they hold them only
+where a window begins, and the evidence alone decides what the hidden states mean.
 """
 
 from dataclasses import replace
@@ -16,6 +16,14 @@ from palrnn.training.evidence.ascent import Point
 
 def with_anchors(trials: Trials, rough: Trials) -> list[Values]:
     return [np.c_[y, x[:, y.shape[1] :]] for y, x in zip(trials, rough, strict=True)]
+
+
+def only_at_start(windows: Trials, scale: TimeScale) -> list[Values]:
+    result = [window.copy() for window in windows]
+    for window in result:
+        first = int(np.argmax(np.isfinite(window[:, -1])))
+        window[first + 1 + int(scale.correlation_time) :, len(scale.noise) :] = np.nan
+    return result
 
 
 def anchored(point: Point, scale: TimeScale) -> Point:

@@ -23,7 +23,6 @@ _TRIES = 5
 _STEPS_IN_A_ROUND = 3
 _STRAIGHT_RIDGE = 1e-5
 _SAMPLE = 1_500
-TRACE = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +62,6 @@ def ascend(
         if place == _STEPS_IN_A_ROUND - 1:
             point = replace(point, prior=_adapted_prior(point, local))
         point = _step_weights(point, local, windows, settings.second_order)
-        if TRACE:
-            print(
-                iteration,
-                point.factors.n_gates,
-                f"{point.log_evidence:.1f} {point.log_evidence / values:.4f} damp {point.damping:.2g}",
-                np.log10(point.factors.Q).round(1),
-                np.log10(point.factors.R).round(2),
-                point.prior.width.round(2),
-            )
         if not proceed(_work(point.factors, sum(map(len, windows)), values / stride)):
             break
     return point

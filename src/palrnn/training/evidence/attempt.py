@@ -11,7 +11,7 @@ from palrnn.recordings.time_scale import TimeScale, first_rows, time_scale
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.support.arrays import Trials, Values
 from palrnn.support.seeds import generator
-from palrnn.training.evidence.anchors import anchored, released, with_anchors
+from palrnn.training.evidence.anchors import anchored, only_at_start, released, with_anchors
 from palrnn.training.evidence.ascent import Point, Proceed, ascend
 from palrnn.training.evidence.finish import ready_to_run, tracks
 from palrnn.training.evidence.growth import grown
@@ -26,7 +26,7 @@ _MOST_ROWS = 400_000
 _ROUGHLY, _CLOSELY = 2e-3, 3e-4
 _GATES_AT_ONCE = 12
 # With less process noise, a filter of hidden states does not find them again once it is lost.
-_HIDDEN_DRIFTS = (3e-3, 1e-4)
+_HIDDEN_DRIFTS = (1e-3, 1e-4)
 
 
 @dataclass
@@ -57,12 +57,12 @@ def fit_evidence(
     factors, speed = first_guess(rough, scale, settings, rng)
     prior = Prior(speed, np.ones_like(speed), settings.sharpness)
     point = Point(factors, prior, factors.init_mean[None])
-    shares = list(_shares(trials, scale))
+    shares = list(_shares(with_anchors(trials, rough), scale))
     if settings.hidden:
-        guided = next(_shares(with_anchors(trials, rough), scale))
         point = replace(anchored(point, scale), least_drift=_HIDDEN_DRIFTS[0])
-        point = released(ascend(point, guided, settings, meter, 2 * _ROUGHLY), scale)
-    for share in shares[:-1] or shares[: settings.hidden]:
+        point = ascend(point, shares[0], settings, meter, 2 * _ROUGHLY)
+        shares = [only_at_start(share, scale) for share in shares]
+    for share in shares[:-1]:
         if meter.is_open:
             point = replace(ascend(point, share, settings, meter, _ROUGHLY), damping=100.0)
     if settings.hidden:
@@ -70,6 +70,7 @@ def fit_evidence(
     point = _grow(point, shares[-1], settings, rng, meter)
     if not (np.isfinite(point.log_evidence) and (found := tracks(point.factors, shares[-1]))):
         return None
+    point = released(point, scale)
     states = np.concatenate(found)
     factors = ready_to_run(point.factors, states)
     if not settings.repair:

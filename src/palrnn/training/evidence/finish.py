@@ -40,7 +40,7 @@ def ready_to_run(factors: Factors, states: States) -> Factors:
 
 
 def narrowed(factors: Factors, states: States) -> Factors:
-    """The same map on `states`, with no gate's thresholds far beyond them, where they are wasted."""
+    """The same map on `states`, with no thresholds far beyond them, where they are wasted."""
     arguments = factors.arguments(thinned(states, 10_000))
     margin = _MARGIN * np.ptp(arguments, axis=0) + 0.01
     low = np.clip(arguments.min(axis=0) - margin, -1, 0.98)

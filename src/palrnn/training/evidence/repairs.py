@@ -27,7 +27,6 @@ _MARGIN = 1.15
 _MENDS, _DRAWS = 3, 24
 _FENCE_WIDTH = 0.02
 _DEAREST_RELEASE = 50.0
-TRACE = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +59,6 @@ def repaired(
         tried = _try(twin, ruler, best.distance / _MARGIN)
         return tried if tried.distance < best.distance / _MARGIN else best
 
-    if TRACE:
-        print("  repair from", best.distance, ruler.floor)
     if is_fine():
         return factors
     upper = cholesky(point.precision)
@@ -76,8 +73,6 @@ def repaired(
         best = better(drawn := moved_by(centre, step, point.states))
         if best is not before and number >= _DRAWS // 3:
             centre = drawn
-        if TRACE and best is not before:
-            print("  draw", number, best.distance)
         if best is not before and is_fine():
             return best.factors
     for _ in range(_MENDS):
@@ -89,8 +84,6 @@ def repaired(
                 best = fenced
         if best is before:
             break
-        if TRACE:
-            print("  fence", best.distance)
     return best.factors if np.isfinite(best.distance) else factors
 
 

@@ -10,13 +10,14 @@ from palrnn.recordings.time_scale import TimeScale
 from palrnn.support.arrays import Trials
 
 _MOST_ROWS = 60_000
+_LOST = 2.0
 _SLACK = 1.25, 5e-4
 
 
 def denoised_yardstick(factors: Factors, trials: Trials, scale: TimeScale) -> Yardstick | None:
-    """None if the model takes more for noise than the data show.
+    """None if the model takes more for noise than the data show, or if its filter is mostly lost.
 
-    Its filter would then draw the data onto its own attractor, whatever that is.
+    The filter would then draw the data onto its own attractor, whatever that is.
     """
     if (_SLACK[0] * scale.noise + _SLACK[1] < factors.R).any():
         return None
@@ -24,8 +25,13 @@ def denoised_yardstick(factors: Factors, trials: Trials, scale: TimeScale) -> Ya
     means, variances = [], []
     for part, window in zip(filter_windows(factors, windows), windows, strict=True):
         settled = min(len(window) // 8, 100)
+        surprise = (part.innovations**2 / part.innovation_variances)[settled:]
+        if factors.n_states > N and not np.nansum(surprise) <= _LOST * np.isfinite(surprise).sum():
+            continue
         means.append(np.where(np.isnan(window), np.nan, part.means[:, :N])[settled:])
         variances.append(part.variances[settled:, :N])
+    if 2 * len(means) < len(windows):
+        return None
     error = np.median(np.concatenate(variances), axis=0)
     if not np.isfinite(error).all():
         return None
