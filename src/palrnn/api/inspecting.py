@@ -8,7 +8,7 @@ import numpy as np
 from palrnn.recordings.preparation import prepare
 from palrnn.recordings.series import Series
 from palrnn.settings.data import PrepareSettings
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import ByTime
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def describe(series: Series) -> dict[str, Any]:
     }
 
 
-def _channel(name: str, column: Array) -> dict[str, Any]:
+def _channel(name: str, column: ByTime) -> dict[str, Any]:
     seen = column[~np.isnan(column)]
     low, mean, high = (seen.min(), seen.mean(), seen.max()) if seen.size else (np.nan,) * 3
     return {"name": name, "missing": len(column) - len(seen), "min": low, "mean": mean, "max": high}

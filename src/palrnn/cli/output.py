@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Values
 from palrnn.support.errors import InputError
 from palrnn.support.files import atomic_path, write_arrays
 
@@ -82,7 +82,7 @@ def check_series_path(path: Path) -> None:
         raise InputError(f"--out {path} must end in .npy, .npz, .csv, .tsv or .txt")
 
 
-def write_series(path: Path, arrays: Mapping[str, Array], channels: Sequence[str]) -> None:
+def write_series(path: Path, arrays: Mapping[str, Values], channels: Sequence[str]) -> None:
     """Arrays (steps, channels): by name in an .npz, stacked in an .npy, side by side in text."""
     suffix, tables = path.suffix.lower(), list(arrays.values())
     if suffix == ".npz":

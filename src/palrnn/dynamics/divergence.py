@@ -3,8 +3,9 @@
 from typing import Literal
 
 import numpy as np
+from jaxtyping import Float
 
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, Values
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
 
@@ -16,10 +17,11 @@ GRID_MIN_ROWS = {1: 100, 2: 2_000, 3: 10_000}
 MIXTURE_CENTRES = 5_000
 MIXTURE_SAMPLES = 1_000
 MIN_BANDWIDTH = 0.1
+Points = Float[Array, "_point channel"]
 
 
 def state_space_divergence(
-    reference: Array, generated: Array, *, estimator: Estimator = "auto", bins: int = 30
+    reference: Values, generated: Values, *, estimator: Estimator = "auto", bins: int = 30
 ) -> float:
     """Both are (steps, N). NaN means missing in `reference`, and diverged in `generated`.
 
@@ -32,12 +34,12 @@ def state_space_divergence(
     return reference_density(reference, len(generated), estimator, bins).divergence(generated)
 
 
-def complete_rows(values: Array) -> Array:
+def complete_rows(values: Values) -> Points:
     return values[np.isfinite(values).all(axis=1)]
 
 
 def reference_density(
-    reference: Array, generated_rows: int, estimator: Estimator, bins: int
+    reference: Values, generated_rows: int, estimator: Estimator, bins: int
 ) -> "Grid | Mixture":
     """The reference, prepared once for many comparisons."""
     reference = complete_rows(reference)
@@ -56,7 +58,7 @@ class Grid:
 
     name = "grid"
 
-    def __init__(self, reference: Array, bins: int) -> None:
+    def __init__(self, reference: Points, bins: int) -> None:
         self._shape = (bins,) * reference.shape[1]
         self._overflow = bins ** reference.shape[1]
         if self._overflow > 30_000_000:
@@ -65,7 +67,7 @@ class Grid:
         self._width = np.where(self._high > self._low, self._high - self._low, 1.0) / bins
         self._shares = self._cell_shares(reference)
 
-    def _cell_shares(self, values: Array) -> Array:
+    def _cell_shares(self, values: Values) -> Float[Array, " cell"]:
         inside = ((values >= self._low) & (values <= self._high)).all(axis=1)
         index = ((values[inside] - self._low) / self._width).astype(np.intp)
         cells = np.ravel_multi_index(tuple(index.T), self._shape, mode="clip")
@@ -73,7 +75,7 @@ class Grid:
         counts[-1] += len(values) - len(cells)
         return counts / counts.sum()
 
-    def divergence(self, generated: Array) -> float:
+    def divergence(self, generated: Values) -> float:
         return float(self._shares @ np.log(self._shares / self._cell_shares(generated)))
 
 
@@ -86,7 +88,7 @@ class Mixture:
 
     name = "mixture"
 
-    def __init__(self, reference: Array) -> None:
+    def __init__(self, reference: Points) -> None:
         self._mean, spread = reference.mean(axis=0), reference.std(axis=0)
         self._scale = np.where(spread > 0, spread, 1.0)
         centres = self._centres(reference)
@@ -100,10 +102,10 @@ class Mixture:
         # Like the grid's pseudo-count, this keeps a missed region from costing without bound.
         self._ceiling = max(16.0, 2.0 * centres.shape[1])
 
-    def _centres(self, values: Array) -> Array:
+    def _centres(self, values: Values) -> Points:
         return (_thin(values, MIXTURE_CENTRES) - self._mean) / self._scale
 
-    def _log_density(self, centres: Array) -> Array:
+    def _log_density(self, centres: Points) -> Float[Array, " sample"]:
         finite = complete_rows(centres)
         if not len(finite):
             return np.full(len(self._samples), -np.inf)
@@ -115,17 +117,17 @@ class Mixture:
         terms = np.exp(np.maximum(exponent, -50, out=exponent), dtype=np.float32)
         return peak + np.log(terms.sum(axis=1, dtype=np.float64) / len(centres))
 
-    def divergence(self, generated: Array) -> float:
+    def divergence(self, generated: Values) -> float:
         log_ratio = self._log_reference - self._log_density(self._centres(generated))
         return max(0.0, float(np.minimum(log_ratio, self._ceiling).mean()))
 
 
-def _thin(values: Array, most: int) -> Array:
+def _thin(values: Values, most: int) -> Points:
     count = min(most, len(values))
     return values[np.arange(count) * len(values) // count]
 
 
-def _square_distances(left: Array, right: Array) -> Array:
+def _square_distances(left: Points, right: Points) -> Float[Array, "left right"]:
     squares = left @ (-2 * right.T)
     squares += (left**2).sum(axis=1)[:, None]
     squares += (right**2).sum(axis=1)

@@ -6,7 +6,7 @@ A gate's level is how many of its ReLUs are open, so the levels name the twin's 
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, Shaped, UInt8
 
 from palrnn.kernels.factored import run, stretch
 from palrnn.kernels.lanes import whole_lanes
@@ -122,7 +122,7 @@ def _distinct(points: Float[Array, "point state"]) -> Float[Array, "kept state"]
     return points[np.sort(np.unique(points.round(7) + 0.0, axis=0, return_index=True)[1])]
 
 
-def _pad_gates(array: Array) -> Array:
+def _pad_gates(array: Shaped[Array, "*row gate"]) -> Shaped[Array, "*row padded"]:
     extra = whole_lanes(array.shape[-1]) - array.shape[-1]
     padded = np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, extra)]) if extra else array
     return np.require(padded, requirements=["C", "W"])

@@ -1,6 +1,7 @@
 """Lyapunov exponents by QR along an orbit."""
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.dynamics.factored import log_stretches as factored_stretches
 from palrnn.dynamics.rollouts import Orbit
@@ -10,8 +11,10 @@ from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
 
+Growth = Float[Array, "time exponent"]
 
-def stretches(model: Model, orbit: Orbit, count: int | None) -> Array:
+
+def stretches(model: Model, orbit: Orbit, count: int | None) -> Growth:
     """Each step's log growth (steps, count) of the leading perturbations.
 
     On a stochastic orbit these follow its sampled gates: how fast two orbits part under one noise.
@@ -28,7 +31,7 @@ def stretches(model: Model, orbit: Orbit, count: int | None) -> Array:
     return log_stretches(model.A, columns, orbit.gates, np.ascontiguousarray(frame.T))
 
 
-def exponents(log_growth: Array, dt: float | None) -> Array:
+def exponents(log_growth: Growth, dt: float | None) -> Float[Array, " exponent"]:
     """Descending, per unit time, or per step if `dt` is None."""
     if dt is not None and not 0 < dt < np.inf:
         raise InputError(f"dt must be positive and finite, not {dt}")

@@ -4,13 +4,14 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Bool, Complex, Float, Int
 
 from palrnn.dynamics.factored import fixed_states, free_run
 from palrnn.dynamics.rollouts import draw_starts, run_orbit
 from palrnn.models.factors import Factors
 from palrnn.models.model import Model
 from palrnn.models.twin import lift
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, ByLatent, Trials, Values
 from palrnn.support.seeds import generator
 
 EXHAUSTIVE_GATES = 12
@@ -18,6 +19,7 @@ _MOST_SEARCHED = 2_000
 _SEARCH_DEPTH = 10
 _BOUNDARY = 1e-9
 _NEWTON_STARTS = 128
+Patterns = Bool[Array, "region gate"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +34,11 @@ class Regions:
     pattern says which rounded gates are more than half open, and a region is not quite linear.
     """
 
-    patterns: Array
-    occupancy: Array
-    transitions: Array
-    values: Array
-    labels: Array
+    patterns: Patterns
+    occupancy: Float[Array, " region"]
+    transitions: Int[Array, "move 3"]
+    values: Values
+    labels: Int[Array, " time"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +48,9 @@ class FixedPoint:
     With factors these are the d eigenvalues of the states. The twin's others are all 0.
     """
 
-    state: Array
-    pattern: Array
-    eigenvalues: Array
+    state: ByLatent
+    pattern: Bool[Array, " gate"]
+    eigenvalues: Complex[Array, " eigenvalue"]
 
     @property
     def spectral_radius(self) -> float:
@@ -104,7 +106,7 @@ def searches_every_region(model: Model) -> bool:
     return model.n_gated <= (0 if model.factors else EXHAUSTIVE_GATES)
 
 
-def fixed_points(model: Model, patterns: Array | None = None) -> list[FixedPoint]:
+def fixed_points(model: Model, patterns: Patterns | None = None) -> list[FixedPoint]:
     """The isolated solutions of z = F(c) z + h that lie in their own region c.
 
     Up to EXHAUSTIVE_GATES gates every region is tried. Beyond that the search starts from
@@ -154,7 +156,7 @@ def _factored_points(model: Model, factors: Factors) -> list[FixedPoint]:
     return found
 
 
-def _solve(model: Model, gates: Array) -> Array | None:
+def _solve(model: Model, gates: Bool[Array, " gate"]) -> ByLatent | None:
     try:
         state = np.linalg.solve(np.eye(model.n_latent) - model.jacobian(gates), model.drive())
     except np.linalg.LinAlgError:

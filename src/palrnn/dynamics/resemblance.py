@@ -9,7 +9,7 @@ from palrnn.dynamics.divergence import PSEUDO_COUNT, complete_rows
 from palrnn.recordings.embedding import Embedding
 from palrnn.recordings.gaps import bridged
 from palrnn.recordings.time_scale import TimeScale
-from palrnn.support.arrays import Array, Trials, Values
+from palrnn.support.arrays import Array, ByChannel, Trials, Values
 from palrnn.support.seeds import generator
 
 Cells = Int[Array, " time"]
@@ -31,7 +31,7 @@ class Yardstick:
     """
 
     def __init__(
-        self, trials: Trials, scale: TimeScale, noise: Array, blur: Array | float = 0.0
+        self, trials: Trials, scale: TimeScale, noise: ByChannel, blur: ByChannel | float = 0.0
     ) -> None:
         wanted = 2 if scale.is_map else _AXES
         lag = 1 if scale.is_map else max(1, round(scale.correlation_time))
@@ -52,7 +52,7 @@ class Yardstick:
         first, second = map(self._count, np.array_split(self._recorded, 2))
         self.floor = (_divergence(first, second) + _divergence(second, first)) / 2
 
-    def cells(self, run: Values, noise: Array | None = None) -> Cells:
+    def cells(self, run: Values, noise: ByChannel | None = None) -> Cells:
         """`noise` replaces the variance that a run is usually given. A diverged run has none."""
         if not np.isfinite(run[-1]).all():
             return np.empty(0, int)

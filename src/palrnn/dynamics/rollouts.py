@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from jaxtyping import Bool, Float, Shaped
 
 from palrnn.dynamics.factored import free_run
 from palrnn.kernels.rollout import run
 from palrnn.models.model import Model
 from palrnn.models.twin import lift
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, ByLatent, Trials, Values
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
 
@@ -26,15 +27,17 @@ class Orbit:
     With factors, `gates` holds each rounded gate's level: how many of its ReLUs are open.
     """
 
-    values: Array
-    gates: Array
+    values: Values
+    gates: Shaped[Array, "time gate"]
 
     @property
     def diverged(self) -> bool:
         return bool(np.isnan(self.values[-1, 0]))
 
 
-def draw_starts(model: Model, count: int, seed: int, trials: Trials | None = None) -> Array:
+def draw_starts(
+    model: Model, count: int, seed: int, trials: Trials | None = None
+) -> Float[Array, "start latent"]:
     """States (count, M): random rows of `trials` lifted by B, or else draws of the first state.
 
     Factors that hold states on their attractor start from those.
@@ -61,7 +64,7 @@ def draw_starts(model: Model, count: int, seed: int, trials: Trials | None = Non
 
 
 def run_orbit(
-    model: Model, start: Array, steps: int, rollout: Rollout = "core", seed: int = 0
+    model: Model, start: ByLatent, steps: int, rollout: Rollout = "core", seed: int = 0
 ) -> Orbit:
     """The steps after `start`. A stochastic orbit has process, gate and observation noise."""
     if rollout not in ("core", "stochastic"):
@@ -87,7 +90,7 @@ def run_orbit(
     return Orbit(values, gates)
 
 
-def region_jacobian(model: Model, gates: Array) -> Array:
+def region_jacobian(model: Model, gates: Shaped[Array, " gate"]) -> Float[Array, "state state"]:
     """The Jacobian in the region that a row of `Orbit.gates` names. Factors give it in d states."""
     if model.factors:
         return model.factors.jacobian_for(gates / model.factors.pieces)
@@ -95,8 +98,8 @@ def region_jacobian(model: Model, gates: Array) -> Array:
 
 
 def _run_units(
-    model: Model, start: Array, steps: int, noisy: bool, rng: np.random.Generator
-) -> tuple[Array, Array]:
+    model: Model, start: ByLatent, steps: int, noisy: bool, rng: np.random.Generator
+) -> tuple[Values, Bool[Array, "time gate"]]:
     return run(
         model.A,
         np.ascontiguousarray(model.W.T),
@@ -113,7 +116,7 @@ def _run_units(
 
 def core_rollout(
     model: Model, steps: int, seed: int, *, burn_in: int = 1_000, trials: Trials | None = None
-) -> Array:
+) -> Values:
     """Noise-free outputs (steps, N), NaN once diverged. `trials`, if given, supply the start."""
     start = draw_starts(model, 1, seed, trials)[0]
     return run_orbit(model, start, burn_in + steps).values[burn_in:]
@@ -121,7 +124,7 @@ def core_rollout(
 
 def stochastic_rollout(
     model: Model, steps: int, seed: int, *, burn_in: int = 1_000, trials: Trials | None = None
-) -> Array:
+) -> Values:
     """As `core_rollout`, with all noise on: a sample of what the model takes the data to be."""
     start = draw_starts(model, 1, seed, trials)[0]
     return run_orbit(model, start, burn_in + steps, "stochastic", seed).values[burn_in:]

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.dynamics.divergence import complete_rows, reference_density
 from palrnn.dynamics.lyapunov import exponents, stretches
@@ -12,7 +13,7 @@ from palrnn.dynamics.spectra import as_trials, default_smoothing, power_spectrum
 from palrnn.dynamics.status import STILL_RANGE, orbit_status, worst_status
 from palrnn.models.model import Model
 from palrnn.settings.dynamics import DynamicsSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, Trials, Values
 from palrnn.support.errors import InputError
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed
@@ -62,8 +63,8 @@ class Dynamics:
 
 def score_dynamics(
     model: Model,
-    reference: Array | Trials,
-    floor_reference: Array | Trials,
+    reference: Values | Trials,
+    floor_reference: Values | Trials,
     settings: DynamicsSettings,
     *,
     rollout: Rollout,
@@ -134,13 +135,13 @@ class _Comparison:
         self._power = power_spectrum(reference, self._longest, self.smoothing)[1]
         self.floors = self._score_piece(joined)
 
-    def _score_piece(self, values: Array) -> tuple[float, float]:
+    def _score_piece(self, values: Values) -> tuple[float, float]:
         trials = np.split(np.where(self._missing, np.nan, values), self._cuts)
         power = power_spectrum(trials, self._longest, self.smoothing)[1]
         d_stsp = self.density.divergence(values[~self._missing.any(axis=1)])
         return d_stsp, spectral_distance(self._power, power)
 
-    def score(self, values: Array, diverged: bool) -> Array:
+    def score(self, values: Values, diverged: bool) -> Float[Array, "2"]:
         """D_stsp and D_H, averaged over a few pieces where the data are shorter than `values`."""
         if diverged:  # However late it happens: the steps before it were only a transient.
             return np.array([self.density.divergence(np.full(self._missing.shape, np.nan)), 1.0])
@@ -197,6 +198,8 @@ def _score(
     }
 
 
-def _mean_and_error(rows: Array) -> tuple[tuple[float, ...], tuple[float, ...]]:
+def _mean_and_error(
+    rows: Float[Array, "start score"],
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
     error = rows.std(axis=0, ddof=1) / np.sqrt(len(rows))
     return tuple(rows.mean(axis=0).tolist()), tuple(error.tolist())

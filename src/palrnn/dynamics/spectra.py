@@ -1,18 +1,20 @@
 """D_H: the Hellinger distance between smoothed power spectra, averaged over channels."""
 
 import numpy as np
+from jaxtyping import Float
 from scipy.fft import next_fast_len, rfft, rfftfreq
 from scipy.ndimage import gaussian_filter1d
 
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, Trials, Values
 from palrnn.support.errors import InputError
 
 SMOOTHING_BINS = 20
 SMOOTHING_LENGTH = 50_000
+Power = Float[Array, "frequency channel"]
 
 
 def hellinger_distance(
-    reference: Array | Trials, generated: Array | Trials, *, smoothing: float | None = None
+    reference: Values | Trials, generated: Values | Trials, *, smoothing: float | None = None
 ) -> float:
     """From 0 to 1. Each is (steps, N) or a list of trials; `smoothing` is in cycles a step.
 
@@ -30,7 +32,7 @@ def hellinger_distance(
     return spectral_distance(*(power_spectrum(side, length, smoothing)[1] for side in sides))
 
 
-def as_trials(values: Array | Trials) -> Trials:
+def as_trials(values: Values | Trials) -> Trials:
     return [values] if isinstance(values, np.ndarray) and values.ndim == 2 else list(values)
 
 
@@ -39,12 +41,14 @@ def default_smoothing(steps: int) -> float:
     return SMOOTHING_BINS / min(steps, SMOOTHING_LENGTH)
 
 
-def spectral_distance(first: Array, second: Array) -> float:
+def spectral_distance(first: Power, second: Power) -> float:
     """‖√p − √q‖/√2, which unlike √(1 − Σ√(pq)) cannot round to NaN."""
     return float(np.linalg.norm(np.sqrt(first) - np.sqrt(second), axis=0).mean() / np.sqrt(2))
 
 
-def power_spectrum(trials: Trials, length: int, smoothing: float) -> tuple[Array, Array]:
+def power_spectrum(
+    trials: Trials, length: int, smoothing: float
+) -> tuple[Float[Array, " frequency"], Power]:
     """Frequencies in cycles a step, and each channel's share of power (frequencies, N) at them.
 
     Trials are padded to `length` and their periodograms added. Gaps are bridged by straight
@@ -65,7 +69,7 @@ def power_spectrum(trials: Trials, length: int, smoothing: float) -> tuple[Array
     return frequencies, power / power.sum(axis=0)
 
 
-def _bridge_gaps(trial: Array) -> Array:
+def _bridge_gaps(trial: Values) -> Values:
     times = np.arange(len(trial))
     for channel in trial.T:
         seen = np.isfinite(channel)

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.dynamics.lyapunov import stretches
 from palrnn.dynamics.rollouts import Orbit, region_jacobian, run_orbit
 from palrnn.models.model import Model
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByTime
 
 STATUSES = ("diverged", "fixed point", "periodic", "chaotic")
 """From worst to best."""
@@ -18,7 +19,7 @@ CHAOTIC_GROWTH = 3.0
 _NEUTRAL = 1e-9
 
 
-def orbit_status(model: Model, orbit: Orbit, leading_stretch: Array) -> str:
+def orbit_status(model: Model, orbit: Orbit, leading_stretch: ByTime) -> str:
     """One of STATUSES. "periodic" includes quasi-periodic motion.
 
     An orbit is chaotic if perturbations grow by CHAOTIC_GROWTH nats in each of its last two
@@ -43,7 +44,7 @@ def worst_status(statuses: Iterable[str]) -> str:
     return min(statuses, key=STATUSES.index)
 
 
-def core_statuses(model: Model, starts: Array, steps: int) -> list[str]:
+def core_statuses(model: Model, starts: Float[Array, "start latent"], steps: int) -> list[str]:
     """The status of the noise-free orbit from each of `starts` (count, M)."""
     orbits = (run_orbit(model, start, steps) for start in starts)
     return [orbit_status(model, orbit, stretches(model, orbit, 1)[:, 0]) for orbit in orbits]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from jaxtyping import Bool, Float
 from scipy.special import logsumexp
 
 from palrnn.geometry.louis import louis_matrices
@@ -14,17 +15,18 @@ from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.evidence import moment_evidence
 from palrnn.inference.smoothing import sample_states
 from palrnn.models.model import Model
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByWeight, Values, WindowStack
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
 
 Rows = list[dict[str, Any]]
 _STEP = 1e-4
+ByDirection = Float[Array, " direction"]
 
 
 def louis_check(
     model: Model,
-    windows: Array,
+    windows: WindowStack,
     *,
     particles: Sequence[int],
     paths: Sequence[int],
@@ -35,7 +37,7 @@ def louis_check(
 ) -> Rows:
     """Both Monte Carlo estimators, beside the Hessian of the exact or moment filter's evidence."""
 
-    def evidence(theta: Array) -> float:
+    def evidence(theta: ByWeight) -> float:
         moved = model.with_theta(theta)
         return exact_evidence(moved, windows[0]) if exact else moment_evidence(moved, windows)
 
@@ -64,19 +66,19 @@ def exact_check(*, particles: Sequence[int], paths: Sequence[int], repeats: int,
     return louis_check(*_small_problem(), **effort, directions=4, seed=seed, exact=True)
 
 
-def all_paths(length: int, gated: int) -> Array:
+def all_paths(length: int, gated: int) -> Bool[Array, "path transition gate"]:
     bits = list(itertools.product([False, True], repeat=(length - 1) * gated))
     return np.array(bits, bool).reshape(len(bits), length - 1, gated)
 
 
-def exact_evidence(model: Model, window: Array) -> float:
+def exact_evidence(model: Model, window: Values) -> float:
     """Log evidence per step, by enumeration."""
     gates = all_paths(len(window), model.n_gated)
     joint = CompiledEngine().likelihood(Batch.over(model, window[None]).repeat(len(gates)), gates)
     return float(logsumexp(joint)) / len(window)
 
 
-def _small_problem() -> tuple[Model, Array]:
+def _small_problem() -> tuple[Model, WindowStack]:
     rng = generator("small problem")
     model = Model(
         A=rng.uniform(0.4, 0.7, 3),
@@ -96,8 +98,8 @@ def _small_problem() -> tuple[Model, Array]:
 
 
 def _from_sampled_states(
-    model: Model, paths: Paths, basis: Array, rng: np.random.Generator
-) -> Array:
+    model: Model, paths: Paths, basis: Float[Array, "weight direction"], rng: np.random.Generator
+) -> ByDirection:
     """Louis' identity with the states missing too: a small difference of two large numbers."""
     states = sample_states(model, paths.batch.windows, paths.gates, rng)
     residuals = states[:, 1:] - model.step(states[:, :-1], paths.gates)
@@ -112,6 +114,6 @@ def _from_sampled_states(
     return np.array(values) / (len(paths.weights) * paths.batch.length)
 
 
-def _rows(estimator: str, particles: int, paths: int, repeat: int, values: Array) -> Rows:
+def _rows(estimator: str, particles: int, paths: int, repeat: int, values: ByDirection) -> Rows:
     run = {"estimator": estimator, "particles": particles, "paths": paths, "repeat": repeat}
     return [{**run, "direction": i, "value": float(value)} for i, value in enumerate(values)]

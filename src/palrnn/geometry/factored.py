@@ -13,11 +13,12 @@ from scipy.special import entr
 from palrnn.geometry.louis import WindowTraces
 from palrnn.inference.extended import filter_windows, information_diagonal, linearize
 from palrnn.models.factors import Factors
-from palrnn.support.arrays import Array, WindowStack
+from palrnn.support.arrays import Array, ByChannel, WindowStack
 from palrnn.support.errors import InputError
 
 _SENSITIVITY_VALUES = 2**20
 _MOST_SENSITIVITIES = 2**21
+Square = Float[Array, "weight weight"]
 
 
 def filter_traces(factors: Factors, windows: WindowStack) -> WindowTraces:
@@ -39,7 +40,7 @@ def forced_traces(factors: Factors, windows: WindowStack, tau: int) -> dict[str,
     return {name: float(p @ squares) / windows[..., 0].size for name, p in weightings}
 
 
-def whole_matrices(factors: Factors, windows: WindowStack, tau: int) -> dict[str, Array]:
+def whole_matrices(factors: Factors, windows: WindowStack, tau: int) -> dict[str, Square]:
     steps, size = windows[..., 0].size, factors.theta.size
     rows, matrices = np.concatenate(list(_jacobians(factors, windows, tau))), {}
     for name, precision in _precisions(factors, windows, tau).items():
@@ -62,7 +63,7 @@ def _forced_states(
         x = factors.step(x)
 
 
-def _precisions(factors: Factors, windows: WindowStack, tau: int) -> dict[str, Array]:
+def _precisions(factors: Factors, windows: WindowStack, tau: int) -> dict[str, ByChannel]:
     N, seen = factors.n_channels, ~np.isnan(windows[:, 1:])
     predicted = np.stack([factors.step(x) for x in _forced_states(factors, windows, tau)], axis=1)
     squares = np.sum(np.where(seen, predicted[..., :N] - windows[:, 1:], 0) ** 2, axis=(0, 1))

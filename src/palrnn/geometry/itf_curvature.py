@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.engines import Engine
 from palrnn.inference.forced import forced_rollout, residual_variances
 from palrnn.models.equations import Weights
 from palrnn.models.model import Model
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByChannel, WindowStack
 
 
-def precisions(model: Model, windows: Array, tau: int) -> dict[str, Array]:
+def precisions(model: Model, windows: WindowStack, tau: int) -> dict[str, ByChannel]:
     """The diagonal of Λ under each weighting."""
     return {
         "process": 1 / model.observed_variance(model.Q),
@@ -24,19 +25,21 @@ def precisions(model: Model, windows: Array, tau: int) -> dict[str, Array]:
     }
 
 
-def itf_traces(model: Model, windows: Array, tau: int, engine: Engine) -> dict[str, float]:
+def itf_traces(model: Model, windows: WindowStack, tau: int, engine: Engine) -> dict[str, float]:
     squares = sum((J * J).sum(-1).sum(0) for J in _jacobians(model, windows, tau, engine))
     per_channel = engine.download(squares) / (windows.shape[0] * windows.shape[1])
     return {name: float(per_channel @ p) for name, p in precisions(model, windows, tau).items()}
 
 
-def itf_factors(model: Model, windows: Array, tau: int, engine: Engine) -> Array:
+def itf_factors(
+    model: Model, windows: WindowStack, tau: int, engine: Engine
+) -> Float[Array, "row channel weight"]:
     """(rows, N, D), such that I_ITF = Σ over rows of Jᵀ Λ J."""
     rows = [engine.download(J) for J in _jacobians(model, windows, tau, engine)]
     return np.concatenate(rows) / np.sqrt(windows.shape[0] * windows.shape[1])
 
 
-def _jacobians(model: Model, windows: Array, tau: int, engine: Engine) -> Iterator[Any]:
+def _jacobians(model: Model, windows: WindowStack, tau: int, engine: Engine) -> Iterator[Any]:
     """J_t (windows, N, D) for each group of windows and each t ≥ 1; zero where x is missing."""
     M, N, D = model.n_latent, model.n_channels, len(model.theta)
     size = max(1, engine.bytes_at_once // (32 * M * D))

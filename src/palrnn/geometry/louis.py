@@ -8,24 +8,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from jaxtyping import Bool, Float, Shaped
 from scipy.special import entr
 
 from palrnn.geometry.paths import Paths, weighted_covariance
 from palrnn.inference.engines import Engine
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByJob
 from palrnn.support.progress import progress
 from palrnn.support.seeds import generator
 
 _PROBE_STEP = 1e-5
 _GRADIENT_STEP = 1e-7
+ByPath = Float[Array, " path"]
+Basis = Float[Array, "weight direction"]
+Projected = Float[Array, "*weighting direction direction"]
 
 
 @dataclass(frozen=True)
 class WindowTraces:
     """(tr I_path, tr I_switch, gate entropy) on one window, and their Monte Carlo covariance."""
 
-    values: Array
-    covariance: Array
+    values: Float[Array, "3"]
+    covariance: Float[Array, "3 3"]
     effective_paths: float
 
 
@@ -41,8 +45,8 @@ def louis_traces(
 
 
 def _probed_traces(
-    paths: Paths, values: Array, probes: int, seeds: Sequence[int], engine: Engine
-) -> Array:
+    paths: Paths, values: ByJob, probes: int, seeds: Sequence[int], engine: Engine
+) -> ByJob:
     """tr(−∇²ℓ_c) for each path: by ±1 probes, or exactly if there are as many as weights."""
     theta = paths.batch.theta
     shape, D = (paths.weights.shape[1], theta.shape[1]), theta.shape[1]
@@ -59,10 +63,15 @@ def _probed_traces(
     return total / (min(probes, D) * _PROBE_STEP**2)
 
 
-def _window_traces(weights: Array, curvatures: Array, scores: Array, gates: Array) -> WindowTraces:
+def _window_traces(
+    weights: ByPath,
+    curvatures: ByPath,
+    scores: Float[Array, "path weight"],
+    gates: Bool[Array, "path transition gate"],
+) -> WindowTraces:
     count = len(weights)
 
-    def sums(values: Array) -> Array:
+    def sums(values: Shaped[Array, "path ..."]) -> Float[Array, "path+1 ..."]:
         """The weighted sum over all paths, and then over all but each one."""
         terms = (weights * values.T).T
         return terms.sum(axis=0) - np.concatenate([np.zeros_like(terms[:1]), terms])
@@ -85,15 +94,15 @@ def _window_traces(weights: Array, curvatures: Array, scores: Array, gates: Arra
     return WindowTraces(values, covariance, float(1 / (weights @ weights)))
 
 
-def louis_matrices(paths: Paths, basis: Array, engine: Engine) -> tuple[Array, Array]:
+def louis_matrices(paths: Paths, basis: Basis, engine: Engine) -> tuple[Projected, Projected]:
     """Uᵀ I_path U and Uᵀ I_switch U for unit columns U (D, k), averaged over windows."""
     path, switch = reweighted_louis_matrices(paths, paths.weights[None], basis, engine)
     return path[0], switch[0]
 
 
 def reweighted_louis_matrices(
-    paths: Paths, weightings: Array, basis: Array, engine: Engine
-) -> tuple[Array, Array]:
+    paths: Paths, weightings: Float[Array, "weighting window path"], basis: Basis, engine: Engine
+) -> tuple[Projected, Projected]:
     """The same under each of `weightings` (count, windows, paths), for the cost of one."""
     scores = engine.score(paths.batch, paths.gates).theta
     count, windows, _ = weightings.shape

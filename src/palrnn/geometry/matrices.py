@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
+from jaxtyping import Float
 
 from palrnn.geometry.factored import whole_matrices
 from palrnn.geometry.itf_curvature import itf_factors, precisions
@@ -15,7 +16,7 @@ from palrnn.inference.engines import check_filter_count
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.curvature import MatrixSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, ByWeight, Trials, WindowStack
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
 
@@ -23,6 +24,8 @@ _STEP = 1e-7
 # Eigenvalues below this share of the largest are within the error of the finite differences.
 _RANK_TOLERANCE = 1e-7
 _SUBSAMPLES = 64
+Projected = Float[Array, "direction direction"]
+Root = Float[Array, "row weight"]
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,9 @@ class MatrixDiagnostics:
     if a filter or rollout overflowed.
     """
 
-    spectrum_itf: Array
-    spectrum_observed: Array
-    generalized: Array
+    spectrum_itf: Float[Array, " direction"]
+    spectrum_observed: Float[Array, " direction"]
+    generalized: Float[Array, " direction"]
     epsilon: float = np.nan
     mean_log_mismatch: float = np.nan
     share_not_positive: float = np.nan
@@ -80,7 +83,9 @@ def matrix_diagnostics(
     )
 
 
-def _subsamples(weights: Array, dropped: int, seed: int) -> Array:
+def _subsamples(
+    weights: Float[Array, "window path"], dropped: int, seed: int
+) -> Float[Array, "subsample window path"]:
     """Weights with `dropped` random paths of each window left out: the delete-d jackknife.
 
     Leaving out single paths would fail, since the summaries jump when an eigenvalue changes sign.
@@ -90,7 +95,7 @@ def _subsamples(weights: Array, dropped: int, seed: int) -> Array:
     return subsamples / subsamples.sum(axis=-1, keepdims=True)
 
 
-def compare_matrices(itf: Array, observed: Array, ridge: float) -> MatrixDiagnostics:
+def compare_matrices(itf: Projected, observed: Projected, ridge: float) -> MatrixDiagnostics:
     size, leading = len(itf), max(len(itf) // 2, 1)
     itf_values, itf_vectors = np.linalg.eigh(itf)
     values, vectors = np.linalg.eigh(observed)
@@ -114,7 +119,7 @@ def compare_matrices(itf: Array, observed: Array, ridge: float) -> MatrixDiagnos
 
 def complete_matrices(
     model: Model, trials: Trials, tau: int, settings: MatrixSettings, *, seed: int
-) -> dict[str, Array]:
+) -> dict[str, Float[Array, "weight weight"]]:
     """All curvatures as D × D matrices over θ. Each weight costs a gradient along every path."""
     windows = Windows(trials, settings.window).tile(settings.windows)
     if model.factors:
@@ -126,14 +131,14 @@ def complete_matrices(
     return {**itf, "path": path, "switch": switch, "observed": path - switch}
 
 
-def fisher_root(model: Model, windows: Array) -> Array:
+def fisher_root(model: Model, windows: WindowStack) -> Root:
     """K such that KᵀK is the moment filter's Fisher information per step.
 
     A prediction N(m, v) contributes ∇m ∇mᵀ/v + ∇v ∇vᵀ/(2v²).
     """
     batch, seen = Batch.over(model, windows), ~np.isnan(windows)
 
-    def predictions(shift: Array | float) -> Array:
+    def predictions(shift: ByWeight | float) -> Float[Array, "2 seen"]:
         sweeps = sweep_beliefs(replace(batch, theta=batch.theta + shift))
         stacked = [np.array([b.predictive_mean, b.predictive_variance]) for b in sweeps]
         return np.stack(stacked, axis=1)[:, seen]
@@ -149,7 +154,7 @@ def fisher_root(model: Model, windows: Array) -> Array:
     return np.array(columns).T / np.sqrt(windows.shape[0] * windows.shape[1])
 
 
-def _itf_roots(model: Model, windows: Array, tau: int) -> dict[str, Array]:
+def _itf_roots(model: Model, windows: WindowStack, tau: int) -> dict[str, Root]:
     factors = itf_factors(model, windows, tau, CompiledEngine())
     return {
         name: (factors * np.sqrt(precision)[:, None]).reshape(-1, factors.shape[-1])
@@ -157,11 +162,11 @@ def _itf_roots(model: Model, windows: Array, tau: int) -> dict[str, Array]:
     }
 
 
-def _leading_directions(root: Array, count: int) -> Array:
+def _leading_directions(root: Root, count: int) -> Float[Array, "weight direction"]:
     return np.linalg.svd(root, full_matrices=False).Vh[:count].T
 
 
-def _paths(model: Model, windows: Array, settings: MatrixSettings, seed: int) -> Paths:
+def _paths(model: Model, windows: WindowStack, settings: MatrixSettings, seed: int) -> Paths:
     check_filter_count(model, windows, len(windows) * settings.paths)
     streams = [derive_seed("matrices", seed, w) for w in range(len(windows))]
     batch = Batch.over(model, windows)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.engines import Engine
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, JobPaths
 from palrnn.support.seeds import derive_seed
 
 # Lighter paths change no estimate, but would leave nothing to compute with when the heaviest is
@@ -20,8 +21,8 @@ class Paths:
     """`batch` and `gates` have a job a path. `weights` is (windows, paths); its rows sum to 1."""
 
     batch: Batch
-    gates: Array
-    weights: Array
+    gates: JobPaths
+    weights: Float[Array, "window path"]
 
 
 def draw_paths(
@@ -42,7 +43,9 @@ def draw_paths(
     return Paths(batch, filtered.path, weights / weights.sum(axis=1, keepdims=True))
 
 
-def weighted_covariance(values: Array, weights: Array) -> Array:
+def weighted_covariance(
+    values: Float[Array, "path value"], weights: Float[Array, " path"]
+) -> Float[Array, "value value"]:
     """Of (paths, k) values, unbiased for fixed weights that sum to 1."""
     centred = values - weights @ values
     return (centred.T * weights) @ centred / (1 - weights @ weights)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.models.model import Model
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByJob, JobPaths, Values, WindowStack
 from palrnn.support.errors import InputError
 
 _PER_JOB = ("theta", "Q", "R", "init_mean", "init_cov", "gate_noise")
@@ -27,7 +28,7 @@ class Batch:
     n_gated: int
 
     @classmethod
-    def of(cls, models: Sequence[Model], windows: Sequence[Array] | Array) -> Self:
+    def of(cls, models: Sequence[Model], windows: Sequence[Values] | WindowStack) -> Self:
         """Pair each model with the window at its position."""
         if any(model.factors for model in models):
             raise InputError("a model with factors has no gate paths: use the extended filter")
@@ -42,7 +43,7 @@ class Batch:
         return cls(**fields, windows=stacked, n_gated=models[0].n_gated)
 
     @classmethod
-    def over(cls, model: Model, windows: Array) -> Self:
+    def over(cls, model: Model, windows: WindowStack) -> Self:
         """One model on each of the windows."""
         return cls.of([model] * len(windows), windows)
 
@@ -73,15 +74,15 @@ class Filtered:
     `path` (jobs, L − 1, P) is one gate path from each filter, drawn by its final weights.
     """
 
-    increments: Array
-    ess: Array
-    mean: Array
-    variance: Array
-    gate_probability: Array
-    path: Array
+    increments: Float[Array, "job time"]
+    ess: Float[Array, "job time"]
+    mean: Float[Array, "job time channel"]
+    variance: Float[Array, "job time channel"]
+    gate_probability: Float[Array, "job transition gate"]
+    path: JobPaths
 
     @property
-    def log_evidence(self) -> Array:
+    def log_evidence(self) -> ByJob:
         return self.increments.sum(axis=1)
 
 
@@ -89,7 +90,7 @@ class Filtered:
 class Score:
     """Each job's log likelihood, summed over its window, and the gradients of that."""
 
-    value: Array
-    theta: Array
-    Q: Array
-    R: Array
+    value: ByJob
+    theta: Float[Array, "job weight"]
+    Q: Float[Array, "job latent"]
+    R: Float[Array, "job channel"]

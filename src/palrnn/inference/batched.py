@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from jaxtyping import Bool, Float, Shaped
 from torch import Tensor
 
 from palrnn.inference import definitions
 from palrnn.inference.batch import Batch, Filtered, Score
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByJob, JobPaths
 
 _CARD_BYTES, _HOST_BYTES = 8e9, 5e8
 # Covariance-sized temporaries alive in one step.
@@ -35,14 +36,14 @@ class BatchedEngine:
             parts.append(definitions.particle_filter(part, normals, uniforms, utility))
         return Filtered(*self._joined(parts))
 
-    def likelihood(self, batch: Batch, paths: Array | None = None) -> Array:
+    def likelihood(self, batch: Batch, paths: JobPaths | None = None) -> ByJob:
         parts = [
             [definitions.likelihood(part, self._paths(paths, jobs))]
             for jobs, part in self._parts(batch, _COPIES * batch.sizes[0] ** 2)
         ]
         return self._joined(parts)[0]
 
-    def score(self, batch: Batch, paths: Array | None = None) -> Score:
+    def score(self, batch: Batch, paths: JobPaths | None = None) -> Score:
         M, P, N = batch.sizes
         parts = []
         for jobs, part in self._parts(batch, batch.length * (_COPIES + N + P) * M * M):
@@ -53,10 +54,10 @@ class BatchedEngine:
             parts.append([value, *torch.autograd.grad(value.sum(), (theta, Q, R))])
         return Score(*self._joined(parts))
 
-    def upload(self, array: Array) -> Tensor:
+    def upload(self, array: Shaped[Array, "*shape"]) -> Shaped[Tensor, "*shape"]:
         return torch.tensor(np.ascontiguousarray(array), device=self.device)
 
-    def download(self, array: Tensor) -> Array:
+    def download(self, array: Shaped[Tensor, "*shape"]) -> Shaped[Array, "*shape"]:
         return array.detach().cpu().numpy()
 
     def _parts(self, batch: Batch, numbers_each: int) -> Iterator[tuple[slice, Batch]]:
@@ -66,15 +67,21 @@ class BatchedEngine:
             jobs = slice(first, first + size)
             yield jobs, batch.map(lambda array, jobs=jobs: self.upload(array[jobs]))
 
-    def _paths(self, paths: Array | None, jobs: slice) -> Tensor | None:
+    def _paths(
+        self, paths: JobPaths | None, jobs: slice
+    ) -> Bool[Tensor, "part transition gate"] | None:
         return None if paths is None else self.upload(paths[jobs])
 
-    def _noise(self, seed: int, length: int, particles: int, gated: int) -> tuple[Tensor, Tensor]:
+    def _noise(
+        self, seed: int, length: int, particles: int, gated: int
+    ) -> tuple[Float[Tensor, "transition particle gate"], Float[Tensor, " time"]]:
         source = torch.Generator(self.device).manual_seed(seed)
         return (
             torch.randn(length - 1, particles, gated, generator=source, device=self.device),
             torch.rand(length, generator=source, device=self.device, dtype=torch.float64),
         )
 
-    def _joined(self, parts: list[list[Tensor]]) -> list[Array]:
+    def _joined(
+        self, parts: list[list[Shaped[Tensor, "part ..."]]]
+    ) -> list[Shaped[Array, "job ..."]]:
         return [self.download(torch.cat(field)) for field in zip(*parts, strict=True)]

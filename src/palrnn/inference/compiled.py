@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.batch import Batch, Filtered, Score
 from palrnn.kernels.gaussian import Weights, empty_weights
@@ -12,7 +13,7 @@ from palrnn.kernels.simd import padded
 from palrnn.kernels.sweep import Tape, empty_tape, run_sweep
 from palrnn.kernels.sweep_adjoint import empty_adjoint, run_adjoint
 from palrnn.models.equations import split_theta
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray, Array, ByJob, ByTime, JobPaths, Values
 from palrnn.support.errors import InputError
 
 _MOST_BYTES = 1.5e9
@@ -22,10 +23,10 @@ _MOST_BYTES = 1.5e9
 class Beliefs:
     """One sweep's Gaussian after conditioning at each step, and its predictions of the data."""
 
-    means: Array
-    covariances: Array
-    predictive_mean: Array
-    predictive_variance: Array
+    means: Float[Array, "time latent"]
+    covariances: Float[Array, "time latent latent"]
+    predictive_mean: Values
+    predictive_variance: Values
 
 
 class CompiledEngine:
@@ -53,7 +54,7 @@ class CompiledEngine:
             run_filter(weights, batch.windows[job], normals, uniforms, utility, swarm, record)
         return Filtered(*records)
 
-    def likelihood(self, batch: Batch, paths: Array | None = None) -> Array:
+    def likelihood(self, batch: Batch, paths: JobPaths | None = None) -> ByJob:
         tape, gates = empty_tape(*batch.sizes, batch.length, slots=2), _gates(batch, paths)
         return np.array(
             [
@@ -62,7 +63,7 @@ class CompiledEngine:
             ]
         )
 
-    def score(self, batch: Batch, paths: Array | None = None) -> Score:
+    def score(self, batch: Batch, paths: JobPaths | None = None) -> Score:
         M, gates = batch.sizes[0], _gates(batch, paths)
         tape, bar = _whole_tape(batch), empty_adjoint(*batch.sizes)
         score = Score(
@@ -77,14 +78,14 @@ class CompiledEngine:
             score.Q[job], score.R[job] = bar.Q, bar.R
         return score
 
-    def upload(self, array: Array) -> Array:
+    def upload(self, array: AnyArray) -> AnyArray:
         return array
 
-    def download(self, array: Array) -> Array:
+    def download(self, array: AnyArray) -> AnyArray:
         return array
 
 
-def sweep_beliefs(batch: Batch, paths: Array | None = None) -> Iterator[Beliefs]:
+def sweep_beliefs(batch: Batch, paths: JobPaths | None = None) -> Iterator[Beliefs]:
     """The beliefs of each job in turn. They are views that the next job overwrites."""
     M, gates, tape = batch.sizes[0], _gates(batch, paths), _whole_tape(batch)
     for job, weights in _loaded(batch):
@@ -95,7 +96,9 @@ def sweep_beliefs(batch: Batch, paths: Array | None = None) -> Iterator[Beliefs]
         )
 
 
-def filter_noise(seed: int, length: int, particles: int, gated: int) -> tuple[Array, Array]:
+def filter_noise(
+    seed: int, length: int, particles: int, gated: int
+) -> tuple[Float[Array, "transition particle gate"], ByTime]:
     rng = np.random.default_rng(seed)
     return rng.standard_normal((length - 1, particles, gated), np.float32), rng.random(length)
 
@@ -114,7 +117,7 @@ def refuse_past_limit(count: int, bytes_each: int, what: str) -> None:
         )
 
 
-def _gates(batch: Batch, paths: Array | None) -> Array:
+def _gates(batch: Batch, paths: JobPaths | None) -> JobPaths:
     if paths is None:
         return np.zeros((len(batch), 0, 0), np.bool_)
     # The kernels do not check bounds.

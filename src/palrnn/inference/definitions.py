@@ -7,6 +7,7 @@ import math
 from typing import NamedTuple
 
 import torch
+from jaxtyping import Bool, Float, Int, Shaped
 from torch import Tensor
 from torch.special import log_ndtr, ndtr
 
@@ -14,14 +15,19 @@ from palrnn.inference.batch import Batch
 from palrnn.models.equations import Weights
 
 _LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
+ByParticle = Float[Tensor, "job particle"]
+ByGate = Float[Tensor, "job particle gate"]
+ByChannel = Float[Tensor, "job channel"]
 
 
 class Belief(NamedTuple):
-    mean: Tensor
-    cov: Tensor
+    mean: Float[Tensor, "job particle latent"]
+    cov: Float[Tensor, "job particle latent latent"]
 
 
-def likelihood(batch: Batch, paths: Tensor | None = None) -> Tensor:
+def likelihood(
+    batch: Batch, paths: Bool[Tensor, "job transition gate"] | None = None
+) -> Float[Tensor, " job"]:
     """log p(x, c) along `paths` (jobs, L − 1, P), or the moment filter's log p(x) without them."""
     M, P, _ = batch.sizes
     belief, total = _initial(batch, particles=1), batch.Q.new_zeros(len(batch), 1)
@@ -42,8 +48,11 @@ def likelihood(batch: Batch, paths: Tensor | None = None) -> Tensor:
 
 
 def particle_filter(
-    batch: Batch, normals: Tensor, uniforms: Tensor, utility: bool = False
-) -> list[Tensor]:
+    batch: Batch,
+    normals: Float[Tensor, "job transition particle gate"],
+    uniforms: Float[Tensor, "job time"],
+    utility: bool = False,
+) -> list[Shaped[Tensor, "job ..."]]:
     """`Filtered`'s fields, from `normals` (jobs, L − 1, particles, P), `uniforms` (jobs, L)."""
     (M, P, N), particles = batch.sizes, normals.shape[2]
     jobs = torch.arange(len(batch), device=normals.device)[:, None]
@@ -84,13 +93,13 @@ def _initial(batch: Batch, particles: int) -> Belief:
     )
 
 
-def _condition(belief: Belief, k: int, alpha: Tensor, beta: Tensor) -> Belief:
+def _condition(belief: Belief, k: int, alpha: ByParticle, beta: ByParticle) -> Belief:
     column = belief.cov[..., k]
     outer = (beta[..., None] * column)[..., :, None] * column[..., None, :]
     return Belief(belief.mean + alpha[..., None] * column, belief.cov - outer)
 
 
-def _observe(batch: Batch, belief: Belief, x: Tensor) -> tuple[Belief, Tensor]:
+def _observe(batch: Batch, belief: Belief, x: ByChannel) -> tuple[Belief, ByParticle]:
     """R is diagonal, so the Kalman update can take one channel at a time and skip missing ones."""
     log_density = torch.zeros_like(belief.mean[..., 0])
     for n in range(x.shape[1]):
@@ -102,11 +111,13 @@ def _observe(batch: Batch, belief: Belief, x: Tensor) -> tuple[Belief, Tensor]:
     return belief, log_density
 
 
-def _gate_spread(batch: Batch, belief: Belief, k: int) -> Tensor:
+def _gate_spread(batch: Batch, belief: Belief, k: int) -> ByParticle:
     return (belief.cov[..., k, k] + batch.gate_noise[:, None] ** 2).sqrt()
 
 
-def _match_gate(batch: Batch, belief: Belief, k: int, gate: Tensor) -> tuple[Belief, Tensor]:
+def _match_gate(
+    batch: Batch, belief: Belief, k: int, gate: ByParticle
+) -> tuple[Belief, ByParticle]:
     y, s = 2 * gate - 1, _gate_spread(batch, belief, k)
     a = y * belief.mean[..., k] / s
     log_probability = log_ndtr(a)
@@ -115,8 +126,8 @@ def _match_gate(batch: Batch, belief: Belief, k: int, gate: Tensor) -> tuple[Bel
 
 
 def _draw_gates(
-    batch: Batch, belief: Belief, normals: Tensor, utility: bool
-) -> tuple[Belief, Tensor]:
+    batch: Batch, belief: Belief, normals: ByGate, utility: bool
+) -> tuple[Belief, ByGate]:
     M, P, _ = batch.sizes
     gates = torch.zeros_like(normals)
     for j, k in enumerate(range(M - P, M)):
@@ -129,7 +140,7 @@ def _draw_gates(
     return belief, gates
 
 
-def _averaged_gates(batch: Batch, belief: Belief) -> tuple[Tensor, Tensor, Tensor]:
+def _averaged_gates(batch: Batch, belief: Belief) -> tuple[ByGate, ByGate, ByGate]:
     """For each φ = c z: its mean, its regression slope on z, and the variance left over."""
     M, P, _ = batch.sizes
     m, v = belief.mean[..., M - P :], belief.cov.diagonal(dim1=-2, dim2=-1)[..., M - P :]
@@ -144,7 +155,7 @@ def _averaged_gates(batch: Batch, belief: Belief) -> tuple[Tensor, Tensor, Tenso
 
 
 def _predict(
-    batch: Batch, belief: Belief, gated_mean: Tensor, slope: Tensor, rest: Tensor | None = None
+    batch: Batch, belief: Belief, gated_mean: ByGate, slope: ByGate, rest: ByGate | None = None
 ) -> Belief:
     model = Weights.of(batch.theta, *batch.sizes)
     activation = torch.cat([belief.mean[..., : model.n_latent - model.n_gated], gated_mean], dim=-1)
@@ -156,13 +167,15 @@ def _predict(
     return Belief(model.mix(belief.mean, activation), (cov + cov.mT) / 2)
 
 
-def _mixture_moments(belief: Belief, weights: Tensor, channels: int) -> tuple[Tensor, Tensor]:
+def _mixture_moments(
+    belief: Belief, weights: ByParticle, channels: int
+) -> tuple[ByChannel, ByChannel]:
     means = belief.mean[..., :channels]
     variances = belief.cov.diagonal(dim1=-2, dim2=-1)[..., :channels]
     mean = (weights[..., None] * means).sum(dim=1)
     return mean, (weights[..., None] * (variances + (means - mean[:, None]) ** 2)).sum(dim=1)
 
 
-def _inverse_cdf(weights: Tensor, levels: Tensor) -> Tensor:
+def _inverse_cdf(weights: ByParticle, levels: Float[Tensor, "job draw"]) -> Int[Tensor, "job draw"]:
     indices = torch.searchsorted(weights.cumsum(dim=1), levels.contiguous(), right=True)
     return indices.clamp(max=weights.shape[1] - 1)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.evidence import moment_evidence, pool_filters
 from palrnn.inference.extended import filtered
 from palrnn.models.model import Model
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByTime, TimeMask, Values, WindowStack
 from palrnn.support.seeds import derive_seed
 
 
@@ -21,16 +22,18 @@ class FilterDiagnostics:
     The extended filter of a model with factors has no particles, and NaN for their `ess`.
     """
 
-    mean: Array
-    sd: Array
-    ess: Array
-    resampled: Array
-    gate_probability: Array
-    increments: Array
+    mean: Values
+    sd: Values
+    ess: ByTime
+    resampled: TimeMask
+    gate_probability: Float[Array, "transition gate"]
+    increments: ByTime
     particles: int
 
 
-def filter_diagnostics(model: Model, window: Array, particles: int, seed: int) -> FilterDiagnostics:
+def filter_diagnostics(
+    model: Model, window: Values, particles: int, seed: int
+) -> FilterDiagnostics:
     if model.factors:
         states = filtered(model.factors, window)
         return FilterDiagnostics(
@@ -56,7 +59,7 @@ def filter_diagnostics(model: Model, window: Array, particles: int, seed: int) -
 
 
 def compare_filters(
-    model: Model, windows: Array, particles: int, repeats: int, seed: int
+    model: Model, windows: WindowStack, particles: int, repeats: int, seed: int
 ) -> list[dict[str, Any]]:
     """A row for each filter, with its evidence on the same windows."""
     batch = Batch.over(model, windows).repeat(repeats)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
@@ -28,7 +29,7 @@ class Evidence:
     log_evidence_per_step: float
     standard_error: float
     window_standard_error: float
-    per_window: Array
+    per_window: Float[Array, " window"]
     window: int
     windows: int
 
@@ -83,7 +84,7 @@ def _particle_evidence(
     return [pool_filters(estimates, windows.shape[1]) for estimates in log_evidence]
 
 
-def pool_filters(log_evidence: Array, length: int) -> Evidence:
+def pool_filters(log_evidence: Float[Array, "window repeat"], length: int) -> Evidence:
     """Combine (windows, repeats) log estimates.
 
     The filter is unbiased for the evidence, not for its log, so the average comes before the log.
@@ -98,7 +99,9 @@ def pool_filters(log_evidence: Array, length: int) -> Evidence:
     return _summary(before[:, -1] - np.log(repeats), length, jackknife_variance)
 
 
-def _summary(log_evidence: Array, length: int, monte_carlo_variance: float) -> Evidence:
+def _summary(
+    log_evidence: Float[Array, " window"], length: int, monte_carlo_variance: float
+) -> Evidence:
     per_window, windows = log_evidence / length, len(log_evidence)
     with np.errstate(invalid="ignore"):
         spread = per_window.std(ddof=1) if windows > 1 else np.nan
@@ -112,13 +115,13 @@ def _summary(log_evidence: Array, length: int, monte_carlo_variance: float) -> E
     )
 
 
-def moment_evidence(model: Model, windows: Array) -> float:
+def moment_evidence(model: Model, windows: WindowStack) -> float:
     """The moment filter's log evidence per step: deterministic, and cheap."""
     if model.factors:
         return float(extended_evidence(model.factors, windows).mean() / windows.shape[1])
     return float(CompiledEngine().likelihood(Batch.over(model, windows)).mean() / windows.shape[1])
 
 
-def log_scales(model: Model, values: Array) -> Array:
+def log_scales(model: Model, values: Float[Array, "*step channel"]) -> Float[Array, "*step"]:
     """What each step's log evidence loses in the data's units: log scale, for each value seen."""
     return ~np.isnan(values) @ np.log(model.data_scale)

@@ -59,7 +59,7 @@ class Filtered:
 
 
 def log_evidence(
-    factors: Factors, windows: Trials | Array, inputs: Trials | None = None
+    factors: Factors, windows: Trials | WindowStack, inputs: Trials | None = None
 ) -> Float[Array, " window"]:
     with np.errstate(all="ignore"):
         lanes, evidence = LaneFilter(factors), np.empty(len(windows))
@@ -78,7 +78,7 @@ def matrix_steps(length: int, stride: int) -> Int[Array, " mark"]:
 
 def linearize(
     factors: Factors,
-    windows: Trials | Array,
+    windows: Trials | WindowStack,
     inputs: Trials | None = None,
     *,
     stride: int = 8,
@@ -113,7 +113,7 @@ def information_diagonal(factors: Factors, windows: WindowStack) -> Float[Array,
 
 
 def linearize_noise(
-    factors: Factors, windows: Trials | Array, inputs: Trials | None = None
+    factors: Factors, windows: Trials | WindowStack, inputs: Trials | None = None
 ) -> Linearization:
     """The score and the Fisher matrix of [log Q; log R], with nothing held fixed.
 
@@ -159,7 +159,12 @@ def _noise_fisher(filters: list[LaneFilter], group: Group) -> Float[Array, "nois
     return matrix / _NOISE_STEP**2
 
 
-def _checked(evidence: float, score: Array, matrix: Array, count: int) -> Linearization:
+def _checked(
+    evidence: float,
+    score: Float[Array, " parameter"],
+    matrix: Float[Array, "parameter parameter"],
+    count: int,
+) -> Linearization:
     if np.isfinite(evidence) and np.isfinite(score).all() and np.isfinite(np.trace(matrix)):
         return Linearization(float(evidence), score, matrix, int(count))
     return Linearization(-np.inf, np.zeros_like(score), np.zeros_like(matrix), int(count))
@@ -172,7 +177,7 @@ def filtered(
 
 
 def filter_windows(
-    factors: Factors, windows: Trials | Array, inputs: Trials | None = None
+    factors: Factors, windows: Trials | WindowStack, inputs: Trials | None = None
 ) -> list[Filtered]:
     """`filtered` for each window, up to 16 times faster than one by one."""
     d, N = factors.n_states, factors.n_channels

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, ByChannel, Trials, WindowStack, WindowStates
 
 _OBSERVATION_SHARE = 0.9
 _JITTER = 1e-4
@@ -14,8 +15,8 @@ _LEAST_VARIANCE = 1e-8
 
 
 def forced_rollout(
-    model: Model, windows: Array, tau: int, share: float = 1.0
-) -> tuple[Array, Array]:
+    model: Model, windows: WindowStack, tau: int, share: float = 1.0
+) -> tuple[WindowStates, Float[Array, "window transition channel"]]:
     """States (B, L, M) after forcing, and errors (B, L − 1, N) before it, NaN where missing."""
     states = np.empty((*windows.shape[:2], model.n_latent))
     errors = np.empty_like(windows)
@@ -28,7 +29,9 @@ def forced_rollout(
     return states, errors[:, 1:]
 
 
-def residual_variances(model: Model, windows: Array, tau: int, share: float = 1.0) -> Array:
+def residual_variances(
+    model: Model, windows: WindowStack, tau: int, share: float = 1.0
+) -> ByChannel:
     """The mean squared error of each channel; a channel that is never observed gets 1."""
     observed = ~np.isnan(windows[:, 1:])
     errors = np.where(observed, forced_rollout(model, windows, tau, share)[1], 0)

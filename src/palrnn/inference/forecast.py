@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import sweep_beliefs
@@ -12,7 +13,7 @@ from palrnn.models.factors import Factors
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import ForecastSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, Trials, Values
 from palrnn.support.errors import InputError
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
@@ -21,20 +22,22 @@ from palrnn.support.seeds import derive_seed, generator
 _LONGEST_HISTORY = 1000
 # A member that runs away is held here, so that it spoils scores instead of making them NaN.
 _RUNAWAY = 1e6
+Ensemble = Float[Array, "member horizon channel"]
+ByHorizon = Float[Array, " horizon"]
 
 
 @dataclass(frozen=True)
 class ForecastScores:
     """By horizon, averaged over channels and origins; standard errors are over origins."""
 
-    crps: Array
-    crps_se: Array
-    coverage: Array
-    coverage_se: Array
-    rmse: Array
+    crps: ByHorizon
+    crps_se: ByHorizon
+    coverage: ByHorizon
+    coverage_se: ByHorizon
+    rmse: ByHorizon
 
 
-def forecast(model: Model, history: Array, horizon: int, members: int, seed: int) -> Array:
+def forecast(model: Model, history: Values, horizon: int, members: int, seed: int) -> Ensemble:
     """Observations (members, horizon, N) after `history`, from a Gaussian filter's last belief."""
     rng = generator("forecast", seed)
     if model.factors:
@@ -53,8 +56,8 @@ def forecast(model: Model, history: Array, horizon: int, members: int, seed: int
 
 
 def _factored_forecast(
-    factors: Factors, history: Array, horizon: int, members: int, rng: np.random.Generator
-) -> Array:
+    factors: Factors, history: Values, horizon: int, members: int, rng: np.random.Generator
+) -> Ensemble:
     belief, N = filtered(factors, history), factors.n_channels
     if not np.isfinite(belief.covariance + belief.prediction).all():
         return np.full((members, horizon, N), np.nan)
@@ -67,13 +70,15 @@ def _factored_forecast(
     return ensemble
 
 
-def forecast_band(ensemble: Array, level: float) -> Array:
+def forecast_band(ensemble: Float[Array, "member ..."], level: float) -> Float[Array, "3 ..."]:
     """The lower end of the central interval, the median and the upper end, over the first axis."""
     # Weibull's positions cover at the nominal rate whatever the ensemble's size.
     return np.quantile(ensemble, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0, method="weibull")
 
 
-def ensemble_crps(ensemble: Array, truth: Array) -> Array:
+def ensemble_crps(
+    ensemble: Float[Array, "member ..."], truth: Float[Array, "..."]
+) -> Float[Array, "..."]:
     """The fair estimate of E|X − y| − ½ E|X − X'|, with members on the first axis."""
     members = len(ensemble)
     ranks = 2 * np.arange(members) - members + 1

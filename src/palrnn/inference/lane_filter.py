@@ -12,7 +12,7 @@ from palrnn.kernels.lanes import LANES
 from palrnn.kernels.sensitivities import Jumps, Sensitivities, find_jumps, jump
 from palrnn.kernels.simd import aligned_zeros
 from palrnn.models.factors import Factors
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import AnyArray, Array, Trials, WindowStack
 from palrnn.support.errors import InputError
 
 # The filter's record of this many steps stays in the cache until the sensitivities have used it.
@@ -31,7 +31,9 @@ class Group:
     counts: Int[Array, " lane"]
 
 
-def groups(factors: Factors, windows: Trials | Array, inputs: Trials | None) -> Iterator[Group]:
+def groups(
+    factors: Factors, windows: Trials | WindowStack, inputs: Trials | None
+) -> Iterator[Group]:
     """Windows of like length go together."""
     N, K = factors.n_channels, factors.n_inputs
     lengths = np.array([len(window) for window in windows], dtype=np.int64)
@@ -53,13 +55,13 @@ def groups(factors: Factors, windows: Trials | Array, inputs: Trials | None) -> 
         yield Group(members, lengths[members], data, counts)
 
 
-def pad_to(array: Array, *shape: int, dtype: Any = np.float64) -> Array:
+def pad_to(array: AnyArray, *shape: int, dtype: Any = np.float64) -> AnyArray:
     padded = aligned_zeros(*shape, dtype=dtype)
     padded[tuple(map(slice, array.shape))] = array
     return padded
 
 
-def _whole_tiles(matrix: Array) -> Array:
+def _whole_tiles(matrix: Float[Array, "row column"]) -> Float[Array, "padded column"]:
     return pad_to(matrix, -(-len(matrix) // TILE_ROWS) * TILE_ROWS, matrix.shape[1])
 
 
@@ -196,7 +198,7 @@ class Linearizer:
         return self._score.sum(axis=1)[self._order], matrix
 
 
-def _single(*shape: int) -> Array:
+def _single(*shape: int) -> AnyArray:
     return aligned_zeros(*shape, dtype=np.float32)
 
 

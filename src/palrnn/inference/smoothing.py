@@ -1,14 +1,19 @@
 """Drawing latent states along gate paths, given whole windows."""
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import Beliefs, sweep_beliefs
 from palrnn.models.model import Model
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, GatePath, GatePaths, WindowStack, WindowStates
+
+Draws = Float[Array, "*draw latent"]
 
 
-def sample_states(model: Model, windows: Array, paths: Array, rng: np.random.Generator) -> Array:
+def sample_states(
+    model: Model, windows: WindowStack, paths: GatePaths, rng: np.random.Generator
+) -> WindowStates:
     """States (windows, L, M), drawn backwards from the moments after gate conditioning.
 
     Exact for P = 0, and otherwise as approximate as the moment matching.
@@ -18,8 +23,8 @@ def sample_states(model: Model, windows: Array, paths: Array, rng: np.random.Gen
 
 
 def _sample_backwards(
-    model: Model, beliefs: Beliefs, path: Array, rng: np.random.Generator
-) -> Array:
+    model: Model, beliefs: Beliefs, path: GatePath, rng: np.random.Generator
+) -> Float[Array, "time latent"]:
     # Draw z[t] and its successor freely, then regress on the successor that was really drawn.
     # This needs no conditional covariance, which is nearly singular when Q is small.
     F, covariances = model.jacobian(path), beliefs.covariances[:-1]
@@ -32,7 +37,9 @@ def _sample_backwards(
     return states
 
 
-def draw_gaussian(means: Array, covariances: Array, rng: np.random.Generator) -> Array:
+def draw_gaussian(
+    means: Draws, covariances: Float[Array, "*#draw latent latent"], rng: np.random.Generator
+) -> Draws:
     """One draw for each mean. Covariances may be singular."""
     try:
         factors = np.linalg.cholesky(covariances)

@@ -12,7 +12,7 @@ from palrnn.models.equations import Equations, Outputs, split_theta
 from palrnn.models.factors import Factors
 from palrnn.models.twin import MAX_TWIN, is_twin, twin_fields
 from palrnn.settings.base import MAX_LATENT
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray, Array
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -195,7 +195,7 @@ def _is_frozen(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype == float and not value.flags.writeable
 
 
-def finite_copy(name: str, value: Any) -> Array:
+def finite_copy(name: str, value: Any) -> AnyArray:
     if np.asarray(value).dtype.kind not in "fiu":
         raise InputError(f"{name} must hold real numbers")
     array = np.array(value, dtype=np.float64, order="C")

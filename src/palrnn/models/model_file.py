@@ -9,7 +9,7 @@ import numpy as np
 from palrnn.models.factors import Factors
 from palrnn.models.model import ARRAY_SHAPES, FIELDS, Model, finite_copy
 from palrnn.models.twin import is_twin, lifted_covariance
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays, write_arrays
 
@@ -46,7 +46,7 @@ def load_model(path: str | Path) -> Model:
         raise InputError(f"{path}: {error}") from error
 
 
-def _to_model(stored: dict[str, Array]) -> Model:
+def _to_model(stored: dict[str, AnyArray]) -> Model:
     if "format_version" not in stored:
         raise InputError("not a model file: it has no format_version")
     version = _whole_number(stored, "format_version")
@@ -72,7 +72,7 @@ def _to_model(stored: dict[str, Array]) -> Model:
     )
 
 
-def _factors(stored: dict[str, Array]) -> Factors:
+def _factors(stored: dict[str, AnyArray]) -> Factors:
     arrays = {key: finite_copy(key, stored[key]) for key in (*_FACTOR_KEYS, "A", "h", "R")}
     d, n_gated = len(np.atleast_1d(arrays["factor_V"])), _whole_number(stored, "n_gated")
     own: dict[str, Any] = {name: arrays[key] for key, name in _FACTOR_KEYS.items()}
@@ -88,20 +88,20 @@ def _factors(stored: dict[str, Array]) -> Factors:
     return factors
 
 
-def _number(stored: dict[str, Array], name: str) -> float:
+def _number(stored: dict[str, AnyArray], name: str) -> float:
     if stored[name].size != 1 or stored[name].dtype.kind not in "fiu":
         raise InputError(f"{name} must be one number")
     return float(stored[name].item())
 
 
-def _whole_number(stored: dict[str, Array], name: str) -> int:
+def _whole_number(stored: dict[str, AnyArray], name: str) -> int:
     number = _number(stored, name)
     if not number.is_integer():
         raise InputError(f"{name} must be a whole number, not {number}")
     return int(number)
 
 
-def _meta(stored: dict[str, Array]) -> dict[str, Any]:
+def _meta(stored: dict[str, AnyArray]) -> dict[str, Any]:
     try:
         meta = json.loads(stored["meta"].item()) if "meta" in stored else {}
     except (ValueError, TypeError):

@@ -11,7 +11,7 @@ import numpy as np
 from palrnn.models.model import Model, as_model
 from palrnn.models.twin import MAX_TWIN, factors_of
 from palrnn.settings.base import MAX_LATENT
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
 from palrnn.support.files import atomic_path
 
@@ -100,7 +100,7 @@ def _weights(stored: Any) -> dict[str, Any]:
         raise InputError(f"the state dict lacks {', '.join(absent)}: it needs {', '.join(KEYS)}")
     if any(tensors[key].numel() > MAX_TWIN**2 for key in KEYS):
         raise InputError(_TOO_LARGE)
-    weights: dict[str, Array] = {key: tensors[key].detach().double().numpy() for key in KEYS}
+    weights: dict[str, AnyArray] = {key: tensors[key].detach().double().numpy() for key in KEYS}
     if weights["B"].shape[1:] != (weights["A"].size,) or weights["A"].ndim != 1:
         raise InputError(
             f"A must be (M,) and B (N, M), not {weights['A'].shape} and {weights['B'].shape}"

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 from scipy.special import entr, expit, log_ndtr
 
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByTime
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
 
@@ -48,7 +49,7 @@ def run_toy(
 
 def simulate_toy(
     gate_noise: float, seed: int, steps: int, coefficients: Sequence[float], noise: float
-) -> Array:
+) -> ByTime:
     """x[0..steps]. A seed uses the same draws at every gate noise, which pairs the sweep."""
     series = [0.0]
     for gate_draw, shock in generator("toy", seed).standard_normal((steps, 2)).tolist():
@@ -58,8 +59,8 @@ def simulate_toy(
 
 
 def toy_information(
-    series: Array, gate_noise: float, coefficients: Sequence[float], noise: float
-) -> tuple[Array, Array, Array]:
+    series: ByTime, gate_noise: float, coefficients: Sequence[float], noise: float
+) -> tuple[Float[Array, " transition"], Float[Array, "2 2"], Float[Array, "2 2"]]:
     """P(c[t] = 1 | x), and the 2 × 2 matrices I_path and I_switch per transition.
 
     Given x the gates are independent, so the score's covariance is a sum over time.

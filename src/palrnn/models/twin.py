@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from palrnn.models.factors import MAX_PIECES, Factors, States
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByLatent
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
 
@@ -18,6 +18,8 @@ MAX_TWIN = 4096
 _TOLERANCE, _SINGLE_TOLERANCE = 1e-10, 1e-6
 # A model must have gate noise and process noise on each unit. The twin's rounding stands for both.
 _NO_NOISE = 1e-6
+Square = Float[Array, "latent latent"]
+Distinct = Float[Array, "state+gate state+gate"]
 
 
 def thresholds(pieces: int) -> Float[Array, " piece"]:
@@ -56,7 +58,12 @@ def lifted_covariance(factors: Factors) -> Float[Array, "latent latent"]:
 
 
 def is_twin(
-    factors: Factors, A: Array, W: Array, h: Array, n_gated: int, tolerance: float = _TOLERANCE
+    factors: Factors,
+    A: ByLatent,
+    W: Square,
+    h: ByLatent,
+    n_gated: int,
+    tolerance: float = _TOLERANCE,
 ) -> bool:
     """Whether the weights are those of the factors' twin, up to a share of each one's largest.
 
@@ -75,7 +82,7 @@ def is_twin(
         return all(np.abs(e).max() <= tolerance * np.abs(true).max() < np.inf for e, true in errors)
 
 
-def factors_of(A: Array, W: Array, h: Array, n_gated: int, channels: int) -> Factors | None:
+def factors_of(A: ByLatent, W: Square, h: ByLatent, n_gated: int, channels: int) -> Factors | None:
     """The factors whose twin has these weights in single precision, if any, with unit noise."""
     d = len(A) - n_gated
     shaped = W.shape == (len(A),) * 2 and h.shape == A.shape and np.isfinite(W.sum() + h.sum())
@@ -105,7 +112,7 @@ def _copies(factors: Factors) -> Int[Array, " state+gate"]:
     return np.repeat([1, factors.pieces], [factors.n_states, factors.n_gates])
 
 
-def _spread(factors: Factors, distinct: Array) -> Float[Array, "latent latent"]:
+def _spread(factors: Factors, distinct: Distinct) -> Float[Array, "latent latent"]:
     """Read-only, so that models can share it."""
     whole = np.repeat(np.repeat(distinct, _copies(factors), axis=1), _copies(factors), axis=0)
     whole.flags.writeable = False
@@ -116,7 +123,7 @@ def _lifting(factors: Factors) -> Float[Array, "state+gate state"]:
     return np.r_[np.eye(factors.n_states), factors.U]
 
 
-def _weights(factors: Factors) -> tuple[Array, Array, Array]:
+def _weights(factors: Factors) -> tuple[ByLatent, Distinct, ByLatent]:
     """A, the distinct entries of W, and h."""
     d, linear = factors.n_states, factors.linear
     W = _lifting(factors) @ np.c_[linear[:, :d], factors.outer / factors.pieces]

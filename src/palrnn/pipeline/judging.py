@@ -23,7 +23,7 @@ from palrnn.pipeline.verdicts import Findings, Verdict, verdict
 from palrnn.recordings.time_scale import TimeScale, first_rows, time_scale
 from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import EvidenceSettings
-from palrnn.support.arrays import Array, Trials, Values
+from palrnn.support.arrays import Array, ByChannel, Trials, Values, WindowStack
 from palrnn.support.seeds import derive_seed, generator
 from palrnn.training.evidence.yardsticks import denoised_yardstick
 
@@ -31,6 +31,7 @@ _RUNS, _STEPS, _BURN_IN = 4, 50_000, 1_000
 _MOST_VALUES = 600_000
 _MOST_EXPONENTS = 20
 _LARGE_MODEL = 64
+Spectrum = Float[Array, " exponent"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ class Judge:
         )
         return verdict(findings, np.mean(spectra, axis=0))
 
-    def _runs(self, model: Model, seed: int) -> tuple[list[Values], list[str], list[Array]]:
+    def _runs(self, model: Model, seed: int) -> tuple[list[Values], list[str], list[Spectrum]]:
         """Noise-free runs, their statuses and their exponents per step."""
         steps = max(sum(map(len, self.trials)), _STEPS // (1 + model.n_channels // _LARGE_MODEL))
         count = min(model.factors.n_states if model.factors else 3, _MOST_EXPONENTS)
@@ -100,7 +101,7 @@ class Judge:
             spectra.append(exponents(growth[_BURN_IN:], None))
         return runs, statuses, spectra
 
-    def _noise(self, model: Model, fine: Yardstick | None = None) -> Array | None:
+    def _noise(self, model: Model, fine: Yardstick | None = None) -> ByChannel | None:
         """The noise that runs lack, if a yardstick does not know it. A map's data do not tell."""
         if fine or not self.scale.is_map:
             return None
@@ -126,7 +127,7 @@ class Judge:
         places = min(places, self._places(runs, np.zeros(model.n_channels)))
         return places, min(rhythm, self._rhythm(runs[0]))
 
-    def _places(self, runs: list[Values], noise: Array | None) -> tuple[float, float]:
+    def _places(self, runs: list[Values], noise: ByChannel | None) -> tuple[float, float]:
         """D_stsp over its floor, and D_stsp."""
         cells = [self._raw.cells(run, noise) for run in runs]
         return self._raw.excess(cells), float(np.mean([self._raw.distance(run) for run in cells]))
@@ -140,7 +141,7 @@ class Judge:
         return self._raw.looks_gaussian()
 
     @cached_property
-    def _tiles(self) -> Array:
+    def _tiles(self) -> WindowStack:
         usual = EvidenceSettings()
         longest = max(map(len, self.validation))
         return Windows(self.validation, min(usual.window, longest)).tile(usual.windows)

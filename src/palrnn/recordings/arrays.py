@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from jaxtyping import Bool, Shaped
 
 from palrnn.recordings.series import (
     Origin,
@@ -24,7 +25,7 @@ from palrnn.recordings.series import (
     listed,
 )
 from palrnn.settings.data import MAX_VALUES, ReadSettings
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray, Array
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays
 
@@ -32,7 +33,7 @@ _TIME_NAMES = ("t", "time", "times")
 _NUMBERED = re.compile(r"(.*\.)?(arr|trial|run|session)_?\d+", re.IGNORECASE)
 
 
-def array_series(array: Array, source: str, settings: ReadSettings) -> Series:
+def array_series(array: AnyArray, source: str, settings: ReadSettings) -> Series:
     """Every column is a channel, unless `settings` names a time or trial column."""
     check_value_count(array.size, source)
     if array.dtype.names and array.ndim == 1:
@@ -54,7 +55,9 @@ def array_series(array: Array, source: str, settings: ReadSettings) -> Series:
     return Series(tuple(values), origins=origins)
 
 
-def marked_missing(values: Array, settings: ReadSettings) -> Array:
+def marked_missing(
+    values: Shaped[Array, "*shape"], settings: ReadSettings
+) -> Bool[Array, "*shape"]:
     """Where the values equal one of the user's numeric marks for a missing value."""
     marked = np.zeros(values.shape, bool)
     for mark in settings.missing:
@@ -63,7 +66,9 @@ def marked_missing(values: Array, settings: ReadSettings) -> Array:
     return marked
 
 
-def _as_stack(array: Array, source: str, settings: ReadSettings) -> Array:
+def _as_stack(
+    array: AnyArray, source: str, settings: ReadSettings
+) -> Shaped[Array, "trial time channel"]:
     if array.dtype.kind not in "fiub":
         raise InputError(f"{source} must hold real numbers, not values of type {array.dtype}")
     if not 1 <= array.ndim <= 3 or not array.size:
@@ -88,7 +93,7 @@ def as_table(data: Any, source: str, settings: ReadSettings) -> Series:
     return frame_series(data, source, settings)
 
 
-def read_npy(path: Path) -> Array:
+def read_npy(path: Path) -> AnyArray:
     try:
         return np.asarray(np.lib.format.open_memmap(path, mode="r"))
     except (ValueError, EOFError) as error:
@@ -135,7 +140,7 @@ def _choose(names: list[str], settings: ReadSettings, path: Path) -> list[str]:
 
 
 def _named_channels(
-    arrays: dict[str, Array], names: list[str], times: str | None, path: Path, read: ReadSettings
+    arrays: dict[str, AnyArray], names: list[str], times: str | None, path: Path, read: ReadSettings
 ) -> Series:
     shapes = {arrays[name].shape for name in names}
     if len(shapes) > 1 or arrays[names[0]].ndim > 1:
@@ -145,7 +150,7 @@ def _named_channels(
     return as_table({name: arrays[name] for name in names}, str(path), read)
 
 
-def _with_times(series: Series, times: Array) -> Series:
+def _with_times(series: Series, times: Shaped[Array, " time"]) -> Series:
     from palrnn.recordings.timing import numeric_times, on_time_grid
 
     if any(len(trial) != len(times) for trial in series.trials):
@@ -153,7 +158,7 @@ def _with_times(series: Series, times: Array) -> Series:
     return on_time_grid(series, [numeric_times(times)] * len(series.trials))
 
 
-def _read_npz(path: Path) -> dict[str, Array]:
+def _read_npz(path: Path) -> dict[str, AnyArray]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -164,7 +169,7 @@ def _read_npz(path: Path) -> dict[str, Array]:
     return read_arrays(path)
 
 
-def _read_mat(path: Path) -> dict[str, Array]:
+def _read_mat(path: Path) -> dict[str, AnyArray]:
     from scipy.io import loadmat, whosmat
 
     with path.open("rb") as stream:
@@ -181,7 +186,7 @@ def _read_mat(path: Path) -> dict[str, Array]:
     return dict(_flatten(named))
 
 
-def _flatten(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Array]]:
+def _flatten(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, AnyArray]]:
     """Struct fields become `name.field`, and the cells of a cell array `name.trial1` and so on."""
     for name, value in fields.items():
         if isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):

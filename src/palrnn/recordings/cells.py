@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import ByTime, TimeMask
 
 MISSING = frozenset(
     ["", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none", "nat", "-", "–", "—", ".", "?"]
@@ -71,7 +71,9 @@ def _fits_comma(cell: str) -> bool:
     return "." not in cell or is_missing(cell) or bool(_NUMBER[","].fullmatch(plain(cell)))
 
 
-def to_numbers(cells: Sequence[str], decimal: str, missing: Sequence[str]) -> tuple[Array, Array]:
+def to_numbers(
+    cells: Sequence[str], decimal: str, missing: Sequence[str]
+) -> tuple[ByTime, TimeMask]:
     """The values, with NaN for what is missing or no number, and a mask of the latter."""
     values, text = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
     joined = "".join(cells)

@@ -7,17 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Shaped
 
 from palrnn.recordings.arrays import marked_missing
 from palrnn.recordings.cells import CLOCK, is_missing, is_time, to_numbers
 from palrnn.recordings.series import Origin, Series, check_channel_count, find_column, listed
 from palrnn.recordings.timing import decode_compact_dates, numeric_times, on_time_grid, parse_dates
 from palrnn.settings.data import ReadSettings
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByTime, RowNumbers, TimeMask
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
-Column = Array | Sequence[str]
+Column = Shaped[Array, " time"] | Sequence[str]
 
 _WITH_UNIT = r"(?:[ _.]*[(\[].*|[ _./](?:[mµun]?s|sec|seconds|min|h|hours|days?|utc))?"
 _TIME = re.compile(rf"(?:date[ _]?time|time[ _]?stamp|times?|date|zeit|datum){_WITH_UNIT}", re.I)
@@ -40,7 +41,7 @@ class Table:
     source: str
     names: Sequence[str]
     columns: Sequence[Column]
-    rows: Array
+    rows: RowNumbers
     decimal: str = "."
 
     def label(self, column: int) -> str:
@@ -50,11 +51,11 @@ class Table:
         place = f"{self.source}, row {self.rows[row]}, column {self.label(column)}"
         return InputError(f"{place}: {problem}")
 
-    def is_blank(self, column: int) -> Array:
+    def is_blank(self, column: int) -> TimeMask:
         cells = self.columns[column]
         return pd.isna(cells) if isinstance(cells, np.ndarray) else np.array([not c for c in cells])
 
-    def only(self, kept: Array) -> "Table":
+    def only(self, kept: TimeMask) -> "Table":
         columns = [
             cells[kept] if isinstance(cells, np.ndarray) else np.array(cells, object)[kept].tolist()
             for cells in self.columns
@@ -112,7 +113,7 @@ def _is_remarks(table: Table, column: int) -> bool:
     return True
 
 
-def _settle_empty_rows(table: Table, empty: Array, keyed: bool) -> Table:
+def _settle_empty_rows(table: Table, empty: TimeMask, keyed: bool) -> Table:
     """A row of empty cells is a missing step, unless real rows have a time or a trial."""
     if not empty.any():
         return table
@@ -136,14 +137,14 @@ def _channel_names(table: Table, channels: list[int]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _parsed(table: Table, column: int, missing: Sequence[str] = ()) -> tuple[Array, Array]:
+def _parsed(table: Table, column: int, missing: Sequence[str] = ()) -> tuple[ByTime, TimeMask]:
     cells = table.columns[column]
     if isinstance(cells, np.ndarray):
         return numeric_times(cells), np.zeros(len(cells), bool)
     return to_numbers(cells, table.decimal, missing)
 
 
-def _numbers(table: Table, column: int, settings: ReadSettings) -> Array:
+def _numbers(table: Table, column: int, settings: ReadSettings) -> ByTime:
     values, text = _parsed(table, column, settings.missing)
     if text.any():
         row = int(text.argmax())
@@ -161,7 +162,7 @@ def _trial_columns(table: Table, free: list[int], settings: ReadSettings) -> lis
     return [n for n in free if TRIAL.fullmatch(table.names[n])]
 
 
-def _trial_rows(table: Table, labels: list[int]) -> list[Array]:
+def _trial_rows(table: Table, labels: list[int]) -> list[RowNumbers]:
     if not labels:
         return [np.arange(len(table.rows))]
     # Spreadsheets often label only the first row of a trial.
@@ -211,7 +212,7 @@ def _clock_rank(table: Table, column: int, is_first: bool) -> int | None:
     return 3 if long_enough and rising and even > 0.6 else None
 
 
-def _times(table: Table, clocks: list[int], settings: ReadSettings) -> Array:
+def _times(table: Table, clocks: list[int], settings: ReadSettings) -> ByTime:
     column = clocks[0]
     cells = table.columns[column]
     parts = {table.names[n].lower(): n for n in clocks if table.names[n].lower() in _CALENDAR}

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from jaxtyping import Float
 
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, ByTime, Trials
 from palrnn.support.errors import InputError
 
 _MOST_STEPS = 20_000
@@ -37,7 +38,7 @@ class Embedding:
         """Rows lost at the start of each trial."""
         return (self.delays - 1) * self.lag
 
-    def apply(self, trials: Trials) -> list[Array]:
+    def apply(self, trials: Trials) -> list[Float[Array, "row embedded"]]:
         """The embedded trials, without those too short to give a row."""
         shifts = range(0, self.span + 1, self.lag)
         return [
@@ -89,13 +90,13 @@ def suggest_lag(trials: Trials) -> int:
     return max(len(curve), 1)
 
 
-def _complete_rows(embedding: Embedding, trials: Trials) -> Array:
+def _complete_rows(embedding: Embedding, trials: Trials) -> Float[Array, "row embedded"]:
     embedded = embedding.apply([trial[: _MOST_STEPS + embedding.span] for trial in trials])
     rows = np.concatenate(embedded) if embedded else np.empty((0, 0))
     return rows[~np.isnan(rows).any(axis=1)][:_MOST_STEPS]
 
 
-def _information(first: Array, second: Array) -> float:
+def _information(first: ByTime, second: ByTime) -> float:
     bins = int(np.clip(np.sqrt(len(first) / 20), 4, 16))
     joint = np.histogram2d(first, second, bins)[0] / len(first)
     independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
@@ -103,7 +104,7 @@ def _information(first: Array, second: Array) -> float:
     return float(np.sum(joint[seen] * np.log(joint[seen] / independent[seen])))
 
 
-def _false_neighbours(points: Array, channels: int) -> float:
+def _false_neighbours(points: Float[Array, "row embedded"], channels: int) -> float:
     """The share of nearest neighbours that one more delay pulls apart (Kennel et al., 1992)."""
     from scipy.spatial import KDTree
 

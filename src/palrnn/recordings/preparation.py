@@ -12,7 +12,7 @@ from palrnn.recordings.scaling import fit_scaling, outlier_bounds, report_outlie
 from palrnn.recordings.series import Series, check_channel_count, check_value_count, default_labels
 from palrnn.recordings.splits import split_in_time
 from palrnn.settings.data import PrepareSettings
-from palrnn.support.arrays import Array, Trials, Values
+from palrnn.support.arrays import ByChannel, Trials, Values
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -27,8 +27,8 @@ class Prepared:
     train: Trials
     validation: Trials
     test: Trials
-    mean: Array
-    scale: Array
+    mean: ByChannel
+    scale: ByChannel
     meta: Mapping[str, Any]
 
     @property
@@ -65,7 +65,11 @@ def prepare(series: Series, settings: PrepareSettings) -> Prepared:
 
 
 def for_model(
-    series: Series, mean: Array, scale: Array, meta: Mapping[str, Any], drop_outliers: bool = False
+    series: Series,
+    mean: ByChannel,
+    scale: ByChannel,
+    meta: Mapping[str, Any],
+    drop_outliers: bool = False,
 ) -> list[Values]:
     """Match the channels to a model's, then embed and scale them as its training data were."""
     embedding, trials = _matched(series, len(mean), meta, drop_outliers)
@@ -75,7 +79,7 @@ def for_model(
 
 
 def prepare_for_model(
-    series: Series, mean: Array, scale: Array, meta: Mapping[str, Any], validation: float
+    series: Series, mean: ByChannel, scale: ByChannel, meta: Mapping[str, Any], validation: float
 ) -> Prepared:
     """As `prepare`, with the channels, embedding and scaling of a model that exists."""
     embedding, trials = _matched(series, len(mean), meta, drop_outliers=True)

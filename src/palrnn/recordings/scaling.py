@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from palrnn.recordings.series import Series
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import ByChannel, Trials, Values
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -14,7 +14,7 @@ OUTLIER_RANGES = 100
 _MOSTLY = 0.8
 
 
-def fit_scaling(train: Trials, channels: Sequence[str]) -> tuple[Array, Array]:
+def fit_scaling(train: Trials, channels: Sequence[str]) -> tuple[ByChannel, ByChannel]:
     """Mean and standard deviation of each channel. A constant channel is an error."""
     means, scales = [], []
     for name, column in zip(channels, np.concatenate(train).T, strict=True):
@@ -38,7 +38,7 @@ def fit_scaling(train: Trials, channels: Sequence[str]) -> tuple[Array, Array]:
     return np.array(means), np.array(scales)
 
 
-def outlier_bounds(trials: Trials) -> tuple[Array, Array]:
+def outlier_bounds(trials: Trials) -> tuple[ByChannel, ByChannel]:
     """For each channel, OUTLIER_RANGES times its central 98% range below and above that range."""
     bounds = []
     for column in np.concatenate(trials).T:
@@ -51,7 +51,7 @@ def outlier_bounds(trials: Trials) -> tuple[Array, Array]:
     return lower, upper
 
 
-def report_outliers(series: Series, bounds: tuple[Array, Array], consequence: str) -> None:
+def report_outliers(series: Series, bounds: tuple[ByChannel, ByChannel], consequence: str) -> None:
     masks = [(trial < bounds[0]) | (trial > bounds[1]) for trial in series.trials]
     if count := sum(int(mask.sum()) for mask in masks):
         trial = next(n for n, mask in enumerate(masks) if mask.any())
@@ -66,5 +66,5 @@ def report_outliers(series: Series, bounds: tuple[Array, Array], consequence: st
         )
 
 
-def without_outliers(trials: Trials, bounds: tuple[Array, Array]) -> list[Array]:
+def without_outliers(trials: Trials, bounds: tuple[ByChannel, ByChannel]) -> list[Values]:
     return [np.where((trial < bounds[0]) | (trial > bounds[1]), np.nan, trial) for trial in trials]

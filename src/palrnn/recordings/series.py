@@ -8,7 +8,7 @@ import numpy as np
 
 from palrnn.settings.base import MAX_CHANNELS
 from palrnn.settings.data import MAX_VALUES
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import RowNumbers, Values
 from palrnn.support.errors import InputError
 
 
@@ -17,7 +17,7 @@ class Origin:
     """The source of a trial. `rows` has each step's row in it, counted from 1."""
 
     source: str
-    rows: Array | None = None
+    rows: RowNumbers | None = None
 
     def locate(self, step: int) -> str:
         if self.rows is None:
@@ -36,7 +36,7 @@ class Series:
         origins: The file and rows that each trial came from, for messages.
     """
 
-    trials: tuple[Array, ...]
+    trials: tuple[Values, ...]
     channels: tuple[str, ...] = ()
     dt: float | None = None
     origins: tuple[Origin, ...] = ()

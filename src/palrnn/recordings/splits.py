@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Trials, Values
 
 
-def split_in_time(trials: Trials, *shares: float) -> list[list[Array]]:
+def split_in_time(trials: Trials, *shares: float) -> list[list[Values]]:
     """The start of the data, then one part for each share, in order.
 
     Shares count rows that hold a value. The trials are taken one after another, and the one in

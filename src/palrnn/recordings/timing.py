@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from jaxtyping import Bool, Shaped
 
 from palrnn.recordings.cells import CLOCK, DURATION
 from palrnn.recordings.series import Origin, Series, check_value_count
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByTime, RowNumbers, Values
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ _TOLERANCE = 0.02
 _COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
-def numeric_times(values: Array) -> Array:
+def numeric_times(values: Shaped[Array, " time"]) -> ByTime:
     """Dates and durations in days if they are about a day or more apart, else in seconds."""
     if values.dtype.kind not in "mM":
         return values.astype(np.float64)
@@ -31,7 +32,7 @@ def numeric_times(values: Array) -> Array:
     return seconds / _SECONDS_A_DAY if step > 0.9 * _SECONDS_A_DAY else seconds
 
 
-def decode_compact_dates(times: Array) -> Array:
+def decode_compact_dates(times: ByTime) -> ByTime:
     """Numbers such as 20240131 as the dates that they spell, if all of them spell one."""
     if not (np.isfinite(times).all() and (times == np.rint(times)).all()):
         return times
@@ -43,7 +44,7 @@ def decode_compact_dates(times: Array) -> Array:
     return times if dates.isna().any() else numeric_times(dates.to_numpy())
 
 
-def parse_dates(cells: Sequence[str]) -> Array:
+def parse_dates(cells: Sequence[str]) -> ByTime:
     """Times for cells of dates or clock times, with NaN where a cell cannot be read.
 
     01/02/2024 is read in whichever order of day and month spaces the column more evenly.
@@ -65,7 +66,7 @@ def parse_dates(cells: Sequence[str]) -> Array:
     return min(readings, key=_unevenness)
 
 
-def _unevenness(times: Array) -> tuple[int, float]:
+def _unevenness(times: ByTime) -> tuple[int, float]:
     """Unread cells, then the share of steps that are far from the usual one."""
     steps = np.diff(times[~np.isnan(times)])
     usual = np.median(steps) if steps.size else 0
@@ -73,7 +74,7 @@ def _unevenness(times: Array) -> tuple[int, float]:
     return int(np.isnan(times).sum()), float(far.sum() / len(times))
 
 
-def _clock_times(text: pd.Series) -> Array:
+def _clock_times(text: pd.Series) -> ByTime:
     fields = text.str.upper().str.extract(r"^(\d+):(\d\d)(?::(\d\d))?(\.\d+)? ?([AP]M)?$")
     first, second, third, fraction = (fields[n].astype(float).to_numpy() for n in range(4))
     half = fields[4].fillna("").to_numpy()
@@ -86,7 +87,7 @@ def _clock_times(text: pd.Series) -> Array:
     return seconds + _SECONDS_A_DAY * midnights
 
 
-def on_time_grid(series: Series, times: Sequence[Array]) -> Series:
+def on_time_grid(series: Series, times: Sequence[ByTime]) -> Series:
     """Find dt, report uneven steps, and put missing rows where steps were skipped."""
     pieces = [
         piece
@@ -121,11 +122,11 @@ def on_time_grid(series: Series, times: Sequence[Array]) -> Series:
     return Series(trials, series.channels, dt, origins)
 
 
-_Place = tuple[str, Array]
-_Piece = tuple[Array, _Place, Array]
+_Place = tuple[str, RowNumbers]
+_Piece = tuple[Values, _Place, ByTime]
 
 
-def _forward_pieces(trial: Array, origin: Origin, clock: Array) -> list[_Piece]:
+def _forward_pieces(trial: Values, origin: Origin, clock: ByTime) -> list[_Piece]:
     """The trial with time running forwards, cut where its clock starts again."""
     rows = np.arange(1, len(trial) + 1) if origin.rows is None else origin.rows
     if len(clock) > 1 and (np.diff(clock) < 0).all():
@@ -146,7 +147,9 @@ def _forward_pieces(trial: Array, origin: Origin, clock: Array) -> list[_Piece]:
     return [(trial[part], (origin.source, rows[part]), clock[part]) for part in parts]
 
 
-def _report_uneven(pieces: list[_Piece], uneven: Array, dt: float, filled: bool) -> None:
+def _report_uneven(
+    pieces: list[_Piece], uneven: Bool[Array, " transition"], dt: float, filled: bool
+) -> None:
     first = int(uneven.argmax())
     rows = np.concatenate([rows[1:] for _, (_, rows), _ in pieces])
     logger.warning(
@@ -162,7 +165,7 @@ def _report_uneven(pieces: list[_Piece], uneven: Array, dt: float, filled: bool)
     )
 
 
-def _filled(trial: Array, place: _Place, clock: Array, dt: float) -> list[tuple[Array, Origin]]:
+def _filled(trial: Values, place: _Place, clock: ByTime, dt: float) -> list[tuple[Values, Origin]]:
     source, rows = place
     skips = np.maximum(np.rint(np.diff(clock) / dt), 1).astype(np.int64)
     positions = np.r_[0, np.cumsum(skips)]

@@ -3,8 +3,9 @@
 import logging
 
 import numpy as np
+from jaxtyping import Float, Int
 
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, Trials, WindowStack
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -45,26 +46,26 @@ class Windows:
         self._rows_seen = np.r_[0, np.cumsum(~np.isnan(self.values).all(axis=1))]
         self.starts = self._starts(stride=1)
 
-    def _starts(self, stride: int) -> Array:
+    def _starts(self, stride: int) -> Int[Array, " window"]:
         starts = np.concatenate([np.arange(first, stop, stride) for first, stop in self._spans])
         starts = starts[self._rows_seen[starts + self.length] > self._rows_seen[starts]]
         if not starts.size:
             raise InputError(f"no window of {self.length} steps holds an observed value")
         return starts
 
-    def at(self, starts: Array) -> Array:
+    def at(self, starts: Int[Array, "*window"]) -> Float[Array, "*window time channel"]:
         """Windows (..., length, channels) that begin at these rows of the joined trials."""
         return self.values[starts[..., None] + np.arange(self.length)]
 
-    def tile_starts(self, most: int | None = None) -> Array:
+    def tile_starts(self, most: int | None = None) -> Int[Array, " window"]:
         starts = self._starts(stride=self.length)
         if most is None or most >= len(starts):
             return starts
         return starts[np.arange(most) * len(starts) // most]
 
-    def tile(self, most: int | None = None) -> Array:
+    def tile(self, most: int | None = None) -> WindowStack:
         """Windows that do not overlap: all of them, or `most` spread evenly."""
         return self.at(self.tile_starts(most))
 
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
+    def draw(self, count: int, rng: np.random.Generator) -> WindowStack:
         return self.at(rng.choice(self.starts, count))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.dynamics.regions import FixedPoint, Regions, fixed_points, visited_regions
 from palrnn.dynamics.rollouts import stochastic_rollout
@@ -18,7 +19,7 @@ from palrnn.recordings.windows import Windows, choose_length
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.settings.report import ReportSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, Trials, Values, WindowStack
 from palrnn.support.errors import InputError
 
 Result = TypeVar("Result")
@@ -28,9 +29,9 @@ Result = TypeVar("Result")
 class ExampleForecast:
     """`band` is (3, horizon, N): the interval's lower end, the median and its upper end."""
 
-    history: Array
-    future: Array
-    band: Array
+    history: Values
+    future: Float[Array, "horizon channel"]
+    band: Float[Array, "3 horizon channel"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +43,10 @@ class Findings:
     dt: float | None
     tau: int
     settings: ReportSettings
-    generated: Array
+    generated: Values
     regions: Regions
     fixed_points: list[FixedPoint]
-    window: Array
+    window: Values
     filtered: FilterDiagnostics
     evidence: Evidence
     dynamics: Dynamics | None
@@ -106,7 +107,7 @@ def _fit_to_trials(wanted: ForecastSettings, trials: Trials) -> ForecastSettings
     return wanted.model_copy(update={"history": history, "horizon": length - history})
 
 
-def _fullest(windows: Array) -> Array:
+def _fullest(windows: WindowStack) -> Values:
     """The first window with the fewest gaps: chosen without a look at the model."""
     return windows[np.isnan(windows).sum(axis=(1, 2)).argmin()]
 

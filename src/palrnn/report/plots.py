@@ -23,7 +23,7 @@ from palrnn.figures.style import (
 from palrnn.inference.evidence import log_scales
 from palrnn.inference.forecast import ForecastScores
 from palrnn.report.findings import Findings
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import ByChannel, ByTime, Values
 
 ORBIT_STEPS = 5_000
 _SERIES_STEPS = 500
@@ -44,12 +44,12 @@ class Plane:
         earlier = f" at t − {lag}" if self._lag else ""
         self.labels = plain(channels[0]), plain(channels[self._second]) + earlier
 
-    def project(self, values: Array) -> tuple[Array, Array]:
+    def project(self, values: Values) -> tuple[ByTime, ByTime]:
         values = self._model.to_data_units(values)
         delayed = np.r_[np.full(self._lag, np.nan), values[:, self._second]]
         return values[:, 0], delayed[: len(values)]
 
-    def place(self, output: Array) -> tuple[float, float]:
+    def place(self, output: ByChannel) -> tuple[float, float]:
         """Where a state that never moves appears."""
         values = self._model.to_data_units(output)
         return values[0], values[self._second]
@@ -60,7 +60,7 @@ class Plane:
         axes.locator_params(nbins=5)
 
 
-def _decorrelation_lag(series: Array) -> int:
+def _decorrelation_lag(series: ByTime) -> int:
     centred = np.nan_to_num(series - np.nanmean(series))
     for lag in range(1, min(100, len(series) // 4)):
         if centred[lag:] @ centred[:-lag] < 0.5 * (centred @ centred):
@@ -68,7 +68,7 @@ def _decorrelation_lag(series: Array) -> int:
     return 1
 
 
-def _limits(values: Array, margin: float = 0.15) -> tuple[float, float]:
+def _limits(values: ByTime, margin: float = 0.15) -> tuple[float, float]:
     """The data's range, so that a runaway rollout leaves the picture instead of flattening it."""
     known = values[np.isfinite(values)]
     low, high = (known.min(), known.max()) if known.size else (0.0, 1.0)
@@ -76,7 +76,7 @@ def _limits(values: Array, margin: float = 0.15) -> tuple[float, float]:
     return low - room, high + room
 
 
-def _sources(found: Findings, data: Array) -> dict[str, tuple[Array, str]]:
+def _sources(found: Findings, data: Values) -> dict[str, tuple[Values, str]]:
     return {
         "Data": (data, INK),
         "Model with noise": (found.generated, BLUE),

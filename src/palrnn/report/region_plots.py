@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from jaxtyping import Float, Int
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -86,7 +87,7 @@ def _graph(axes: Axes, visited: Regions) -> None:
     axes.set_axis_off()
 
 
-def _layout(count: int, moves: Array) -> Array:
+def _layout(count: int, moves: Int[Array, "move 3"]) -> Float[Array, "region 2"]:
     """Places in [−1, 1]² whose distances follow the number of moves between two regions.
 
     Classical scaling gives the start, and stress majorisation refines it.

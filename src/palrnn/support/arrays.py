@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int, Shaped
 
 if TYPE_CHECKING:
     Array: TypeAlias = np.ndarray[Any, Any]
@@ -16,5 +16,20 @@ Values: TypeAlias = Float[Array, "time channel"]
 Trials: TypeAlias = Sequence[Values]
 """Separate stretches, each of its own length."""
 WindowStack: TypeAlias = Float[Array, "window time channel"]
+WindowStates: TypeAlias = Float[Array, "window time latent"]
+GatePath: TypeAlias = Bool[Array, "transition gate"]
 GatePaths: TypeAlias = Bool[Array, "window transition gate"]
 """Which gates are open on each of a window's transitions, one fewer than its time steps."""
+JobPaths: TypeAlias = Bool[Array, "job transition gate"]
+"""The same for filtering jobs, each of which is one model on one window."""
+
+ByChannel: TypeAlias = Float[Array, " channel"]
+ByJob: TypeAlias = Float[Array, " job"]
+ByLatent: TypeAlias = Float[Array, " latent"]
+ByTime: TypeAlias = Float[Array, " time"]
+ByWeight: TypeAlias = Float[Array, " weight"]
+TimeMask: TypeAlias = Bool[Array, " time"]
+RowNumbers: TypeAlias = Int[Array, " time"]
+
+AnyArray: TypeAlias = Shaped[Array, "..."]
+"""For plumbing that takes any shape, and for input whose shape is not checked yet."""

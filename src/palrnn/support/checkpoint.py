@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays, write_arrays
 from palrnn.support.revisions import revision, revision_names
@@ -24,7 +24,7 @@ class Checkpoint:
     """One loop's file, and what it held when it was opened. Without a path nothing is kept."""
 
     path: Path | None = None
-    saved: dict[str, Array] | None = None
+    saved: dict[str, AnyArray] | None = None
 
     @contextmanager
     def keeping(self) -> Iterator[Callable[[State], None]]:

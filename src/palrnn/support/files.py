@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
 
 
@@ -41,7 +41,8 @@ def write_text(target: str | Path, text: str) -> None:
 def write_arrays(target: str | Path, arrays: Mapping[str, Any], compress: bool = False) -> None:
     with atomic_path(target) as partial, partial.open("wb") as stream:
         if not compress:
-            return np.savez(stream, allow_pickle=False, **arrays)
+            np.savez(stream, allow_pickle=False, **arrays)
+            return
         # NumPy's own compression has no quick level.
         with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name, array in arrays.items():
@@ -49,7 +50,7 @@ def write_arrays(target: str | Path, arrays: Mapping[str, Any], compress: bool =
                     np.save(member, array, allow_pickle=False)
 
 
-def read_arrays(source: str | Path) -> dict[str, Array]:
+def read_arrays(source: str | Path) -> dict[str, AnyArray]:
     """All arrays of an .npz file."""
     try:
         with open(source, "rb") as stream, np.lib.npyio.NpzFile(stream) as archive:

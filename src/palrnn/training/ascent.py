@@ -5,13 +5,14 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.models.equations import split_theta
 from palrnn.models.model import Model
 from palrnn.settings.finetuning import GuardedSettings
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray, Array, WindowStack
 from palrnn.training.adam import Adam
 from palrnn.training.kronecker import KroneckerAdam
 from palrnn.training.traps import trap_gradient
@@ -26,14 +27,15 @@ _STEPS_BETWEEN_TRAP_SEARCHES = 40
 # The hidden units' noise falls over this share of the steps, but never faster than the weights
 # can follow.
 _ANNEALED_SHARE, _FEWEST_ANNEALING_STEPS = 0.4, 100
+Packed = Float[Array, " weight+latent+channel"]
 
 
-def pack(model: Model) -> Array:
+def pack(model: Model) -> Packed:
     """What the ascent moves, as one vector: θ, log Q, log R."""
     return np.concatenate([model.theta, np.log(model.Q), np.log(model.R)])
 
 
-def unpack(model: Model, vector: Array) -> Model:
+def unpack(model: Model, vector: Packed) -> Model:
     theta, log_Q, log_R = np.split(vector, np.cumsum([len(model.theta), model.n_latent]))
     A, W, h = split_theta(theta, model.n_latent)
     return replace(model, A=A, W=W, h=h, Q=np.exp(log_Q), R=np.exp(log_R))
@@ -52,9 +54,9 @@ class Ascent:
     """
 
     step: int
-    position: Array
-    average: Array
-    traps: Array
+    position: Packed
+    average: Packed
+    traps: Float[Array, "latent latent"]
     matrix: KroneckerAdam
     diagonal: Adam
 
@@ -70,7 +72,7 @@ class Ascent:
             Adam.like(diagonal),
         )
 
-    def advanced(self, model: Model, windows: Array, settings: GuardedSettings) -> Self:
+    def advanced(self, model: Model, windows: WindowStack, settings: GuardedSettings) -> Self:
         """One step on these windows. `model` gives all that the ascent does not move."""
         step, M, current = self.step + 1, model.n_latent, unpack(model, self.position)
         gradients = _gradients(current, windows)
@@ -110,7 +112,7 @@ class Ascent:
             position[hidden] = average[hidden] = first + done * np.minimum(last - first, 0)
         return type(self)(step, position, average, traps, matrix, diagonal)
 
-    def to_arrays(self) -> dict[str, Array]:
+    def to_arrays(self) -> dict[str, AnyArray]:
         own = {
             "step": np.array(self.step),
             "position": self.position,
@@ -121,7 +123,7 @@ class Ascent:
         return own | vars(self.matrix) | diagonal
 
     @classmethod
-    def from_arrays(cls, saved: Mapping[str, Array]) -> Self:
+    def from_arrays(cls, saved: Mapping[str, AnyArray]) -> Self:
         matrix = KroneckerAdam(*(saved[field.name] for field in fields(KroneckerAdam)))
         diagonal = Adam(
             saved["diagonal_mean"], saved["diagonal_square"], int(saved["diagonal_count"])
@@ -136,7 +138,7 @@ class Ascent:
         )
 
 
-def _gradients(model: Model, windows: Array) -> Array:
+def _gradients(model: Model, windows: WindowStack) -> Float[Array, "usable weight+latent+channel"]:
     """The packed gradient on each window, with outliers shortened and overflows left out."""
     score = CompiledEngine().score(Batch.over(model, windows))
     with np.errstate(over="ignore", invalid="ignore"):

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.engines import engine_for
 from palrnn.models.model import FIELDS, Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.finetuning import CalibrationSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import AnyArray, Array, Trials, WindowStack
 from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoints
 from palrnn.support.hashing import value_hash
 from palrnn.support.progress import progress
@@ -46,7 +47,12 @@ class _Climb:
     def __post_init__(self) -> None:
         self.best = Calibrated(self.model, 0, -np.inf)
 
-    def step(self, d_Q: Array, d_R: Array, settings: CalibrationSettings) -> None:
+    def step(
+        self,
+        d_Q: Float[Array, "window latent"],
+        d_R: Float[Array, "window channel"],
+        settings: CalibrationSettings,
+    ) -> None:
         noise = np.concatenate([self.model.Q, self.model.R])
         gradients = np.hstack([d_Q, d_R]) * noise
         gradient = gradients[np.isfinite(gradients).all(axis=1)].sum(axis=0)
@@ -59,7 +65,7 @@ class _Climb:
         if evidence > self.best.validation_evidence:
             self.best = Calibrated(self.model, step, evidence)
 
-    def to_arrays(self) -> dict[str, Array]:
+    def to_arrays(self) -> dict[str, AnyArray]:
         now, best, adam = self.model, self.best, self.adam
         return {
             "noise": np.array([np.r_[now.Q, now.R], np.r_[best.model.Q, best.model.R]]),
@@ -68,7 +74,7 @@ class _Climb:
             "evidence": np.array(best.validation_evidence),
         }
 
-    def restore(self, saved: Mapping[str, Array]) -> None:
+    def restore(self, saved: Mapping[str, AnyArray]) -> None:
         M = self.model.n_latent
         self.model, best = (replace(self.model, Q=row[:M], R=row[M:]) for row in saved["noise"])
         self.adam.mean, self.adam.square = saved["moments"]
@@ -127,5 +133,5 @@ def calibrate(
     return [climb.best for climb in climbs]
 
 
-def _batch(climbs: list[_Climb], windows: list[Array]) -> Batch:
+def _batch(climbs: list[_Climb], windows: list[WindowStack]) -> Batch:
     return Batch.of([c.model for c in climbs for _ in windows[0]], np.concatenate(windows))

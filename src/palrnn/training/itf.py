@@ -14,7 +14,7 @@ from palrnn.models.equations import split_theta
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.itf import ITFSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, ByWeight, Trials
 from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoint, Checkpoints
 from palrnn.support.errors import InputError
 from palrnn.support.hashing import value_hash
@@ -153,7 +153,7 @@ def _mean_losses(losses: Losses) -> Float[Array, " model"]:
     return np.where(taken.mean(axis=1) >= 0.5, means, np.nan)
 
 
-def _model(weights: Array, run: Run, settings: ITFSettings, windows: Windows) -> Model | None:
+def _model(weights: ByWeight, run: Run, settings: ITFSettings, windows: Windows) -> Model | None:
     M, N = settings.latent, windows.values.shape[1]
     A, W, h = split_theta(weights, M)
     try:

@@ -3,14 +3,25 @@
 import numpy as np
 
 from palrnn.kernels.itf import Workspace, loss_and_gradient, run_updates, workspace
-from palrnn.support.arrays import Array, Values
-from palrnn.training.itf_state import Gradients, Losses, Problem, Schedule, Starts, State, Taus
+from palrnn.support.arrays import Values
+from palrnn.training.itf_state import (
+    Evaluated,
+    Gradients,
+    Losses,
+    Problem,
+    Schedule,
+    Stacked,
+    Starts,
+    State,
+    Taus,
+    UpdateStarts,
+)
 
 
 def gradients(data: Values, taus: Taus, problem: Problem) -> Gradients:
     work = _workspace(problem)
 
-    def evaluate(weights: Array, starts: Array) -> tuple[Array, Array]:
+    def evaluate(weights: Stacked, starts: UpdateStarts) -> Evaluated:
         nonlocal work
         losses, found = np.empty(len(taus)), np.empty_like(weights)
         for k, tau in enumerate(taus):

@@ -22,7 +22,9 @@ Starts = Int[Array, "model update window"]
 Taus = Int[Array, " model"]
 Losses = Float[Array, "model update"]
 Schedule = Float[Array, "update 2"]
-Gradients = Callable[[Stacked, Int[Array, "model window"]], tuple[Float[Array, " model"], Stacked]]
+UpdateStarts = Int[Array, "model window"]
+Evaluated = tuple[Float[Array, " model"], Stacked]
+Gradients = Callable[[Stacked, UpdateStarts], Evaluated]
 """From the weights and the starts of one update to the losses and their gradients."""
 
 

@@ -4,7 +4,7 @@ The compiled kernels are tested against it. On a GPU it also trains whatever the
 cannot, and each gradient is then one replay of a CUDA graph.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -12,8 +12,11 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from palrnn.models.equations import Weights
-from palrnn.support.arrays import Array, Values
-from palrnn.training.itf_state import Gradients, Problem, Taus
+from palrnn.support.arrays import Values
+from palrnn.training.itf_state import Evaluated, Gradients, Problem, Stacked, Taus, UpdateStarts
+
+_Input = Float[Tensor, "model ..."]
+_Found = tuple[Float[Tensor, " model"], Float[Tensor, "model weight"]]
 
 
 def loss_and_gradient(
@@ -21,7 +24,7 @@ def loss_and_gradient(
     windows: Float[Tensor, "model window time channel"],
     taus: Int[Tensor, " model"],
     problem: Problem,
-) -> tuple[Tensor, Tensor]:
+) -> _Found:
     """Each model's mean squared error of prediction, and its gradient.
 
     A window starts from z[0] = x[0] B, and the state is forced before the step from t if τ
@@ -49,9 +52,9 @@ def gradients(data: Values, taus: Taus, problem: Problem) -> Gradients:
     place = partial(torch.as_tensor, device=device)
     series, offsets = place(data), torch.arange(problem.steps + 1, device=device)
     plain = partial(loss_and_gradient, taus=place(taus), problem=problem)
-    take: Callable[..., tuple[Tensor, Tensor]] = plain
+    take: Callable[..., _Found] = plain
 
-    def evaluate(weights: Array, starts: Array) -> tuple[Array, Array]:
+    def evaluate(weights: Stacked, starts: UpdateStarts) -> Evaluated:
         nonlocal take
         inputs = place(weights), series[place(starts)[..., None] + offsets]
         if device == "cuda" and take is plain:
@@ -62,9 +65,7 @@ def gradients(data: Values, taus: Taus, problem: Problem) -> Gradients:
     return evaluate
 
 
-def _graphed(
-    function: Callable[..., tuple[Tensor, Tensor]], inputs: tuple[Tensor, Tensor]
-) -> Callable[..., tuple[Tensor, Tensor]]:
+def _graphed(function: Callable[..., _Found], inputs: Sequence[_Input]) -> Callable[..., _Found]:
     """`function` as a CUDA graph, which spares thousands of launches. Calls reuse its output."""
     # Libraries set themselves up in their first calls, which a graph must not record.
     side = torch.cuda.Stream()
@@ -77,7 +78,7 @@ def _graphed(
     with torch.cuda.graph(graph):
         outputs = function(*inputs)
 
-    def replay(*arguments: Tensor) -> tuple[Tensor, Tensor]:
+    def replay(*arguments: _Input) -> _Found:
         for recorded, argument in zip(inputs, arguments, strict=True):
             recorded.copy_(argument)
         graph.replay()

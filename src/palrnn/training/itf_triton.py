@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 import triton
+from jaxtyping import Shaped
 
 from palrnn.kernels.triton_itf import ROWS, run_updates
 from palrnn.support.arrays import Array, Values
@@ -56,7 +57,7 @@ def radam(
     launch = launch or default_launch(problem)
     device = "cuda" if torch.cuda.is_available() else "cpu"
 
-    def copy(array: Array) -> torch.Tensor:
+    def copy(array: Shaped[Array, "*shape"]) -> Shaped[torch.Tensor, "*shape"]:
         return torch.tensor(array, device=device).contiguous()
 
     models, updates = starts.shape[:2]

@@ -9,30 +9,34 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.support.arrays import Array
 
 _MOMENTUM, _MEMORY = 0.9, 0.95
 _STEPS_BETWEEN_BASES = 10
+Matrix = Float[Array, "row column"]
 
 
 @dataclass(frozen=True)
 class KroneckerAdam:
     """`fisher` is the mean square of a window's gradient, in the bases of the two factors."""
 
-    row_factor: Array
-    column_factor: Array
-    row_basis: Array
-    column_basis: Array
-    mean: Array
-    fisher: Array
+    row_factor: Float[Array, "row row"]
+    column_factor: Float[Array, "column column"]
+    row_basis: Float[Array, "row row"]
+    column_basis: Float[Array, "column column"]
+    mean: Matrix
+    fisher: Matrix
 
     @classmethod
     def start(cls, rows: int, columns: int) -> Self:
         bases, zeros = (np.eye(rows), np.eye(columns)), np.zeros((rows, columns))
         return cls(0 * bases[0], 0 * bases[1], *bases, zeros, zeros)
 
-    def updated(self, gradients: Array, step: int, rotate: bool, extra: Array) -> Self:
+    def updated(
+        self, gradients: Float[Array, "window row column"], step: int, rotate: bool, extra: Matrix
+    ) -> Self:
         """Take in the gradients (windows, rows, columns) of step 1, 2, ….
 
         `extra` is the gradient of a penalty, which says nothing about the Fisher information.
@@ -48,7 +52,7 @@ class KroneckerAdam:
         mean = _MOMENTUM * self.mean + (1 - _MOMENTUM) * (gradients.mean(axis=0) + extra)
         return type(self)(row_factor, column_factor, rows, columns, mean, fisher)
 
-    def move(self, step: int, rate: float, windows: int, most_divergence: float) -> Array:
+    def move(self, step: int, rate: float, windows: int, most_divergence: float) -> Matrix:
         """The step uphill, shortened if it would change a window's law by more than this KL."""
         fisher = self.fisher / (1 - _MEMORY**step)
         mean = self.row_basis.T @ self.mean @ self.column_basis / (1 - _MOMENTUM**step)

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
@@ -12,7 +13,7 @@ from palrnn.inference.smoothing import sample_states
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.finetuning import SAEMSettings
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, GatePaths, Trials, WindowStack, WindowStates
 from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoints
 from palrnn.support.errors import InputError
 from palrnn.support.progress import progress
@@ -20,6 +21,7 @@ from palrnn.support.seeds import generator
 from palrnn.training.result import Finetuned, finetuning_stem
 
 logger = logging.getLogger(__name__)
+Packed = Float[Array, " weight+latent+channel"]
 
 
 def saem(
@@ -68,7 +70,7 @@ def saem(
 
 
 def _iterate(
-    model: Model, windows: Array, full: bool, settings: SAEMSettings, rng: np.random.Generator
+    model: Model, windows: WindowStack, full: bool, settings: SAEMSettings, rng: np.random.Generator
 ) -> Model:
     streams = rng.integers(2**63, size=len(windows)).tolist()
     paths = CompiledEngine().filter(Batch.over(model, windows), settings.particles, streams).path
@@ -85,16 +87,16 @@ def _blend(old: Model, new: Model, share: float) -> Model:
     return _from_vector(old, _vector(old) + share * (_vector(new) - _vector(old)))
 
 
-def _vector(model: Model) -> Array:
+def _vector(model: Model) -> Packed:
     return np.concatenate([model.theta, model.Q, model.R])
 
 
-def _from_vector(model: Model, vector: Array) -> Model:
+def _from_vector(model: Model, vector: Packed) -> Model:
     theta, Q, R = np.split(vector, np.cumsum([len(model.theta), model.n_latent]))
     return replace(model.with_theta(theta), Q=Q, R=R)
 
 
-def solve_weights(model: Model, states: Array, paths: Array, ridge: float) -> Model:
+def solve_weights(model: Model, states: WindowStates, paths: GatePaths, ridge: float) -> Model:
     """Regress each z[t+1, i] on (z[t, i], φ(z[t]), 1), with a ridge centred on the current weights.
 
     The centring keeps what the data cannot tell apart: A_i against W_ii on a linear unit, and the

@@ -5,6 +5,7 @@ side of stability it lies. The core's fate depends on just that.
 """
 
 import numpy as np
+from jaxtyping import Bool, Float
 
 from palrnn.dynamics.regions import fixed_points, visited_regions
 from palrnn.models.model import Model
@@ -15,7 +16,7 @@ _REACH = 4.0
 _SEARCH_STEPS = 2000
 
 
-def trap_gradient(model: Model) -> Array:
+def trap_gradient(model: Model) -> Float[Array, "latent latent"]:
     """The gradient in W of Σ log(spectral radius) over the stable fixed points among the data."""
     total = np.zeros_like(model.W)
     reach = _REACH * np.sqrt(model.observed_variance(np.diag(model.init_cov)))
@@ -25,7 +26,7 @@ def trap_gradient(model: Model) -> Array:
     return total
 
 
-def log_radius_gradient(model: Model, gates: Array) -> Array:
+def log_radius_gradient(model: Model, gates: Bool[Array, " gate"]) -> Float[Array, "latent latent"]:
     """An eigenvalue changes by (left eigenvector) dF (right eigenvector)."""
     values, right = np.linalg.eig(model.jacobian(gates))
     leading = np.abs(values).argmax()

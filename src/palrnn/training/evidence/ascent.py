@@ -79,7 +79,9 @@ def _work(factors: Factors, rows: int, matrix_rows: float) -> float:
     return 0.005 + filtering + 2.5e-11 * weights**2 * (matrix_rows + 2 * weights)
 
 
-def cholesky(matrix: Float[Array, "n n"], added: Array | float = 0.0) -> Float[Array, "n n"]:
+def cholesky(
+    matrix: Float[Array, "n n"], added: Float[Array, " n"] | float = 0.0
+) -> Float[Array, "n n"]:
     """The upper factor of matrix + diag(added), with what it takes to make up for rounding."""
     for rounding in _ROUNDING * 10.0 ** np.arange(10):
         shifted = np.array(matrix, order="F")

@@ -15,7 +15,12 @@ _POOL = 64
 _WORTHWHILE = 10.0
 
 
-def with_gates(factors: Factors, U: Array, b: Array, outer: Array | None = None) -> Factors:
+def with_gates(
+    factors: Factors,
+    U: Float[Array, "gate source"],
+    b: Float[Array, " gate"],
+    outer: Float[Array, "state gate"] | None = None,
+) -> Factors:
     """Add gates, which change nothing unless they have `outer` weights."""
     outer = np.zeros((factors.n_states, len(b))) if outer is None else outer
     V = np.c_[factors.outer, outer, factors.V[:, factors.n_gates :]]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.inference.extended import linearize_noise, log_evidence, scale_noise
 from palrnn.models.factors import Factors
@@ -13,9 +14,9 @@ _FACTORS = (0.03, 10.0)
 
 @dataclass(frozen=True, eq=False)
 class NoiseLimits:
-    least_Q: Array | float = 1e-14
+    least_Q: Float[Array, " state"] | float = 1e-14
     most_Q: float = np.inf
-    least_R: Array | float = 1e-6
+    least_R: Float[Array, " channel"] | float = 1e-6
 
     def apply(self, factors: Factors) -> Factors:
         Q = np.minimum(np.maximum(factors.Q, self.least_Q), self.most_Q)

@@ -1,7 +1,7 @@
 """Rough states from the data alone: smoothed channels, and delay coordinates for hidden states."""
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from palrnn.recordings.time_scale import TimeScale
 from palrnn.support.arrays import Array, Trials, Values
@@ -60,7 +60,7 @@ def _smooth(values: Values, kernel: Float[Array, " lag"]) -> Values:
     return result
 
 
-def _with_delays(trials: Trials, shifts: Array, hidden: int) -> list[States]:
+def _with_delays(trials: Trials, shifts: Int[Array, " delay"], hidden: int) -> list[States]:
     """Add the leading principal components of what the delays hold beyond the present."""
     reach = np.abs(shifts).max()
     delayed = []

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from jaxtyping import Float
 from scipy.linalg import lapack
 
 from palrnn.dynamics.factored import free_run
@@ -100,7 +101,11 @@ def _try(factors: Factors, ruler: Yardstick, bar: float) -> _Tried:
 
 
 def _releases(
-    factors: Factors, runs: list[States], x: States, upper: Array, period: float
+    factors: Factors,
+    runs: list[States],
+    x: States,
+    upper: Float[Array, "weight weight"],
+    period: float,
 ) -> Iterator[Factors]:
     """Make a resting point unstable, by the steps in V that cost the least evidence."""
     resting = [run[-1] for run in runs if np.ptp(run[-BURN_IN:], axis=0).max() < STILL_RANGE]
