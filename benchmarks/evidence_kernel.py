@@ -49,6 +49,7 @@ def measure(factors: Factors, windows: np.ndarray, rate: float) -> None:
     print(f"{factors}, {factors.theta.size} weights, {rows:,} rows")
     for stride in (8, 32):
         seconds = best_seconds(partial(linearize, factors, windows, stride=stride), 2)
+        rate = max(rate, product_rate("float32"))  # A busy neighbour can halve one measurement.
         share = operations(factors, stride) * rows / seconds / rate
         ratio = f", {plain * rows / seconds:.0f} times the definition" if stride == 8 else ""
         print(f"  linearize, stride {stride}: {1e3 * seconds:.1f} ms, {share:.0%} of BLAS{ratio}")
