@@ -7,25 +7,33 @@ is changed once a time step: until then u and −β u wait in `columns` and `sca
 
 from typing import NamedTuple
 
+from jaxtyping import Float
+
 from palrnn.kernels.jit import inner
 from palrnn.kernels.simd import add_product, aligned_zeros, padded, set_product
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray, Array, ByChannel, ByLatent
+
+Left = Float[Array, "row term"]
+Row = Float[Array, " padded"]
+Rows = Float[Array, "_row padded"]
+Belief = Float[Array, "latent+1 padded"]
+Updates = Float[Array, "update padded"]
 
 
 class Weights(NamedTuple):
     """A model in padded arrays, with F = diag(A) + W diag(slopes) and room for a product."""
 
-    A: Array
-    W_transposed: Array
-    h: Array
-    Q: Array
-    R: Array
-    initial: Array
-    gate_variance: Array
+    A: Row
+    W_transposed: Float[Array, "latent padded"]
+    h: Row
+    Q: ByLatent
+    R: ByChannel
+    initial: Belief
+    gate_variance: Float[Array, "1"]
     first_gated: int
-    slopes: Array
-    F_transposed: Array
-    scratch: Array
+    slopes: ByLatent
+    F_transposed: Float[Array, "latent padded"]
+    scratch: Float[Array, "latent padded"]
 
 
 def empty_weights(latent: int, gated: int, channels: int) -> Weights:
@@ -46,17 +54,17 @@ def empty_weights(latent: int, gated: int, channels: int) -> Weights:
 
 
 @inner
-def multiply(out: Array, left: Array, right: Array) -> None:
+def multiply(out: Rows, left: Left, right: Rows) -> None:
     set_product(out, left, right)
 
 
 @inner
-def multiply_add(out: Array, left: Array, right: Array) -> None:
+def multiply_add(out: Rows, left: Left, right: Rows) -> None:
     add_product(out, left, right)
 
 
 @inner
-def copy(out: Array, source: Array) -> None:
+def copy(out: Float[Array, "*shape"], source: Float[Array, "*shape"]) -> None:
     """Copy a contiguous array, without the overlap checks of a slice assignment."""
     target, values = out.flat, source.flat
     for i in range(out.size):
@@ -64,14 +72,14 @@ def copy(out: Array, source: Array) -> None:
 
 
 @inner
-def clear(out: Array) -> None:
+def clear(out: AnyArray) -> None:
     target = out.flat
     for i in range(out.size):
         target[i] = 0.0
 
 
 @inner
-def symmetrize(matrix: Array, size: int) -> None:
+def symmetrize(matrix: Rows, size: int) -> None:
     # No update shrinks an antisymmetric rounding error, so unstable dynamics would blow it up.
     for i in range(size):
         for j in range(i):
@@ -79,7 +87,7 @@ def symmetrize(matrix: Array, size: int) -> None:
 
 
 @inner
-def next_column(belief: Array, columns: Array, scaled: Array, count: int, k: int) -> float:
+def next_column(belief: Belief, columns: Updates, scaled: Updates, count: int, k: int) -> float:
     """Put column k, as the waiting updates leave it, in columns[count]; return its variance."""
     copy(columns[count], belief[k])
     add_product(columns[count : count + 1], scaled[:count, k : k + 1].T, columns)
@@ -87,14 +95,14 @@ def next_column(belief: Array, columns: Array, scaled: Array, count: int, k: int
 
 
 @inner
-def condition(mean: Array, column: Array, scaled: Array, alpha: float, beta: float) -> None:
+def condition(mean: Row, column: Row, scaled: Row, alpha: float, beta: float) -> None:
     for i in range(len(mean)):
         mean[i] += alpha * column[i]
         scaled[i] = -beta * column[i]
 
 
 @inner
-def add_outer(matrix: Array, scaled: Array, columns: Array, count: int, size: int) -> None:
+def add_outer(matrix: Rows, scaled: Updates, columns: Updates, count: int, size: int) -> None:
     """matrix[:size] += Σ scaled[j] columns[j]ᵀ over the first `count` rows."""
     if count:
         add_product(matrix, scaled[:count, :size].T, columns)
@@ -118,7 +126,7 @@ def reset_slopes(weights: Weights) -> None:
 
 
 @inner
-def predict(out: Array, belief: Array, weights: Weights) -> None:
+def predict(out: Belief, belief: Belief, weights: Weights) -> None:
     """The belief about F z + h + process noise."""
     M, F_transposed = len(weights.Q), weights.F_transposed
     multiply(weights.scratch, belief[:M, :M], F_transposed)

@@ -9,40 +9,45 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float, Int
 
 from palrnn.kernels.constants import BETA1, BETA2, EPSILON
 from palrnn.kernels.elementwise import Vector, elementwise
 from palrnn.kernels.jit import hot_loop, inner
 from palrnn.kernels.simd import add_product, aligned_zeros, padded, set_product
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray, Array, ByWeight, Values
 
 # The gradient of W is summed over this many steps at once, while they are in the L1 cache.
 _BLOCK = 8
 # A dead unit's moments would decay into denormals, which are very slow.
 _NEGLIGIBLE = 1e-30
+States = Float[Array, "window padded"]
+Square = Float[Array, "latent padded"]
+Gathered = Float[Array, "time channel window"]
+Flat = Float[Array, " value"]
 
 
 class Workspace(NamedTuple):
     """Rows are padded to whole vectors. A, h and floor repeat for each window, so that
     elementwise work is one flat loop."""
 
-    A: Array
-    h: Array
-    floor: Array
-    W: Array
-    W_transposed: Array
-    states: Array
-    windows: Array
-    errors: Array
-    flat_targets: Array
-    flat_errors: Array
-    activations: Array
-    adjoints: Array
-    carried: Array
-    d_A: Array
-    d_h: Array
-    d_W: Array
-    gradient: Array
+    A: States
+    h: States
+    floor: States
+    W: Square
+    W_transposed: Square
+    states: Float[Array, "time window padded"]
+    windows: Gathered
+    errors: Gathered
+    flat_targets: Flat
+    flat_errors: Flat
+    activations: Float[Array, "row padded"]
+    adjoints: Float[Array, "row+window padded"]
+    carried: States
+    d_A: States
+    d_h: States
+    d_W: Square
+    gradient: ByWeight
     share: np.float32
 
 
@@ -51,7 +56,7 @@ def workspace(
 ) -> Workspace:
     width = padded(latent, np.float32)
 
-    def zeros(*shape: int) -> Array:
+    def zeros(*shape: int) -> AnyArray:
         return aligned_zeros(*shape, dtype=np.float32)
 
     windows, errors = zeros(steps + 1, channels, batch), zeros(steps + 1, channels, batch)
@@ -81,7 +86,7 @@ def workspace(
 
 @hot_loop
 def loss_and_gradient(
-    weights: Array, data: Array, starts: Array, tau: int, work: Workspace
+    weights: ByWeight, data: Values, starts: Int[Array, " window"], tau: int, work: Workspace
 ) -> float:
     """The mean squared error on the windows at `starts`. `work.gradient` gets its gradient."""
     _unpack(weights, work)
@@ -97,16 +102,16 @@ def loss_and_gradient(
 
 @hot_loop
 def run_updates(
-    weights: Array,
-    first_moment: Array,
-    second_moment: Array,
-    data: Array,
-    starts: Array,
+    weights: ByWeight,
+    first_moment: ByWeight,
+    second_moment: ByWeight,
+    data: Values,
+    starts: Int[Array, "update window"],
     tau: int,
-    schedule: Array,
+    schedule: Float[Array, "update 2"],
     clip: float,
     work: Workspace,
-    losses: Array,
+    losses: Float[Array, " update"],
 ) -> None:
     """Update in place by RAdam, once for each row of `starts`."""
     for update in range(len(starts)):
@@ -122,7 +127,7 @@ def run_updates(
 
 
 @inner
-def _unpack(weights: Array, work: Workspace) -> None:
+def _unpack(weights: ByWeight, work: Workspace) -> None:
     M = len(work.W)
     for i in range(M):
         for b in range(len(work.A)):
@@ -151,7 +156,7 @@ def _copy(value: Vector) -> tuple[Vector, ...]:
 
 
 @inner
-def _gather(data: Array, starts: Array, windows: Array) -> None:
+def _gather(data: Values, starts: Int[Array, " window"], windows: Gathered) -> None:
     """Copy the windows to (step, channel, window), the order in which they are read."""
     for b in range(len(starts)):
         window = data[starts[b] :]
@@ -161,7 +166,7 @@ def _gather(data: Array, starts: Array, windows: Array) -> None:
 
 
 @inner
-def _forward(weights: Array, tau: int, work: Workspace) -> None:
+def _forward(weights: ByWeight, tau: int, work: Workspace) -> None:
     """Fill `states` (after forcing) and `errors` (the predictions, before it)."""
     M, (length, N, batch) = len(work.W), work.windows.shape
     states, windows, errors, phi = work.states, work.windows, work.errors, work.activations[:batch]
@@ -188,7 +193,7 @@ def _forward(weights: Array, tau: int, work: Workspace) -> None:
 
 
 @inner
-def _score(predictions: Array, targets: Array) -> tuple[float, int]:
+def _score(predictions: Flat, targets: Flat) -> tuple[float, int]:
     """Turn predictions into errors, in place; return their sum of squares and their number."""
     squares, count = 0.0, 0
     for i in range(len(targets)):
@@ -234,7 +239,7 @@ def _backward(tau: int, work: Workspace) -> None:
 
 
 @inner
-def _pack_gradient(first_adjoint: Array, work: Workspace) -> None:
+def _pack_gradient(first_adjoint: States, work: Workspace) -> None:
     M, gradient = len(work.W), work.gradient
     gradient[:] = 0
     for i in range(M):
@@ -253,7 +258,12 @@ def _pack_gradient(first_adjoint: Array, work: Workspace) -> None:
 
 @inner
 def _radam(
-    weights: Array, first: Array, second: Array, gradient: Array, shrink: float, step: Array
+    weights: ByWeight,
+    first: ByWeight,
+    second: ByWeight,
+    gradient: ByWeight,
+    shrink: float,
+    step: Float[Array, "2"],
 ) -> None:
     size, adaptive = step[0], step[1] > 0
     for i in range(len(weights)):

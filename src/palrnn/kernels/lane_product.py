@@ -3,6 +3,7 @@
 from itertools import product
 from typing import Any
 
+from jaxtyping import Float
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -66,7 +67,12 @@ def _write_product(_context: Any, out: Any, left: Any, right: Any, accumulate: A
 
 
 @inner
-def _multiply(out: Array, left: Array, right: Array, accumulate: bool) -> None:
+def _multiply(
+    out: Float[Array, "row column lane"],
+    left: Float[Array, "row term lane"],
+    right: Float[Array, "term column lane"],
+    accumulate: bool,
+) -> None:
     keep_rolled()
     _write_product(out, left, right, accumulate)
 

@@ -4,35 +4,38 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
 from palrnn.kernels import gaussian
-from palrnn.kernels.gaussian import Weights
+from palrnn.kernels.gaussian import Belief, Updates, Weights
 from palrnn.kernels.jit import hot_loop, inner
 from palrnn.kernels.probit import CERTAIN, LOG_SQRT_2PI, hazard
 from palrnn.kernels.simd import aligned_zeros, padded
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByChannel, ByTime, GatePath, Values
+
+ByParticle = Float[Array, " particle"]
 
 
 class Swarm(NamedTuple):
-    beliefs: Array
-    columns: Array
-    scaled: Array
-    conditioned: Array
-    log_weights: Array
-    weights: Array
-    parents: Array
-    gates: Array
+    beliefs: Float[Array, "2 particle latent+1 padded"]
+    columns: Float[Array, "particle update padded"]
+    scaled: Float[Array, "particle update padded"]
+    conditioned: Belief
+    log_weights: ByParticle
+    weights: ByParticle
+    parents: Int[Array, "transition particle"]
+    gates: Bool[Array, "transition particle gate"]
 
 
 class Record(NamedTuple):
     """What a filter reports for each step."""
 
-    increments: Array
-    ess: Array
-    mean: Array
-    variance: Array
-    gate_probability: Array
-    path: Array
+    increments: Float[Array, "*job time"]
+    ess: Float[Array, "*job time"]
+    mean: Float[Array, "*job time channel"]
+    variance: Float[Array, "*job time channel"]
+    gate_probability: Float[Array, "*job transition gate"]
+    path: Bool[Array, "*job transition gate"]
 
 
 def empty_swarm(latent: int, gated: int, channels: int, length: int, particles: int) -> Swarm:
@@ -52,9 +55,9 @@ def empty_swarm(latent: int, gated: int, channels: int, length: int, particles: 
 @hot_loop
 def run_filter(
     model: Weights,
-    window: Array,
-    normals: Array,
-    uniforms: Array,
+    window: Values,
+    normals: Float[Array, "transition particle gate"],
+    uniforms: ByTime,
     utility: bool,
     swarm: Swarm,
     record: Record,
@@ -100,7 +103,7 @@ def run_filter(
 
 
 @hot_loop
-def resample(weights: Array, uniform: float, parents: Array) -> None:
+def resample(weights: ByParticle, uniform: float, parents: Int[Array, " draw"]) -> None:
     """Systematic resampling. The indices stay in range even if the weights sum to less than 1."""
     source, cumulative = 0, weights[0]
     for p in range(len(parents)):
@@ -112,7 +115,7 @@ def resample(weights: Array, uniform: float, parents: Array) -> None:
 
 @inner
 def _observe(
-    model: Weights, x: Array, belief: Array, columns: Array, scaled: Array
+    model: Weights, x: ByChannel, belief: Belief, columns: Updates, scaled: Updates
 ) -> tuple[float, int]:
     mean, log_density, count = belief[len(model.Q)], 0.0, 0
     for n in range(len(x)):
@@ -128,13 +131,13 @@ def _observe(
 @inner
 def _draw_gates(
     model: Weights,
-    belief: Array,
-    columns: Array,
-    scaled: Array,
+    belief: Belief,
+    columns: Updates,
+    scaled: Updates,
     count: int,
-    normals: Array,
+    normals: Float[Array, " gate"],
     utility: bool,
-    gates: Array,
+    gates: Bool[Array, " gate"],
 ) -> None:
     M, gate_variance = len(model.Q), model.gate_variance[0]
     mean = belief[M]
@@ -159,7 +162,7 @@ def _draw_gates(
 
 
 @inner
-def _normalize(log_weights: Array, weights: Array) -> tuple[float, float]:
+def _normalize(log_weights: ByParticle, weights: ByParticle) -> tuple[float, float]:
     """Normalise both in place; return the log of the old total, and the effective sample size."""
     largest, total, squares = -math.inf, 0.0, 0.0
     for p in range(len(weights)):
@@ -176,7 +179,13 @@ def _normalize(log_weights: Array, weights: Array) -> tuple[float, float]:
 
 
 @inner
-def _record_moments(beliefs: Array, swarm: Swarm, count: int, mean: Array, variance: Array) -> None:
+def _record_moments(
+    beliefs: Float[Array, "particle latent+1 padded"],
+    swarm: Swarm,
+    count: int,
+    mean: ByChannel,
+    variance: ByChannel,
+) -> None:
     M = beliefs.shape[1] - 1
     for n in range(len(mean)):
         for p in range(len(beliefs)):
@@ -189,7 +198,7 @@ def _record_moments(beliefs: Array, swarm: Swarm, count: int, mean: Array, varia
 
 
 @inner
-def _trace_path(swarm: Swarm, uniform: float, path: Array) -> None:
+def _trace_path(swarm: Swarm, uniform: float, path: GatePath) -> None:
     p, cumulative = 0, swarm.weights[0]
     while cumulative <= uniform and p < len(swarm.weights) - 1:
         p += 1

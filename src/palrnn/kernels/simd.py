@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
 from palrnn.kernels.jit import CPU_FEATURES
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import AnyArray
 
 VECTOR_BYTES = 64 if "+avx512f" in CPU_FEATURES else 32
 # Heights, and width in vectors, of tiles that fit the registers, by vector and element size.
@@ -34,7 +34,7 @@ def padded(size: int, dtype: DTypeLike = np.float64) -> int:
     return -(-size // lanes) * lanes
 
 
-def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:
+def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> AnyArray:
     """Zeros that start on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)

@@ -8,6 +8,7 @@ columns than along others, and in the factors' eigenbases Adam gives each mixtur
 import math
 
 import numpy as np
+from jaxtyping import Float, Int
 
 from palrnn.kernels.jit import kernel
 from palrnn.support.arrays import Array
@@ -17,22 +18,25 @@ MOMENTUM, MEMORY, EPSILON = 0.9, 0.99, 1e-8
 LARGEST_NORM_OVER_USUAL = 3.0
 # A dead unit's entries would decay into denormals, which are very slow.
 _NEGLIGIBLE = 1e-30
+Matrices = Float[Array, "model row column"]
+Stacked = Float[Array, "model weight"]
+Matrix = Float[Array, "row column"]
 
 
 @kernel
 def soap_step(
-    weights: Array,
-    usual_norm: Array,
-    mean: Array,
-    square: Array,
-    row_factor: Array,
-    column_factor: Array,
-    row_basis: Array,
-    column_basis: Array,
-    gradient: Array,
-    places: Array,
+    weights: Stacked,
+    usual_norm: Float[Array, " model"],
+    mean: Matrices,
+    square: Matrices,
+    row_factor: Float[Array, "model row row"],
+    column_factor: Float[Array, "model column column"],
+    row_basis: Float[Array, "model row row"],
+    column_basis: Float[Array, "model column column"],
+    gradient: Stacked,
+    places: Int[Array, "row column"],
     size: float,
-    losses: Array,
+    losses: Float[Array, " model"],
 ) -> None:
     """Update each model in place, or set its loss to NaN if that or its gradient is not finite.
 
@@ -52,21 +56,21 @@ def soap_step(
         allowed = min(norm, LARGEST_NORM_OVER_USUAL * usual)
         usual_norm[k] = MOMENTUM * usual + (1 - MOMENTUM) * allowed
         shrink = allowed / norm if allowed < norm else 1.0
-        for i in range(G.shape[0]):
-            for j in range(G.shape[1]):
+        for i in range(len(G)):
+            for j in range(places.shape[1]):
                 G[i, j] = shrink * gradient[k, places[i, j]]
         _accumulate(row_factor[k], G @ G.T)
         _accumulate(column_factor[k], G.T @ G)
         turned = row_basis[k].T @ G @ column_basis[k]
         _adam(mean[k], square[k], turned)
         move = row_basis[k] @ turned @ column_basis[k].T
-        for i in range(G.shape[0]):
-            for j in range(G.shape[1]):
+        for i in range(len(G)):
+            for j in range(places.shape[1]):
                 weights[k, places[i, j]] -= size * move[i, j]
 
 
 @kernel
-def _accumulate(total: Array, term: Array) -> None:
+def _accumulate(total: Matrix, term: Matrix) -> None:
     for i in range(total.shape[0]):
         for j in range(total.shape[1]):
             value = np.float32(MEMORY) * total[i, j] + term[i, j]
@@ -74,7 +78,7 @@ def _accumulate(total: Array, term: Array) -> None:
 
 
 @kernel
-def _adam(mean: Array, square: Array, gradient: Array) -> None:
+def _adam(mean: Matrix, square: Matrix, gradient: Matrix) -> None:
     """Take in the gradient, and overwrite it with Adam's direction."""
     zero, negligible = np.float32(0), np.float32(_NEGLIGIBLE)
     for i in range(mean.shape[0]):

@@ -7,16 +7,18 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
 from palrnn.kernels import gaussian
-from palrnn.kernels.gaussian import Weights
+from palrnn.kernels.gaussian import Belief, Row, Updates, Weights
 from palrnn.kernels.jit import hot_loop, inner
 from palrnn.kernels.probit import CERTAIN, LOG_SQRT_2PI, gated_moments, hazard, log_cdf
 from palrnn.kernels.simd import aligned_zeros, padded
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, ByChannel, GatePath, Values
 
 # Columns of `Tape.moments`, in the order of `gated_moments`.
 MEAN, SLOPE, REST, SLOPE_M, SLOPE_V, REST_M, REST_V = range(7)
+Moments = Float[Array, "7"]
 
 
 class Tape(NamedTuple):
@@ -26,15 +28,15 @@ class Tape(NamedTuple):
     first `observed` of a step's `updates` are observations, and the others gates.
     """
 
-    beliefs: Array
-    columns: Array
-    units: Array
-    factors: Array
-    observed: Array
-    updates: Array
-    moments: Array
-    scaled: Array
-    predictive: Array
+    beliefs: Float[Array, "slot latent+1 padded"]
+    columns: Float[Array, "slot update padded"]
+    units: Int[Array, "slot update"]
+    factors: Float[Array, "slot update 4"]
+    observed: Int[Array, " slot"]
+    updates: Int[Array, " slot"]
+    moments: Float[Array, "slot gate 7"]
+    scaled: Updates
+    predictive: Float[Array, "time channel 2"]
 
 
 def empty_tape(latent: int, gated: int, channels: int, length: int, slots: int) -> Tape:
@@ -53,7 +55,7 @@ def empty_tape(latent: int, gated: int, channels: int, length: int, slots: int) 
 
 
 @hot_loop
-def run_sweep(model: Weights, window: Array, path: Array, averaged: bool, tape: Tape) -> float:
+def run_sweep(model: Weights, window: Values, path: GatePath, averaged: bool, tape: Tape) -> float:
     """`tape.predictive` gets each value's mean and variance, given all values before it."""
     M, slots, total = len(model.Q), len(tape.beliefs), 0.0
     gaussian.reset_slopes(model)
@@ -91,7 +93,9 @@ def _apply(tape: Tape, slot: int, k: int, factors: tuple[float, float, float, fl
 
 
 @inner
-def _observe(model: Weights, x: Array, tape: Tape, slot: int, predictive: Array) -> float:
+def _observe(
+    model: Weights, x: ByChannel, tape: Tape, slot: int, predictive: Float[Array, "channel 2"]
+) -> float:
     belief, columns, total = tape.beliefs[slot], tape.columns[slot], 0.0
     tape.updates[slot] = 0
     for n in range(len(x)):
@@ -107,7 +111,7 @@ def _observe(model: Weights, x: Array, tape: Tape, slot: int, predictive: Array)
 
 
 @inner
-def _follow_gates(model: Weights, gates: Array, tape: Tape, slot: int) -> float:
+def _follow_gates(model: Weights, gates: Bool[Array, " gate"], tape: Tape, slot: int) -> float:
     belief, columns, total = tape.beliefs[slot], tape.columns[slot], 0.0
     gate_variance = model.gate_variance[0]
     for j in range(len(gates)):
@@ -131,14 +135,14 @@ def _follow_gates(model: Weights, gates: Array, tape: Tape, slot: int) -> float:
 
 
 @inner
-def _fix_gate(m: float, is_open: bool, moments: Array) -> None:
+def _fix_gate(m: float, is_open: bool, moments: Moments) -> None:
     gaussian.clear(moments)
     if is_open:
         moments[MEAN], moments[SLOPE] = m, 1.0
 
 
 @inner
-def _average_gate(m: float, v: float, gate_variance: float, moments: Array) -> None:
+def _average_gate(m: float, v: float, gate_variance: float, moments: Moments) -> None:
     if m * m > CERTAIN**2 * (v + gate_variance):
         _fix_gate(m, m > 0, moments)
     else:
@@ -148,7 +152,7 @@ def _average_gate(m: float, v: float, gate_variance: float, moments: Array) -> N
 
 @inner
 def _add_nonlinear_rest(
-    model: Weights, mean: Array, moments: Array, scaled: Array, following: Array
+    model: Weights, mean: Row, moments: Float[Array, "gate 7"], scaled: Updates, following: Belief
 ) -> None:
     M, gated_columns = len(model.Q), model.W_transposed[model.first_gated :]
     for j in range(len(moments)):

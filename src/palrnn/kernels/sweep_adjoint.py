@@ -2,28 +2,32 @@
 
 from typing import NamedTuple
 
+from jaxtyping import Float
+
 from palrnn.kernels import gaussian
-from palrnn.kernels.gaussian import Weights
+from palrnn.kernels.gaussian import Belief, Row, Weights
 from palrnn.kernels.jit import hot_loop, inner
 from palrnn.kernels.simd import aligned_zeros, padded
-from palrnn.kernels.sweep import MEAN, REST, REST_M, REST_V, SLOPE, SLOPE_M, SLOPE_V, Tape
-from palrnn.support.arrays import Array
+from palrnn.kernels.sweep import MEAN, REST, REST_M, REST_V, SLOPE, SLOPE_M, SLOPE_V, Moments, Tape
+from palrnn.support.arrays import Array, ByChannel, ByLatent
+
+Square = Float[Array, "latent padded"]
 
 
 class Adjoint(NamedTuple):
     """The gradient, the adjoint of the current belief (laid out like one), and working room."""
 
-    A: Array
-    W_transposed: Array
-    h: Array
-    Q: Array
-    R: Array
-    belief: Array
-    W: Array
-    F: Array
-    half_d_F_transposed: Array
-    through_gated: Array
-    vectors: Array
+    A: ByLatent
+    W_transposed: Square
+    h: ByLatent
+    Q: ByLatent
+    R: ByChannel
+    belief: Belief
+    W: Square
+    F: Square
+    half_d_F_transposed: Square
+    through_gated: Float[Array, "gate padded"]
+    vectors: Float[Array, "2 padded"]
 
 
 def empty_adjoint(latent: int, gated: int, channels: int) -> Adjoint:
@@ -67,7 +71,7 @@ def run_adjoint(model: Weights, tape: Tape, averaged: bool, bar: Adjoint) -> Non
 
 
 @inner
-def _dot(left: Array, right: Array) -> float:
+def _dot(left: Row, right: Row) -> float:
     total = 0.0
     for i in range(len(left)):
         total += left[i] * right[i]
@@ -75,7 +79,9 @@ def _dot(left: Array, right: Array) -> float:
 
 
 @inner
-def _undo_update(bar: Adjoint, k: int, column: Array, factors: Array) -> float:
+def _undo_update(
+    bar: Adjoint, k: int, column: Float[Array, "1 padded"], factors: Float[Array, "4"]
+) -> float:
     """Take the adjoint back through one scalar update; return that of the unit's variance."""
     M, G = len(bar.Q), bar.belief
     alpha, beta, beta_m, beta_v = factors[0], factors[1], factors[2], factors[3]
@@ -98,7 +104,7 @@ def _undo_update(bar: Adjoint, k: int, column: Array, factors: Array) -> float:
 
 @inner
 def _undo_prediction(
-    model: Weights, belief: Array, moments: Array, averaged: bool, bar: Adjoint
+    model: Weights, belief: Belief, moments: Float[Array, "gate 7"], averaged: bool, bar: Adjoint
 ) -> None:
     M, first, G = len(model.Q), model.first_gated, bar.belief
     d_later, d_activation = bar.vectors[1], bar.vectors[0]
@@ -133,7 +139,7 @@ def _undo_prediction(
 
 
 @inner
-def _undo_average(model: Weights, k: int, moments: Array, pulled: Array, bar: Adjoint) -> None:
+def _undo_average(model: Weights, k: int, moments: Moments, pulled: Row, bar: Adjoint) -> None:
     """Add how unit k's slope and leftover variance depend on its mean and variance."""
     d_slope = 2 * _dot(bar.half_d_F_transposed[k], model.W_transposed[k])
     d_rest, d_W, rest = _dot(pulled, model.W_transposed[k]), bar.W_transposed[k], moments[REST]
