@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from palrnn.arms import METHODS
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.pipeline import making
-from palrnn.pipeline.affordable import affordable
+from palrnn.pipeline.affordable import affordable, affordable_runs
 from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.finetuning import CalibrationSettings, GuardedSettings
@@ -33,6 +33,13 @@ def test_the_work_is_bounded_and_smaller_on_little_data(name, latent, rows):
     usual = work(name, 32, 80_000)
     assert work(name, latent, 300) <= 1.1 * usual
     assert work(name, latent, rows) <= 4.4 * usual
+
+
+@pytest.mark.parametrize(
+    ("latent", "rows", "steps"), [(30, 45, 50_000), (100, 45, 2000), (100, 9000, 50_000)]
+)
+def test_the_free_runs_of_a_large_model_follow_the_held_out_rows(latent, rows, steps):
+    assert affordable_runs(random_model(0, latent=latent), [np.zeros((rows, 2))]).steps == steps
 
 
 def test_the_usual_model_and_given_values_are_left_alone():

@@ -7,6 +7,7 @@ import numpy as np
 
 from palrnn.models.model import Model
 from palrnn.settings.base import Settings
+from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Trials
 
 logger = logging.getLogger(__name__)
@@ -45,6 +46,15 @@ def affordable(settings: _Settings, steps: str, model: Model, train: Trials) -> 
         listed = ", ".join(f"{name} {value}" for name, value in changes.items())
         logger.info("To bound the time for %d latent units: %s", model.n_latent, listed)
     return settings.model_copy(update=changes)
+
+
+def affordable_runs(model: Model, held_out: Trials) -> DynamicsSettings:
+    """Free runs of a large model are no longer than the data that they are compared with need."""
+    usual = DynamicsSettings()
+    if model.factors or model.n_latent <= _USUAL_LATENT:
+        return usual
+    steps = int(np.clip(10 * sum(map(len, held_out)), 2000, usual.steps))
+    return DynamicsSettings(steps=steps)
 
 
 def warn_of_little_data(model: Model, train: Trials) -> None:

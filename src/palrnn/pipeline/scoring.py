@@ -8,8 +8,8 @@ import numpy as np
 from palrnn.dynamics.scores import Dynamics, score_against_data
 from palrnn.inference.evidence import estimate_evidence, log_scales
 from palrnn.models.model import Model
+from palrnn.pipeline.affordable import affordable_runs
 from palrnn.recordings.windows import Windows
-from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.support.arrays import Trials, WindowStack
 from palrnn.support.errors import InputError
@@ -70,7 +70,7 @@ def held_out_evidence(model: Model, trials: Trials, seed: int, device: str) -> D
 def held_out_dynamics(model: Model, trials: Trials, dt: float | None, seed: int) -> Dynamics | None:
     """The scores of `evaluate`, or None where the held-out part is too short to have any."""
     try:
-        return score_against_data(model, trials, DynamicsSettings(), dt=dt, seed=seed)
+        return score_against_data(model, trials, affordable_runs(model, trials), dt=dt, seed=seed)
     except InputError as error:
         logger.warning("No scores of the dynamics on the validation part: %s", error)
         return None
