@@ -212,7 +212,7 @@ def _by_hand(
     model = trained[place].model
     assert model
     evidence = best.validation_evidence if noise else math.nan
-    verdict = Judge(data.train, data.validation).judge(model, evidence, best.seed)
+    verdict = Judge.of(data).judge(model, evidence, best.seed)
     if best.dynamics is None:  # The held-out part alone was too short to score.
         best = scored(best, verdict)
     candidates[place] = best = replace(best, quality=verdict.quality)

@@ -13,7 +13,7 @@ from palrnn.inference.windowing import windows_of
 from palrnn.models.factors import Factors
 from palrnn.models.model import Model, as_model
 from palrnn.pipeline.components import Components
-from palrnn.pipeline.judging import Judge
+from palrnn.pipeline.judging import Judge, count_values
 from palrnn.pipeline.making import NOT_CALIBRATED, Fitted
 from palrnn.pipeline.scoring import held_out_evidence
 from palrnn.pipeline.selection import Candidate
@@ -29,11 +29,18 @@ from palrnn.training.evidence.finish import with_typical_start
 from palrnn.training.evidence.noise import NoiseLimits, fit_noise
 
 MOST_WORK = 60.0
+_WORK_OF_JUDGING = 1.0
+_MUCH_WANDER = 0.2
 _FEW_ROWS = 8_000
 
 
 class Attempt(NamedTuple):
-    """`made` and `verdict` are None if the attempt failed. Factors are far smaller than a twin."""
+    """`made` and `verdict` are None if the attempt failed. Factors are far smaller than a twin.
+
+    `fine` is the yardstick that it was lent. It `is_noisy` if it needs much process noise, which
+    may stand in for a missing state. `spread` is the usual log variance of its filter's
+    predictions, which unlike the evidence does not suffer where the filter first seeks the states.
+    """
 
     candidate: Candidate
     made: Factors | Fitted | None = None
@@ -41,6 +48,8 @@ class Attempt(NamedTuple):
     work: float = 0.0
     settings: EvidenceFitSettings | None = None
     fine: Yardstick | None = None
+    is_noisy: bool = False
+    spread: float = math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +61,23 @@ class Problem:
 
     @cached_property
     def judge(self) -> Judge:
-        return Judge(self.data.train, self.data.validation)
+        return Judge.of(self.data)
 
     @cached_property
     def components(self) -> Components | None:
-        return Components.of(self.data.train, self.judge.scale)
+        return Components.of(self.judge.train, self.judge.scale)
 
     @cached_property
     def reduced(self) -> Judge:
         """The judge of the principal components, if the channels are many."""
         if not self.components:
             return self.judge
-        return Judge(*map(self.components.project, (self.data.train, self.data.validation)))
+        return Judge(*map(self.components.project, (self.judge.train, self.judge.validation)))
+
+    @property
+    def glitches(self) -> int:
+        parts = (self.judge.train, self.judge.validation), (self.data.train, self.data.validation)
+        return count_values(*parts[1]) - count_values(*parts[0])
 
     @property
     def tau(self) -> int:
@@ -79,7 +93,7 @@ class Problem:
         self, settings: EvidenceFitSettings, seed: int, rung: int, proceed: Proceed, cap: float
     ) -> Attempt:
         """`cap` is the clock's limit, which tells a result that it may have cut short."""
-        judge, spent = self.reduced, [0.0]
+        judge, spent = self.reduced, [_WORK_OF_JUDGING]
 
         def metered(work: float) -> bool:
             spent[0] += work
@@ -106,14 +120,17 @@ class Problem:
         stored = entry.result["factors"]
         factors = Factors(**stored | {"U": np.reshape(stored["U"], (-1, len(stored["Q"])))})
         evidence = held_out_evidence(model := as_model(factors), judge.validation, seed, "cpu")
+        loss, spread = self._prediction_errors(factors)
         verdict = judge.judge(model, evidence.log_evidence_per_step, seed)
         candidate = replace(
             scored(candidate, verdict),
             status="trained",
-            loss=self._loss(factors),
+            loss=loss,
             validation_evidence=evidence.log_evidence_per_step + self._evidence_shift,
         )
-        return Attempt(candidate, factors, verdict, work, settings)
+        wander = factors.Q[: factors.n_channels] * judge.scale.correlation_time
+        is_noisy = bool(wander.mean() > _MUCH_WANDER * factors.R.mean())
+        return Attempt(candidate, factors, verdict, work, settings, None, is_noisy, spread)
 
     def by_forcing(self, run: Fitted, fine: Yardstick | None = None) -> Attempt:
         """Judge a teacher-forced run. Its evidence means something only with calibrated noise."""
@@ -166,11 +183,15 @@ class Problem:
         seen = np.isfinite(np.concatenate(held_out)).mean(axis=0)
         return shift - float(seen @ np.log(self.data.scale))
 
-    def _loss(self, factors: Factors) -> float:
-        """The mean squared error of the filter's predictions on the training data."""
+    def _prediction_errors(self, factors: Factors) -> tuple[float, float]:
+        """On the training data: their mean square, and the filter's usual log variance of them."""
         windows = windows_of(self.reduced.train, self.reduced.scale.period, _FEW_ROWS)
-        errors = np.concatenate([part.innovations[1:] for part in filter_windows(factors, windows)])
-        return float(np.nanmean(errors**2))
+        parts = filter_windows(factors, windows)
+        errors = np.concatenate([part.innovations[1:] for part in parts])
+        spreads = [
+            np.log(part.innovation_variances[len(part.means) // 2 :]).mean() for part in parts
+        ]
+        return float(np.nanmean(errors**2)), float(np.nan_to_num(np.median(spreads), nan=np.inf))
 
 
 def scored(candidate: Candidate, verdict: Verdict) -> Candidate:

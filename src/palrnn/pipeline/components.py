@@ -16,6 +16,7 @@ from palrnn.support.arrays import Array, Trials
 _FEW_CHANNELS = 6
 _MOST_COMPONENTS = 12
 _LEAST_SHARE = 1e-3
+_MOST_OF_IT = 0.8
 _MOST_ROWS = 20_000
 
 
@@ -44,7 +45,8 @@ class Components:
         chance = 1.5 * noise * (1 + np.sqrt(N / len(rows))) ** 2
         clear = (variances > chance) & (variances > _LEAST_SHARE * variances.sum())
         count = int(np.argmin(np.r_[clear, False]))
-        if N <= MAX_STATES and not 0 < count <= N // 2:
+        is_sure = not scale.is_map or variances[:count].sum() > _MOST_OF_IT * variances.sum()
+        if N <= MAX_STATES and not (0 < count <= N // 2 and is_sure):
             return None
         kept = int(np.clip(count, 1, _MOST_COMPONENTS))
         loadings = axes[:, :kept] * np.sqrt(variances[:kept])

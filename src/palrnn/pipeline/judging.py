@@ -6,6 +6,7 @@ attractor. That part decides whether the model predicts better than a linear one
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from jaxtyping import Float
@@ -20,6 +21,8 @@ from palrnn.inference.extended import log_evidence
 from palrnn.inference.linear import autoregression
 from palrnn.models.model import Model
 from palrnn.pipeline.verdicts import Findings, Verdict, verdict
+from palrnn.recordings.gaps import without_glitches
+from palrnn.recordings.preparation import Prepared
 from palrnn.recordings.time_scale import TimeScale, first_rows, time_scale
 from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import EvidenceSettings
@@ -40,6 +43,19 @@ class Judge:
 
     train: Trials
     validation: Trials
+
+    @classmethod
+    def of(cls, data: Prepared) -> Self:
+        """Glitches count as missing. In a map's data they cannot be told from the signal."""
+        judge = cls(data.train, data.validation)
+        if judge.scale.is_map:
+            return judge
+        parts = [list(map(without_glitches, part)) for part in (data.train, data.validation)]
+        return (
+            cls(*parts)
+            if count_values(*parts) < count_values(data.train, data.validation)
+            else judge
+        )
 
     @cached_property
     def scale(self) -> TimeScale:
@@ -176,3 +192,7 @@ class Judge:
         values = np.where(np.isnan(joined), np.nan, values[: len(joined)])
         cuts = np.cumsum([len(trial) for trial in self.trials])[:-1]
         return spectral_distance(self._power, self._spectrum(np.split(values, cuts)))
+
+
+def count_values(*parts: Trials) -> int:
+    return sum(int(np.isfinite(trial).sum()) for part in parts for trial in part)

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from threading import Event
@@ -33,10 +33,11 @@ logger = logging.getLogger(__name__)
 Method = Literal["auto", "evidence", "itf"]
 
 _FEWEST_ROWS, _ROWS_PER_CHANNEL = 50, 10
-_WORK, _ATTEMPTS, _ATTEMPTS_ON_THE_CLOCK = 18.0, 5, 200
-_AFTER_A_GOOD_ONE, _TO_SHOW_LINEAR = 1, 3
+_WORK, _ATTEMPTS, _ATTEMPTS_ON_THE_CLOCK = 16.0, 8, 200
+_AFTER_A_GOOD_ONE, _TO_SHOW_LINEAR = 2, 3
 _MOST_CHANNELS_FOR_FORCING = 32
 _STEPS_IN_AN_ATTEMPT = 60
+_NEARLY_AS_GOOD = 0.02
 _MOST_LOST = 0.1
 
 
@@ -165,18 +166,29 @@ def _note(attempts: list[Attempt], attempt: Attempt) -> None:
 
 def _is_enough(attempts: list[Attempt], wanted: Literal["good", "settled"]) -> bool:
     verdicts = [attempt.verdict for attempt in attempts if attempt.verdict]
-    if len(verdicts) >= _TO_SHOW_LINEAR and all(
-        verdict.findings.is_linear and verdict.findings.looks_gaussian for verdict in verdicts
-    ):
+    if len(verdicts) >= _TO_SHOW_LINEAR and all(map(_shows_noise, verdicts)):
         return True
     sound = [number for number, verdict in enumerate(verdicts) if verdict.is_sound]
     if sound and (wanted == "good" or len(verdicts) > sound[0] + _AFTER_A_GOOD_ONE):
         return True
-    return any(verdict.is_settled for verdict in verdicts)
+    return any(one.verdict and one.verdict.is_settled and not one.is_noisy for one in attempts)
+
+
+def _shows_noise(verdict: Verdict) -> bool:
+    """A model that predicts far worse than a linear one shows only that its fit failed."""
+    found = verdict.findings
+    return found.is_linear and (found.looks_gaussian or found.gain_per_value > -_NEARLY_AS_GOOD)
 
 
 def _best(attempts: list[Attempt]) -> Attempt:
-    return min(attempts, key=lambda one: one.verdict.rank if one.verdict else (math.inf,))
+    def place(one: Attempt) -> tuple[float, ...]:
+        return (
+            (*one.verdict.rank[:-1], one.spread, one.verdict.rank[-1])
+            if one.verdict
+            else (math.inf,)
+        )
+
+    return min(attempts, key=place)
 
 
 def _conclude(
@@ -188,12 +200,16 @@ def _conclude(
     best = _best(attempts)
     place, model = [attempt is best for attempt in attempts].index(True), None
     notes = []
+    if glitches := problem.glitches:
+        notes.append(f"{glitches:,} values leap far from their neighbours, and count as missing.")
     if clock.has_passed() and not (best.verdict and best.verdict.is_settled):
         notes.append(f"The budget of {clock.budget:g} s ended the search. A larger one may help.")
     if isinstance(best.made, Factors):
         best, model = problem.finished(best, calibration.max_steps if calibration else 0)
         if problem.components and (lost := problem.components.lost) > _MOST_LOST:
             notes.append(f"The model's few states leave out {lost:.0%} of the channels' variance.")
+            if best.candidate.quality == "good":
+                best = best._replace(candidate=replace(best.candidate, quality="doubtful"))
     elif isinstance(run := best.made, Fitted):
         if calibration:
             (run,) = calibrate(problem.data, [run], calibration, problem.work)

@@ -57,10 +57,14 @@ class Findings:
         return worst_status(self.statuses)
 
     @property
+    def excess(self) -> float:
+        return max(self.attractor, self.recording)
+
+    @property
     def is_linear(self) -> bool:
         """A sine is predicted well by a linear model too, but it is no Gaussian and never rests."""
         needed = max(_CLEAR_GAIN_PER_VALUE, _CLEAR_GAIN / self.held_out_values)
-        is_plain = self.looks_gaussian or (self.status == "fixed point" and self.recording < _GOOD)
+        is_plain = self.looks_gaussian or self.status == "fixed point"
         return is_plain and self.gain_per_value <= needed
 
 
@@ -81,14 +85,14 @@ class Verdict:
     @property
     def is_settled(self) -> bool:
         """Whether the recording could not show that another model is better."""
-        return self.is_sound and self.findings.attractor < _SETTLED
+        return self.is_sound and self.findings.excess < _SETTLED
 
     @property
     def rank(self) -> tuple[int, int, float, float]:
-        """The least is the best."""
+        """The least is the best. Among settled models the held-out evidence decides."""
         found = self.findings
         ratios = found.attractor, found.recording, found.rhythm / (found.rhythm_floor + 0.05)
-        mismatch = float(np.log(np.maximum(ratios, 1)) @ [1, 1, 2])
+        mismatch = 0.0 if self.is_settled else float(np.log(np.maximum(ratios, 1)) @ [1, 1, 2])
         lifeless = ("diverged", "fixed point").count(found.status)
         lifeless += found.status == "diverged"
         gain = float(np.nan_to_num(found.gain_per_value, nan=-np.inf))
@@ -128,13 +132,13 @@ def _faults(found: Findings) -> Iterator[tuple[Quality, str]]:
         text = f"Without noise the model comes to rest in {share}. That is right only if the "
         text += f"system settles, or if noise keeps it moving. {_AGAIN}"
         yield "doubtful" if found.recording < _GOOD else "poor", text
-    elif found.attractor > _GOOD:
-        text = f"Free runs miss places that the data visit: D_stsp is {found.attractor:.1f} times "
+    elif found.excess > _GOOD:
+        text = f"Free runs miss places that the data visit: D_stsp is {found.excess:.1f} times "
         text += "its floor. "
         if found.recording < _SETTLED:
             text += "Runs with noise fit, so the system may need its noise to get there. "
         yield (
-            "poor" if min(found.attractor, 2 * found.recording) > _POOR else "doubtful",
+            "poor" if min(found.excess, 2 * found.recording) > _POOR else "doubtful",
             text + _AGAIN,
         )
     if (over := found.rhythm - found.rhythm_floor) > _GOOD_RHYTHM:

@@ -77,11 +77,11 @@ def repaired(
         if best is not before and is_fine():
             return best.factors
     for _ in range(_MENDS):
-        before = best
+        before, is_lost = best, np.isinf(best.distance)
         for candidate in _fences(before, states):
             fenced = _try(with_starts(candidate, states), ruler, np.inf)
             # Where a run still escapes, it does so elsewhere, which the next fence may stop.
-            if fenced.distance < best.distance / _MARGIN or np.isinf(best.distance):
+            if fenced.distance < best.distance / _MARGIN or (best is before and is_lost):
                 best = fenced
         if best is before:
             break

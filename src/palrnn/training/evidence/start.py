@@ -12,6 +12,7 @@ from palrnn.training.evidence.proxies import States
 
 _MOST_PAIRS = 4_000
 _POOL = 8
+_FEW_STATES, _WIDE = 6, 0.2
 _RIDGE = 1e-4
 
 
@@ -37,7 +38,7 @@ def first_guess(
 
 
 def _pairs(states: list[States], rng: np.random.Generator) -> tuple[States, States]:
-    """States and their steps, without those that an outlier has thrown far."""
+    """A sample of states, and their steps."""
     x = np.concatenate([part[:-1] for part in states])
     change = np.concatenate([np.diff(part, axis=0) for part in states])
     rows = np.flatnonzero(np.isfinite(change).all(axis=1))
@@ -58,6 +59,13 @@ def random_gates(
     # Most laws of motion couple few states in a term.
     U *= rng.random(U.shape) ** rng.choice([0, 3], (count, 1))
     U *= sharpness * 2 ** rng.uniform(-2, 1, (count, 1)) / np.linalg.norm(U, axis=1, keepdims=True)
+    if x.shape[1] > _FEW_STATES:
+        # Random directions would miss products of two states, so half are wide gates on a pair.
+        pairs = np.zeros_like(U[: count // 2])
+        for _ in range(2):
+            places = np.arange(len(pairs)), rng.integers(x.shape[1], size=len(pairs))
+            pairs[places] = rng.choice([-_WIDE, _WIDE], len(pairs))
+        U[: len(pairs)] = pairs
     through = rng.choice(x, count) * np.minimum(np.linalg.norm(U, axis=1, keepdims=True), 1)
     return U, -np.sum(U * through, axis=1)
 
