@@ -82,11 +82,11 @@ class Yardstick:
         ]
         return distance / (min(float(np.mean(own)), self.floor) + _LEAST_FLOOR)
 
-    def looks_gaussian(self) -> bool:
-        """Whether a linear model's Gaussian is as near to the recording as its halves are."""
+    def looks_gaussian(self, rival: float) -> bool:
+        """Whether a linear model's Gaussian is within the floor, and about as near as `rival`."""
         count = max(len(self._recorded), 20_000)
         draws = generator("gaussian").multivariate_normal(*self._law, count, check_valid="ignore")
-        return self.distance(self._locate(draws)) < self.floor + _LEAST_FLOOR
+        return self.distance(self._locate(draws)) < min(self.floor, 2 * rival) + _LEAST_FLOOR
 
     def _locate(self, rows: Float[Array, "time coordinate"]) -> Cells:
         """Outliers must not stretch the grid, so a rim of cells takes all that lies beyond it."""

@@ -27,10 +27,10 @@ from palrnn.training.evidence.ascent import Proceed
 from palrnn.training.evidence.attempt import fit_evidence
 from palrnn.training.evidence.finish import with_typical_start
 from palrnn.training.evidence.noise import NoiseLimits, fit_noise
+from palrnn.training.evidence.yardsticks import is_noisy
 
 MOST_WORK = 60.0
 _WORK_OF_JUDGING = 1.0
-_MUCH_WANDER = 0.2
 _FEW_ROWS = 8_000
 
 
@@ -128,9 +128,8 @@ class Problem:
             loss=loss,
             validation_evidence=evidence.log_evidence_per_step + self._evidence_shift,
         )
-        wander = factors.Q[: factors.n_channels] * judge.scale.correlation_time
-        is_noisy = bool(wander.mean() > _MUCH_WANDER * factors.R.mean())
-        return Attempt(candidate, factors, verdict, work, settings, None, is_noisy, spread)
+        noisy = is_noisy(factors, judge.scale)
+        return Attempt(candidate, factors, verdict, work, settings, None, noisy, spread)
 
     def by_forcing(self, run: Fitted, fine: Yardstick | None = None) -> Attempt:
         """Judge a teacher-forced run. Its evidence means something only with calibrated noise."""

@@ -69,7 +69,8 @@ class Judge:
         return [*first_rows(self.train, most - sum(map(len, held_out))), *held_out]
 
     def yardstick_of(self, model: Model) -> Yardstick | None:
-        return model.factors and denoised_yardstick(model.factors, self.trials, self.scale)
+        factors = model.factors
+        return denoised_yardstick(factors, self.trials, self.scale) if factors else None
 
     def judge(
         self, model: Model, evidence: float, seed: int, fine: Yardstick | None = None
@@ -98,7 +99,7 @@ class Judge:
             rhythm_floor=self._rhythm_floor,
             gain_per_value=float(gain / seen.sum()),
             held_out_values=int(np.isfinite(self._tiles).sum()),
-            looks_gaussian=self._looks_gaussian,
+            looks_gaussian=self._raw.looks_gaussian(d_stsp),
             rows=rows,
             periods=rows / self.scale.period,
         )
@@ -151,10 +152,6 @@ class Judge:
     @cached_property
     def _raw(self) -> Yardstick:
         return Yardstick(self.trials, self.scale, self.scale.noise)
-
-    @cached_property
-    def _looks_gaussian(self) -> bool:
-        return self._raw.looks_gaussian()
 
     @cached_property
     def _tiles(self) -> WindowStack:

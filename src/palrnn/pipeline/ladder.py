@@ -11,12 +11,14 @@ _SPARE_GATES = 10
 _VALUES_PER_WEIGHT = 4
 # Below this noise a filter can follow the samples with a model that is wrong a few steps on.
 _NEARLY_NOISELESS = 2e-3
+# An oscillation of so many steps suggests a flow that was sampled coarsely.
+_COARSE_FLOW = 6
 _TEMPERED = {"least_noise": 0.01, "most_drift": 1e-3}
 
 
 def ladder(channels: int, values: int, scale: TimeScale) -> Iterator[EvidenceFitSettings]:
     """Endless: after the last rung it begins again, and only the seeds differ."""
-    rungs = _for_a_map() if scale.is_map else _for_a_flow(channels)
+    rungs = _for_a_map(channels, scale) if scale.is_map else _for_a_flow(channels)
     if scale.noise.mean() < _NEARLY_NOISELESS and not scale.is_map:
         hidden = rungs[0].get("hidden", 0)
         rungs.insert(1, _TEMPERED | {"hidden": hidden})
@@ -47,8 +49,18 @@ def _for_a_flow(channels: int) -> list[dict[str, Any]]:
     ]
 
 
-def _for_a_map() -> list[dict[str, Any]]:
-    return [{}, {"hidden": 1}, {"more": 12, "sharpness": 3}, {"hidden": 2}, {"hidden": 4}]
+def _for_a_map(channels: int, scale: TimeScale) -> list[dict[str, Any]]:
+    sharper = {"more": 12, "sharpness": 3}
+    if channels >= 3 or not scale.is_periodic or scale.period < _COARSE_FLOW:
+        return [{}, {"hidden": 1}, sharper, {"hidden": 2}, _TEMPERED | {"hidden": 2}, {"hidden": 4}]
+    hidden = 3 - channels
+    return [
+        {"hidden": hidden},
+        _TEMPERED | {"hidden": hidden + 1},
+        {},
+        sharper | {"hidden": hidden + 1},
+        _TEMPERED | {"hidden": hidden + 2},
+    ]
 
 
 def _sized(

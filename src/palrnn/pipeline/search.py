@@ -38,6 +38,7 @@ _AFTER_A_GOOD_ONE, _TO_SHOW_LINEAR = 2, 3
 _MOST_CHANNELS_FOR_FORCING = 32
 _STEPS_IN_AN_ATTEMPT = 60
 _NEARLY_AS_GOOD = 0.02
+_CLEARLY = 0.01
 _MOST_LOST = 0.1
 
 
@@ -181,14 +182,13 @@ def _shows_noise(verdict: Verdict) -> bool:
 
 
 def _best(attempts: list[Attempt]) -> Attempt:
-    def place(one: Attempt) -> tuple[float, ...]:
-        return (
-            (*one.verdict.rank[:-1], one.spread, one.verdict.rank[-1])
-            if one.verdict
-            else (math.inf,)
-        )
+    def place(number: int) -> tuple[float, ...]:
+        if not (verdict := attempts[number].verdict):
+            return (math.inf,)
+        # A later model is a larger one, and has to predict clearly better.
+        return (*verdict.rank[:-1], attempts[number].spread + _CLEARLY * number, verdict.rank[-1])
 
-    return min(attempts, key=place)
+    return attempts[min(range(len(attempts)), key=place)]
 
 
 def _conclude(

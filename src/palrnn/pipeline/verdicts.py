@@ -35,7 +35,7 @@ class Findings:
         rhythm_floor: D_H between the recording's halves.
         gain_per_value: Held-out log evidence, less that of a linear model. NaN if unknown.
         held_out_values: The number of values in that comparison.
-        looks_gaussian: Whether a Gaussian is as near to the recording as its halves are.
+        looks_gaussian: Whether a Gaussian is as near to the recording as its halves, or the runs.
         rows: The number of rows that were compared.
         periods: How many of the recording's periods those hold.
     """

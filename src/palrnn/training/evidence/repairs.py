@@ -11,23 +11,24 @@ import numpy as np
 from jaxtyping import Float
 from scipy.linalg import lapack
 
-from palrnn.dynamics.factored import free_run
+from palrnn.dynamics.factored import fixed_states, free_run
 from palrnn.dynamics.resemblance import Yardstick
-from palrnn.dynamics.status import STILL_RANGE
-from palrnn.models.factors import Factors
+from palrnn.models.factors import MAX_PIECES, Factors
 from palrnn.recordings.time_scale import TimeScale
 from palrnn.support.arrays import Array, Trials
-from palrnn.training.evidence.ascent import Point, Proceed, cholesky, moved_by
-from palrnn.training.evidence.finish import STARTS, States, as_twin, with_starts
+from palrnn.training.evidence.ascent import Point, Proceed, cholesky
+from palrnn.training.evidence.finish import STARTS, States, as_twin, thinned, with_starts
 from palrnn.training.evidence.growth import with_gates
-from palrnn.training.evidence.yardsticks import denoised_yardstick
+from palrnn.training.evidence.yardsticks import denoised_yardstick, is_noisy
 
 STEPS, BURN_IN = 50_000, 1_000
 _FINE = 1.4
 _MARGIN = 1.15
 _MENDS, _DRAWS = 3, 24
 _FENCE_WIDTH = 0.02
-_DEAREST_RELEASE = 50.0
+_MOST_TRAPS, _DEAREST_RELEASE = 4, 50.0
+# How fast orbits leave a released point, in nats for each period.
+_RELEASES = (0.05, 0.15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,46 +47,47 @@ def repaired(
     rng: np.random.Generator,
     proceed: Proceed,
 ) -> Factors:
-    """`factors` are those of `point`, made ready to run."""
+    """`factors` are those of `point`, made ready to run. Only V changes, or a fence is added."""
     assert point.precision is not None
     ruler = denoised_yardstick(factors, trials, scale) or Yardstick(trials, scale, scale.noise)
-    best, N = _try(factors, ruler, np.inf), factors.n_channels
-    work = 0.01 + 2e-4 * factors.n_states * factors.n_gates
+    best, centre = _try(factors, ruler, np.inf), point.factors
+    # Data that noise has spread would favour a model whose own attractor is too thick.
+    noisy = is_noisy(factors, scale)
 
     def is_fine() -> bool:
-        return ruler.excess([ruler.cells(run[BURN_IN:, :N]) for run in best.runs]) < _FINE
+        runs = [ruler.cells(run[BURN_IN:, : factors.n_channels]) for run in best.runs]
+        return ruler.excess(runs) < _FINE
 
-    def better(candidate: Factors) -> _Tried:
-        twin = replace(as_twin(candidate, states, factors.pieces), starts=factors.starts)
-        tried = _try(twin, ruler, best.distance / _MARGIN)
-        return tried if tried.distance < best.distance / _MARGIN else best
+    def tried(candidate: Factors, bar: float) -> _Tried:
+        twin = as_twin(candidate, states, factors.pieces)
+        return _try(replace(twin, starts=factors.starts), ruler, bar)
 
-    if is_fine():
+    if not noisy and is_fine():
         return factors
-    upper = cholesky(point.precision)
-    centre = point.factors
-    for candidate in _releases(centre, best.runs, point.states, upper, scale.period):
-        if (tried := better(candidate)) is not best:
-            best, centre = tried, candidate
+    upper = cholesky(point.precision[-centre.V.size :, -centre.V.size :])
+    for growth in _RELEASES:
+        if freed := _released(point.factors, states, upper, growth / scale.period):
+            # A model without traps is worth a little distance.
+            bar = best.distance * (_MARGIN if centre is point.factors else 1 / _MARGIN)
+            if (found := tried(freed, bar)).distance < bar:
+                best, centre = found, freed
+    if np.isfinite(best.distance) and (noisy or is_fine()):
+        return best.factors
     for number in range(_DRAWS):
-        if not proceed(work):
+        if not proceed(0.01 + 2e-4 * factors.n_states * factors.n_gates):
             break
-        before, step = best, lapack.dtrtrs(upper, rng.standard_normal(len(upper)))[0]
-        best = better(drawn := moved_by(centre, step, point.states))
-        if best is not before and number >= _DRAWS // 3:
-            centre = drawn
-        if best is not before and is_fine():
-            return best.factors
-    for _ in range(_MENDS):
-        before, is_lost = best, np.isinf(best.distance)
-        for candidate in _fences(before, states):
-            fenced = _try(with_starts(candidate, states), ruler, np.inf)
-            # Where a run still escapes, it does so elsewhere, which the next fence may stop.
-            if fenced.distance < best.distance / _MARGIN or (best is before and is_lost):
-                best = fenced
-        if best is before:
-            break
+        step = lapack.dtrtrs(upper, rng.standard_normal(len(upper)))[0]
+        drawn, bar = _shifted(centre, step), best.distance / _MARGIN
+        if (found := tried(drawn, bar)).distance < bar:
+            best, centre = found, drawn if number >= _DRAWS // 3 else centre
+            if noisy or is_fine():
+                return best.factors
+    best = _fenced(best, states, ruler)
     return best.factors if np.isfinite(best.distance) else factors
+
+
+def _shifted(factors: Factors, step: Float[Array, " weight"]) -> Factors:
+    return replace(factors, V=factors.V + step.reshape(factors.V.shape))
 
 
 def _try(factors: Factors, ruler: Yardstick, bar: float) -> _Tried:
@@ -100,30 +102,45 @@ def _try(factors: Factors, ruler: Yardstick, bar: float) -> _Tried:
     return _Tried(factors, float(np.mean(distances)), runs)
 
 
-def _releases(
-    factors: Factors,
-    runs: list[States],
-    x: States,
-    upper: Float[Array, "weight weight"],
-    period: float,
-) -> Iterator[Factors]:
-    """Make a resting point unstable, by the steps in V that cost the least evidence."""
-    resting = [run[-1] for run in runs if np.ptp(run[-BURN_IN:], axis=0).max() < STILL_RANGE]
-    if not resting:
-        return
-    rest = resting[0]
-    values, right = np.linalg.eig(factors.jacobian(rest))
-    lead, d = np.argmax(np.abs(values)), factors.n_states
-    if abs(values[lead]) < 0.5:
-        return
-    by_J = np.real(np.outer(np.linalg.pinv(right)[lead], right[:, lead]) / values[lead])
-    by_V = np.c_[by_J @ factors.U.T * factors.slopes(rest), by_J, np.zeros(d)]
-    slope = np.r_[np.zeros(len(upper) - by_V.size), by_V.ravel()]
-    direction = lapack.dpotrs(upper, slope)[0]
-    for growth in (0.02, 0.1, 0.3):
-        rise = growth / period - np.log(np.abs(values[lead]))
+def _released(
+    factors: Factors, x: States, upper: Float[Array, "weight weight"], growth: float
+) -> Factors | None:
+    """Make stable points unstable, by the steps in V that cost the least evidence.
+
+    None if there are no such points, or if the data insist on them.
+    """
+    start, d, points = (
+        factors,
+        factors.n_states,
+        fixed_states(replace(factors, pieces=MAX_PIECES), thinned(x, 100)),
+    )
+    inside = ((x.min(axis=0) - 1 < points) & (points < x.max(axis=0) + 1)).all(axis=1)
+    moduli = np.abs(np.linalg.eigvals(factors.jacobian(points[inside])))
+    for rest in points[inside][moduli.max(axis=1) < 1][:_MOST_TRAPS]:
+        values, right = np.linalg.eig(factors.jacobian(rest))
+        lead = np.argmax(np.abs(values))
+        if not 0.5 < abs(values[lead]) < 1:
+            continue
+        by_J = np.real(np.outer(np.linalg.pinv(right)[lead], right[:, lead]) / values[lead])
+        slope = np.c_[by_J @ factors.U.T * factors.slopes(rest), by_J, np.zeros(d)].ravel()
+        direction, rise = lapack.dpotrs(upper, slope)[0], growth - np.log(np.abs(values[lead]))
         if rise**2 / (2 * slope @ direction) < _DEAREST_RELEASE:
-            yield moved_by(factors, direction * rise / (slope @ direction), x)
+            factors = _shifted(factors, direction * rise / (slope @ direction))
+    return None if factors is start else factors
+
+
+def _fenced(best: _Tried, states: States, ruler: Yardstick) -> _Tried:
+    for _ in range(_MENDS):
+        before = best
+        for candidate in _fences(before, states):
+            found = _try(with_starts(candidate, states), ruler, np.inf)
+            # Where a run still escapes, it does so elsewhere, which the next fence may stop.
+            is_lost = best is before and np.isinf(best.distance)
+            if is_lost or found.distance < best.distance / _MARGIN:
+                best = found
+        if best is before:
+            break
+    return best
 
 
 def _fences(tried: _Tried, x: States) -> Iterator[Factors]:

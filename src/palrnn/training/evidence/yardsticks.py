@@ -12,6 +12,13 @@ from palrnn.support.arrays import Trials
 _MOST_ROWS = 60_000
 _LOST = 2.0
 _SLACK = 1.25, 5e-4
+_MUCH_WANDER = 0.2
+
+
+def is_noisy(factors: Factors, scale: TimeScale) -> bool:
+    """Whether the process noise of one correlation time matters beside the observation noise."""
+    wander = factors.Q[: factors.n_channels] * scale.correlation_time
+    return bool(wander.mean() > _MUCH_WANDER * factors.R.mean())
 
 
 def denoised_yardstick(factors: Factors, trials: Trials, scale: TimeScale) -> Yardstick | None:
