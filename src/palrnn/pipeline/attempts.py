@@ -37,9 +37,9 @@ _FEW_ROWS = 8_000
 class Attempt(NamedTuple):
     """`made` and `verdict` are None if the attempt failed. Factors are far smaller than a twin.
 
-    `fine` is the yardstick that it was lent. It `is_noisy` if it needs much process noise, which
-    may stand in for a missing state. `spread` is the usual log variance of its filter's
-    predictions, which unlike the evidence does not suffer where the filter first seeks the states.
+    `fine` is the yardstick that it was lent. It `is_noisy` if it needs much process noise where a
+    state may well be missing. `spread` is the usual log variance of its filter's predictions,
+    which unlike the evidence does not suffer where the filter first seeks the states.
     """
 
     candidate: Candidate
@@ -128,7 +128,7 @@ class Problem:
             loss=loss,
             validation_evidence=evidence.log_evidence_per_step + self._evidence_shift,
         )
-        noisy = is_noisy(factors, judge.scale)
+        noisy = is_noisy(factors, judge.scale) and (factors.n_channels < 3 or judge.scale.is_map)
         return Attempt(candidate, factors, verdict, work, settings, None, noisy, spread)
 
     def by_forcing(self, run: Fitted, fine: Yardstick | None = None) -> Attempt:

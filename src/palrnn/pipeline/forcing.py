@@ -14,7 +14,7 @@ from palrnn.settings.itf import ITFSettings
 from palrnn.support.arrays import Trials
 from palrnn.support.seeds import generator
 from palrnn.training.itf import Run
-from palrnn.training.teachers import Gates, Resonators, Teachers
+from palrnn.training.teachers import Delays, Gates, Resonators, Teachers
 
 # The kernel works on whole vectors, so 32 units cost no more than the paper's 30.
 _LATENT = 32
@@ -33,7 +33,7 @@ class Recipe:
 
     tau: int
     settings: ITFSettings
-    teachers: Literal["resonators", "gates"] | None = None
+    teachers: Literal["delays", "resonators", "gates"] | None = None
     period: float = 0.0
 
     @property
@@ -50,6 +50,8 @@ def train_quickly(data: Prepared, seed: int, work: Workspace) -> list[Fitted]:
 def recipes(trials: Trials) -> list[Recipe]:
     """The most promising comes first."""
     scale = time_scale(trials)
+    if scale.is_coarse_flow and trials[0].shape[1] < 3:
+        return _for_a_coarse_flow(trials, scale.period)
     return _for_a_map(trials) if scale.is_map else _for_a_flow(trials, scale)
 
 
@@ -79,6 +81,14 @@ def _for_a_flow(trials: Trials, scale: TimeScale) -> list[Recipe]:
     wider = _settings(trials, channels + Resonators.SIGNALS, steps, first_rate=3e-3)
     ringing = Recipe(tau, wider, "resonators", period)
     return [replace(ringing, tau=1, settings=_with(wider, share=1 / tau)), ringing, firm]
+
+
+def _for_a_coarse_flow(trials: Trials, period: float) -> list[Recipe]:
+    """A window holds many turns, so that it sees how their size changes."""
+    channels, tau = trials[0].shape[1] * (1 + Delays.COPIES), round(period)
+    settings = _settings(trials, channels, min(20 * tau, _LONGEST_WINDOW), first_rate=3e-3)
+    delayed = (Recipe(interval, settings, "delays", period) for interval in (tau, 2 * tau))
+    return [*delayed, _for_a_map(trials)[0]]
 
 
 def _for_a_map(trials: Trials) -> list[Recipe]:
@@ -115,6 +125,8 @@ def _with(settings: ITFSettings, **changes: Any) -> ITFSettings:
 
 
 def _teachers(trials: Trials, recipe: Recipe, seed: int) -> Teachers | None:
+    if recipe.teachers == "delays":
+        return Delays.of(trials, recipe.period)
     if recipe.teachers == "resonators":
         return Resonators.of(trials, recipe.period)
     if recipe.teachers == "gates":

@@ -11,8 +11,6 @@ _SPARE_GATES = 10
 _VALUES_PER_WEIGHT = 4
 # Below this noise a filter can follow the samples with a model that is wrong a few steps on.
 _NEARLY_NOISELESS = 2e-3
-# An oscillation of so many steps suggests a flow that was sampled coarsely.
-_COARSE_FLOW = 6
 _TEMPERED = {"least_noise": 0.01, "most_drift": 1e-3}
 
 
@@ -51,7 +49,7 @@ def _for_a_flow(channels: int) -> list[dict[str, Any]]:
 
 def _for_a_map(channels: int, scale: TimeScale) -> list[dict[str, Any]]:
     sharper = {"more": 12, "sharpness": 3}
-    if channels >= 3 or not scale.is_periodic or scale.period < _COARSE_FLOW:
+    if channels >= 3 or not scale.is_coarse_flow:
         return [{}, {"hidden": 1}, sharper, {"hidden": 2}, _TEMPERED | {"hidden": 2}, {"hidden": 4}]
     hidden = 3 - channels
     return [
@@ -59,7 +57,6 @@ def _for_a_map(channels: int, scale: TimeScale) -> list[dict[str, Any]]:
         _TEMPERED | {"hidden": hidden + 1},
         {},
         sharper | {"hidden": hidden + 1},
-        _TEMPERED | {"hidden": hidden + 2},
     ]
 
 

@@ -103,7 +103,8 @@ def verdict(found: Findings, exponents: Float[Array, " exponent"]) -> Verdict:
     notes = [*_doubts(found), *_faults(found)]
     if found.is_linear and found.status != "diverged":
         notes = [note for note in notes if note not in _faults(found)]
-    quality = max(["good", *(quality for quality, _ in notes)], key=QUALITIES.index)
+    notes.sort(key=lambda note: -QUALITIES.index(note[0]))
+    quality = notes[0][0] if notes else "good"
     return Verdict(quality, tuple(text for _, text in notes), tuple(exponents.tolist()), found)
 
 

@@ -15,6 +15,7 @@ _LEAST_NOISE = 1e-8
 _CLIPPED_MEAN = 0.8313
 _CLEAR_RISE = 0.1
 _SLOW = 40
+_SHORTEST_TURN = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,11 @@ class TimeScale:
     is_periodic: bool
     is_map: bool
     noise: Float[Array, " channel"]
+
+    @property
+    def is_coarse_flow(self) -> bool:
+        """Whether what looks like a map turns regularly over several steps, as a flow would."""
+        return self.is_map and self.is_periodic and self.period >= _SHORTEST_TURN
 
 
 def time_scale(trials: Trials) -> TimeScale:

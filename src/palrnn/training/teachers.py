@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Complex, Float
 
 from palrnn.models.model import Model
+from palrnn.recordings.embedding import Embedding
 from palrnn.support.arrays import Array, Trials
 
 _HARMONICS = (1, 2)
@@ -32,6 +33,19 @@ class Teachers:
         B[:, : model.n_channels] = whole
         kept = {name: getattr(model, name)[:N] for name in ("R", "data_mean", "data_scale")}
         return replace(model, B=B, **kept)
+
+
+class Delays(Teachers):
+    """The data a quarter and half a period earlier, which tell where in its turn a series is."""
+
+    COPIES = 2
+
+    @classmethod
+    def of(cls, trials: Trials, period: float) -> Self:
+        N, lag = trials[0].shape[1], max(1, round(period / 4))
+        joined = Embedding(1 + cls.COPIES, lag).apply(trials)
+        rows = np.nan_to_num(np.concatenate(joined))
+        return cls(joined, np.linalg.lstsq(rows[:, :N], rows[:, N:])[0])
 
 
 class Resonators(Teachers):

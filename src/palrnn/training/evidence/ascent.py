@@ -147,7 +147,8 @@ def _step_weights(point: Point, local: Linearization, windows: Trials, full: boo
         gain = evidence + prior.log_density(moved) - height
         expected = slope @ step - step @ precision @ step / 2
         if gain > 0:
-            damping *= 0.25 if gain > 0.6 * expected else 1.0 if gain > 0.25 * expected else 2.0
+            # The score holds the gains fixed, so even a short step may gain less than expected.
+            damping *= 0.25 if gain > 0.6 * expected else 0.7
             return replace(point, factors=moved, log_evidence=evidence, damping=max(damping, 0.1))
         if 0 < expected < 0.5:
             return point
