@@ -14,7 +14,8 @@ Quality = Literal["good", "doubtful", "poor"]
 QUALITIES: tuple[Quality, ...] = ("good", "doubtful", "poor")
 
 # D_stsp over its floor: no search goes on below the first, and the others divide the qualities.
-_SETTLED, _GOOD, _POOR = 2.0, 3.0, 8.0
+_SETTLED, _GOOD, _POOR = 1.4, 3.0, 8.0
+_NOISY_RUNS_FIT = 2.0
 # D_H less its floor.
 _GOOD_RHYTHM, _POOR_RHYTHM = 0.15, 0.35
 _FEWEST_PERIODS, _FEWEST_ROWS = 10, 300
@@ -85,7 +86,8 @@ class Verdict:
     @property
     def is_settled(self) -> bool:
         """Whether the recording could not show that another model is better."""
-        return self.is_sound and self.findings.excess < _SETTLED
+        found = self.findings
+        return self.is_sound and found.attractor < _SETTLED and found.recording < _NOISY_RUNS_FIT
 
     @property
     def rank(self) -> tuple[int, int, float, float]:
@@ -136,7 +138,7 @@ def _faults(found: Findings) -> Iterator[tuple[Quality, str]]:
     elif found.excess > _GOOD:
         text = f"Free runs miss places that the data visit: D_stsp is {found.excess:.1f} times "
         text += "its floor. "
-        if found.recording < _SETTLED:
+        if found.recording < _NOISY_RUNS_FIT:
             text += "Runs with noise fit, so the system may need its noise to get there. "
         yield (
             "poor" if min(found.excess, 2 * found.recording) > _POOR else "doubtful",

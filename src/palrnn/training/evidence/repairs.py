@@ -22,7 +22,7 @@ from palrnn.training.evidence.growth import with_gates
 from palrnn.training.evidence.yardsticks import denoised_yardstick, is_noisy
 
 STEPS, BURN_IN = 50_000, 1_000
-_FINE = 1.4
+_FINE = 1.2
 _MARGIN = 1.15
 _MENDS, _DRAWS = 3, 24
 _FENCE_WIDTH = 0.02
