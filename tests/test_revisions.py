@@ -25,12 +25,14 @@ from palrnn.models.toy import run_toy
 from palrnn.recordings.preparation import prepare
 from palrnn.recordings.series import Series
 from palrnn.settings.data import PrepareSettings
+from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.study.claims import Check, judge
 from palrnn.study.config import Study
 from palrnn.study.tables import paired, read_tables
 from palrnn.support.revisions import revision
 from palrnn.systems.simulation import advance
 from palrnn.training.calibration import calibrate
+from palrnn.training.evidence.attempt import fit_evidence
 from palrnn.training.guarded import guarded_finetune
 from palrnn.training.itf import Run, train_itf
 from palrnn.training.saem import saem
@@ -82,7 +84,14 @@ def verdict():
     return [row["value"], row["ci_low"]]
 
 
+def evidence_fit():
+    brief = EvidenceFitSettings(gates=2, added_gates=0, iterations=2, repair=False)
+    factors = fit_evidence(DATA, brief, 0)
+    return [*factors.Q, *factors.R]
+
+
 COMPUTATIONS = {
+    "evidence-fit": evidence_fit,
     "simulation": lambda: advance("lorenz63", np.ones(3), 0.03, np.full((20, 3), 0.1))[-1],
     "reading": lambda: prepare(Series(tuple(DATA)), PrepareSettings(delays=2)).validation[0][-1],
     "training": lambda: weights_and_noise(*train_itf(DATA, [Run(4, 0)], SMALL.training)),

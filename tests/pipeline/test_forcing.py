@@ -13,7 +13,7 @@ from palrnn.dynamics.rollouts import core_rollout, draw_starts, run_orbit
 from palrnn.pipeline.forcing import recipes, train_quickly, train_recipe
 from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared
-from palrnn.training.teachers import Gates, Resonators
+from palrnn.training.teachers import Delays, Gates, Resonators
 
 
 def prepared(values):
@@ -93,3 +93,11 @@ def test_taught_gates_follow_the_state_from_any_start(N, seed):
     after = gates.hidden(taught).step(z)
     np.testing.assert_allclose(after[:N], taught.step(z)[:N])
     np.testing.assert_allclose(after[N : N + 4], gates.U @ after[:N] + gates.b)
+
+
+def test_a_coarsely_sampled_oscillation_is_taught_its_delays():
+    values = np.sin(2 * np.pi * np.arange(800) / 8)[:, None] ** 3
+    first = recipes([values])[0]
+    assert (first.teachers, first.tau, first.settings.steps) == ("delays", 8, 160)
+    (taught,) = Delays.of([values], first.period).trials
+    np.testing.assert_array_equal(taught, np.c_[values[4:], values[2:-2], values[:-4]])

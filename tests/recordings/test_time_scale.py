@@ -49,3 +49,9 @@ def test_the_autocorrelation_is_the_mean_over_observed_pairs():
     centred = values[:, 0] - np.nanmean(values)
     direct = [np.nanmean(centred[lag:] * centred[: 50 - lag]) for lag in range(5)]
     assert autocorrelation([values], 5)[:, 0] == pytest.approx(np.array(direct) / direct[0])
+
+
+def test_a_slow_drift_does_not_hide_the_rhythm():
+    drift = lfilter([1], [1, -0.9998], 0.1 * noise(40_000), axis=0)
+    values = drift + np.sin(2 * np.pi * np.arange(40_000) / 90)[:, None]
+    assert time_scale([values]).period == pytest.approx(90, rel=0.03)

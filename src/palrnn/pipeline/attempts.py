@@ -195,5 +195,5 @@ class Problem:
 
 def scored(candidate: Candidate, verdict: Verdict) -> Candidate:
     found = verdict.findings
-    scores = {"d_stsp": found.d_stsp, "d_h": found.rhythm}
-    return replace(candidate, dynamics=found.status, quality=verdict.quality, **scores)
+    candidate = replace(candidate, d_stsp=found.d_stsp, d_h=found.rhythm)
+    return replace(candidate, dynamics=found.status, quality=verdict.quality)

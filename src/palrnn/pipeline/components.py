@@ -69,7 +69,7 @@ class Components:
         return replace(
             factors,
             U=np.c_[np.zeros((P, N)), factors.U],
-            V=step - np.eye(*step.shape, P),
+            V=step - np.eye(N + d, step.shape[1], P),
             Q=np.r_[self.loadings**2 @ factors.Q[:k], factors.Q],
             R=self.rest + self.loadings**2 @ factors.R,
             init_mean=out @ factors.init_mean,

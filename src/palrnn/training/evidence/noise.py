@@ -29,7 +29,7 @@ def step_noise(factors: Factors, windows: Trials, limits: NoiseLimits) -> tuple[
     local = linearize_noise(factors, windows)
     nudged = limits.apply(scale_noise(factors, 0.01 * np.sign(local.score)))
     free = ~np.isclose(np.r_[nudged.Q / factors.Q, nudged.R / factors.R], 1)
-    matrix = local.matrix * np.outer(free, free) + 0.1 * np.eye(len(free))
+    matrix = local.matrix * np.outer(free, free) + 0.1 * np.eye(len(local.score))
     # Scoring solves for a variance itself, so its step is a relative change.
     step = np.log(np.clip(1 + np.linalg.solve(matrix, local.score * free), *_FACTORS))
     for share in (1.0, 0.4, 0.15):

@@ -92,7 +92,8 @@ def _shifted(factors: Factors, step: Float[Array, " weight"]) -> Factors:
 
 def _try(factors: Factors, ruler: Yardstick, bar: float) -> _Tried:
     """The mean distance of some runs, or inf as soon as it seems to lie above `bar`."""
-    runs, distances = [], []
+    runs: list[States] = []
+    distances = []
     for start in np.resize(factors.starts, (STARTS, factors.n_states)):
         start = start + 1e-3 * len(runs)
         runs.append(free_run(factors, start, BURN_IN + STEPS).states)
