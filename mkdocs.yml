@@ -15,6 +15,8 @@ nav:
       - Install and upgrade: install.md
       - Tutorial: tutorial.md
       - Your own data: own-data.md
+      - The evidence fit: evidence-fit.md
+      - Quick teacher forcing: teacher-forcing.md
       - Fine-tuning: fine-tuning.md
       - Scoring the dynamics: dynamics.md
   - The paper's study:
@@ -40,7 +42,6 @@ exclude_docs: |
 watch: [src, config/README.md]
 
 validation:
-  omitted_files: warn
   absolute_links: warn
   unrecognized_links: warn
   anchors: warn

@@ -19,7 +19,7 @@ from snakemake.cli import get_argument_parser
 
 import palrnn
 from palrnn.dynamics.rollouts import run_orbit
-from palrnn.pipeline import scoring
+from palrnn.pipeline import forcing, judging, scoring
 from palrnn.report import page as report_page
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.report import ReportSettings
@@ -29,10 +29,10 @@ from palrnn.systems.simulation import simulate
 CHECKOUT = Path(__file__).parents[2]
 PAGES = {path.name: path.read_text("utf-8") for path in sorted(CHECKOUT.glob("docs/*.md"))}
 PAGES["README.md"] = (CHECKOUT / "README.md").read_text("utf-8")
-SHORT = {"steps": 500, "starts": 2}
+SHORT = {"steps": 500, "burn_in": 100, "starts": 2}
 FILTERS = {"windows": 1, "window": 30, "particles": 4}
+BY_HAND = {"updates": 200, "steps": 20, "latent": 13, "gated": 10, "seeds": 1}
 SMALLER = {
-    "fit": {"updates": 200, "steps": 20, "latent": 13, "gated": 10, "seeds": 1},
     "finetune": {"steps": 2},
     "evaluate": SHORT,
     "evidence": FILTERS,
@@ -67,15 +67,36 @@ def smaller(function, sizes):
     return lambda *arguments, **options: function(*arguments, **options | sizes)
 
 
+def smaller_fit(data, fit=palrnn.fit, **options):
+    options["calibration"] = 1
+    if any(options.get(name) for name in ("tau", "share", *BY_HAND)):
+        return fit(data, **options | BY_HAND)
+    return fit(data, **options | {"budget": 1e-9})  # One attempt, cut short.
+
+
 @pytest.fixture(scope="module")
-def given(tmp_path_factory):
+def short_runs():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(report_page, "ReportSettings", lambda: QUICK_REPORT)
+        patch.setattr(report_page, "_embed", lambda _: "")  # tests/report draws the pictures.
+        patch.setattr(scoring, "affordable_runs", lambda *_: DynamicsSettings(**SHORT))
+        patch.setattr(judging, "_STEPS", 2000)
+        patch.setattr(forcing, "_UPDATES", 100)
+        patch.setattr(palrnn, "fit", smaller_fit)
+        for name, sizes in SMALLER.items():
+            patch.setattr(palrnn, name, smaller(getattr(palrnn, name), sizes))
+        yield
+
+
+@pytest.fixture(scope="module")
+def given(short_runs, tmp_path_factory):
     """The files that pages take for granted."""
     folder = tmp_path_factory.mktemp("given")
     for seed, name in enumerate(["recording.csv", "held-out.csv"]):
         values = simulate("lorenz63", 1500, 0.1, 0.1, seed)
         pd.DataFrame(values, columns=list("xyz")).to_csv(folder / name, index=False)
-    for name in ("model.npz", "forced.npz"):
-        palrnn.fit(folder / "recording.csv", **SMALLER["fit"], out=folder / name)
+    palrnn.fit(folder / "recording.csv", out=folder / "model.npz")
+    palrnn.fit(folder / "recording.csv", tau=16, out=folder / "forced.npz")
     shutil.copytree(CHECKOUT / "results/published/models", folder / "results/published/models")
     return folder
 
@@ -84,10 +105,6 @@ def given(tmp_path_factory):
 def follow(given, tmp_path, monkeypatch):
     """Runs a page, and returns its variables and the last result of each command."""
     monkeypatch.chdir(shutil.copytree(given, tmp_path / "reader"))
-    monkeypatch.setattr(report_page, "ReportSettings", lambda: QUICK_REPORT)
-    monkeypatch.setattr(scoring, "DynamicsSettings", lambda: DynamicsSettings(**SHORT))
-    for name, sizes in SMALLER.items():
-        monkeypatch.setattr(palrnn, name, smaller(getattr(palrnn, name), sizes))
 
     def run(page):
         variables, results = {}, {}
