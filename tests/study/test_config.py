@@ -79,7 +79,9 @@ def test_each_config_has_its_own_folder():
 def test_the_published_study_is_the_paper_grid_with_fewer_seeds():
     paper, published = shipped("paper"), shipped("published")
     assert (len(paper.regimes), len(paper.taus), len(paper.seeds)) == (9, 5, 20)
-    assert published.model_copy(update={"name": paper.name, "seeds": paper.seeds}) == paper
+    as_published = paper.guarded.model_copy(update={"hidden_noise": None})
+    changes = {"name": published.name, "seeds": published.seeds, "guarded": as_published}
+    assert paper.model_copy(update=changes) == published
 
 
 def test_every_simulated_system_can_be_named():

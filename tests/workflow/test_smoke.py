@@ -19,6 +19,9 @@ from palrnn.models.model_file import load_model
 from palrnn.study.dataset import Dataset
 from palrnn.tables import TABLES
 
+# A copy of the package has other paths, which alone would redraw the figures.
+MOVED = ("--rerun-triggers", "mtime", "params", "code")
+
 
 def contents(folder, pattern="[!.]*"):
     return {path.name: path.read_bytes() for path in folder.glob(pattern)}
@@ -78,11 +81,12 @@ def test_a_second_run_has_nothing_to_do(smoke):
 
 def test_figure_code_redraws_that_figure_alone(smoke, tmp_path):
     edited = edited_package(tmp_path, "figures/filtering.py")
-    assert smoke.pending(PYTHONPATH=edited) == {"figure": 1, "all": 1}
+    assert smoke.pending(*MOVED, PYTHONPATH=edited) == {"figure": 1, "all": 1}
 
 
 def test_a_new_revision_or_setting_retrains_and_other_edits_do_not(smoke, tmp_path):
-    assert not smoke.pending(PYTHONPATH=edited_package(tmp_path / "edit", "training/itf.py"))
+    edited = edited_package(tmp_path / "edit", "training/itf.py")
+    assert not smoke.pending(*MOVED, PYTHONPATH=edited)
     raised = 'REVISED["training"] = Revision(99, "why")'
     revised = edited_package(tmp_path / "revision", "support/revisions.py", raised)
     assert smoke.pending(PYTHONPATH=revised)["train"] == 2

@@ -133,7 +133,7 @@ def spectra(found: Findings, channels: Sequence[str]) -> Figure:
             lowest = max(density.min() / 30, 1e-9)
             panels[0].set(yscale="log", ylim=(lowest, 5 * density.max()), ylabel="Power / its mean")
         keys.append(key(label, color, line="-"))
-    unit = "a step" if found.dt is None else "per unit time"
+    unit = "per step" if found.dt is None else "per unit time"
     for axes, channel in zip(panels, channels, strict=False):
         axes.set(xlabel=f"Frequency (cycles {unit})", title=plain(channel))
         log_scale(axes, "x", np.array([min(smoothing, 0.02) / 2, 0.5]) / (found.dt or 1))

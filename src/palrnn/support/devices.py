@@ -1,4 +1,4 @@
-"""Choosing between the CPU and a CUDA card."""
+"""Choosing between the CPU and a CUDA GPU."""
 
 import ctypes
 import logging
@@ -20,10 +20,10 @@ def resolve_device(requested: str) -> str:
         return "cuda"
     if requested == "cuda":
         raise InputError(
-            "device is cuda, but PyTorch sees no CUDA card here. "
-            "Use device auto or cpu, or install a CUDA build of PyTorch on a machine with a card."
+            "device is cuda, but PyTorch sees no CUDA GPU here. "
+            "Use device auto or cpu, or install a CUDA build of PyTorch on a machine with a GPU."
         )
-    logger.info("device auto: no CUDA card found, falling back to the CPU")
+    logger.info("device auto: no CUDA GPU found, falling back to the CPU")
     return "cpu"
 
 
