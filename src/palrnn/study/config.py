@@ -24,7 +24,6 @@ from palrnn.settings.itf import ITFSettings
 from palrnn.settings.validation import validated
 from palrnn.settings.verdicts import TargetSettings, VerdictSettings
 from palrnn.study.sources import Name, RecordingSettings, Regime, SystemSettings, regime_name
-from palrnn.training.optimisers import optimiser_for
 
 _CHECKS = ("toy", "louis_check", "gap_sweep", "filter_comparison")
 PARTS = (*TUNED_ARMS, "ablations", "curvature", "matrices", "forecasts", *_CHECKS)
@@ -120,7 +119,11 @@ class Study(MethodSections):
         _refuse_strangers("finetune_tau", [self.finetune_tau], self.taus)
         _refuse_strangers("showcase_dataset", [self.showcase_dataset], self.datasets)
         _refuse_strangers("ablation_datasets", self.ablation_datasets or [], self.datasets)
-        optimiser_for(self.training)
+        if self.training.optimiser != ITFSettings().optimiser:
+            # Imported late, since Numba would slow every start of Snakemake.
+            from palrnn.training.optimisers import optimiser_for
+
+            optimiser_for(self.training)
         for ablation in self.ablations:
             self.ablated(ablation)
         return self
