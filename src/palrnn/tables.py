@@ -100,7 +100,7 @@ TABLES = {
             "d_h": "Hellinger distance between power spectra.",
             "d_h_se": "Its standard error.",
             "d_h_floor": "The same for truth against independent truth.",
-            "lambda_1": "Largest Lyapunov exponent, per unit time.",
+            "lambda_1": "Largest Lyapunov exponent, per unit time, or per step without a `dt`.",
             "lambda_1_se": "Its standard error.",
             "lambda_2": "Second exponent.",
             "lambda_3": "Third exponent.",

@@ -66,6 +66,7 @@ def test_systems_are_named_and_a_users_name_stays_text(mixed, tmp_path):
 
 
 def test_a_new_arm_reaches_the_legend_and_pyplot_keeps_nothing(single, monkeypatch):
+    pyplot.close("all")  # The manual's examples leave theirs open.
     monkeypatch.setitem(ARMS, "new", ARMS["guarded"]._replace(label="New", color="#123456"))
     figure = draw("convergence", {"traces": single["traces"].replace({"arm": {"guarded": "new"}})})
     assert "New" in texts(figure.legends[0])

@@ -113,7 +113,8 @@ def fit(
         except Diverged as error:
             return {"loss": None, "status": "diverged", "error": str(error)}
     summary = {key: value for key, value in vars(result).items() if key != "model"}
-    summary["warnings"] = summary.pop("warnings")  # Last, where a reader's eye lands.
+    for key in ("quality", "warnings"):  # Last, where a reader's eye lands.
+        summary[key] = summary.pop(key)
     return {**_described(result.model, out), **summary}
 
 

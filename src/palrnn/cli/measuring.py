@@ -3,6 +3,7 @@
 The first three have the parameters of their public functions, and pass them all on.
 """
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from palrnn.settings.curvature import CurvatureSettings
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
 
+logger = logging.getLogger(__name__)
 _BY_SIZE = "by the problem's size"
 
 
@@ -74,7 +76,12 @@ def evaluate(
     Scores compare stochastic rollouts with DATA, and floors compare one half of DATA with the
     other. Exponents and status are those of the noise-free model.
     """
-    return vars(palrnn.evaluate(**locals()))
+    scores = palrnn.evaluate(**locals())
+    logger.info(
+        "The standard errors cover only the choice of starts. The error of the fit itself is "
+        "larger, above all in the negative exponents: compare fits with several seeds."
+    )
+    return vars(scores)
 
 
 @command("report", writes="page")

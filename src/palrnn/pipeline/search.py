@@ -90,7 +90,8 @@ def search(
         method == "auto" and len(data.mean) <= _MOST_CHANNELS_FOR_FORCING
     )
     attempts: list[Attempt] = []
-    with threadpool_limits(1), progress("Searching, in % of the budget", 100) as advance:
+    bar = progress("Searching, in % of the longest search", 100, may_end_early=True)
+    with threadpool_limits(1), bar as advance:
         clock = _Clock(budget or math.inf, advance)
         if method != "itf":
             _check_size(problem)
