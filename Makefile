@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+export BENCHMARK_VENV ?= .venv-benchmark
 CORES ?= all
 CONFIG ?=
 ARGS ?=
@@ -9,7 +10,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 
-.PHONY: help install run test lint docs test-slurm test-wheel gpu-check
+.PHONY: help install run test lint docs test-slurm test-wheel gpu-check benchmark
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13
@@ -41,6 +42,15 @@ test-wheel: $(VENV)/.test ## install a wheel outside the checkout and run the st
 
 gpu-check: $(VENV)/.run ## all GPU checks and benchmarks, without Snakemake
 	$(BIN)/python benchmarks/gpu.py $(ARGS)
+
+benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## palrnn and its peers on 100 attractors (over an hour)
+	$(BIN)/snakemake benchmark --cores $(CORES) $(ARGS)
+	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md
+
+$(BENCHMARK_VENV)/.peers: envs/requirements-attractors.txt
+	$(PYTHON) -m venv $(BENCHMARK_VENV)
+	$(BENCHMARK_VENV)/bin/python -m pip install --quiet -r $<
+	@touch $@
 
 $(VENV)/.run: envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "palrnn needs Python 3.11 or newer: try make PYTHON=python3.12")'

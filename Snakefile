@@ -1,5 +1,5 @@
 # snakemake --cores all [--configfile config/smoke.yaml]
-# The other targets: trained, figures, publish, published_figures.
+# The other targets: trained, figures, publish, published_figures, and in a checkout benchmark.
 # config/README.md lists the settings.
 
 from snakemake.utils import min_version
@@ -24,6 +24,11 @@ include: "workflow/rules/experiments.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/publish.smk"
+
+
+if Path("benchmarks/attractors/Snakefile").exists():
+
+    include: Path("benchmarks/attractors/Snakefile").resolve()
 
 
 report: "workflow/report/study.rst"

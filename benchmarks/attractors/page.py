@@ -181,23 +181,22 @@ def _misses(cases: pd.DataFrame) -> str:
 
 
 def _lorenz(cases: pd.DataFrame) -> str:
-    rows = cases.query("suite in ('regimes', 'lorenz96', 'long')")
+    rows = cases.query("suite in ('regimes', 'lorenz96', 'long', 'recipe')")
     lines = [
         (
+            METHODS[row.method],
             row.system,
             f"{row.rows:,}",
             f"{row.process_noise:g}, {row.noise:g}",
             *_scores(row),
             f"{row.floor:.2f}",
-            row.quality,
+            row.quality if isinstance(row.quality, str) else "–",
             f"{row.cpu_seconds:.0f}",
         )
-        for row in rows.query("method == 'default'")
-        .sort_values(["suite", "process_noise", "noise", "rows"])
-        .itertuples()
+        for row in rows.sort_values(["system", "rows", "process_noise", "noise"]).itertuples()
     ]
     header = "System", "Rows", "Process and observation noise", "Exponent per 100 rows (true)"
-    return _table((*header, "D_stsp", "Floor", "`quality`", "CPU s"), lines)
+    return _table(("Method", *header, "D_stsp", "Floor", "`quality`", "CPU s"), lines)
 
 
 def _scores(row: Any) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Fitting the outside peers, in the benchmark's own environment."""
 
 import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from benchmarks.attractors.scoring import ROWS, RUNS, FreeRuns
 from palrnn.support.arrays import Values
 from palrnn.support.seeds import generator
 
-PEERS = {
+PEERS: dict[str, Callable[[tuning.Recording], Iterator[tuning.Candidate]]] = {
     "sindy": partial(sindy.candidates, weak=False),
     "weak-sindy": partial(sindy.candidates, weak=True),
     "reservoir": reservoir.candidates,

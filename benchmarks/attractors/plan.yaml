@@ -4,6 +4,8 @@
 suites:
   flows: {systems: flows, parts: 8, rows: [50000], noise: [0.1]}
   maps: {systems: maps, parts: 1, rows: [5000], noise: [0.05]}
+  # The same cases as flows, in smaller parts for the slow methods.
+  few_flows: {systems: flows, parts: 24, rows: [50000], noise: [0.1]}
   scalar: {systems: flows, parts: 8, rows: [50000], noise: [0.1], scalar: true}
   short: {systems: flows, parts: 8, rows: [2000], noise: [0.1]}
   noise: {systems: flows, parts: 8, rows: [50000], noise: [0.0, 0.3, 0.5]}
@@ -11,6 +13,7 @@ suites:
     {systems: Lorenz63, parts: 1, rows: [100000], noise: [0.1, 0.3, 0.5], process_noise: [0.1, 0.3, 0.5]}
   lorenz96: {systems: Lorenz96Ten, parts: 1, rows: [20000], noise: [0.1]}
   long: {systems: Lorenz63, parts: 1, rows: [50000, 500000], noise: [0.1]}
+  recipe: {systems: Lorenz63, parts: 1, rows: [50000], noise: [0.1]}
 
 # palrnn's commands. The other methods are cloud, sindy, weak-sindy and reservoir.
 commands:

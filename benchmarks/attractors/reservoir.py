@@ -10,8 +10,8 @@ from jaxtyping import Float
 from reservoirpy import mat_gen
 from reservoirpy.nodes import Reservoir, Ridge
 
-from benchmarks.attractors.tuning import Candidate, Recording, Runs
-from palrnn.support.arrays import Array, Values
+from benchmarks.attractors.tuning import Candidate, Origins, Recording, Runs, Starts
+from palrnn.support.arrays import Array, ByChannel, Values
 
 UNITS = 300
 # Leak rates, and pairs of spectral radius and input scale.
@@ -21,13 +21,15 @@ RIDGES = (1e-8, 1e-6, 1e-4, 1e-2)
 _LINKS = 6
 _WARM_UP = 100
 
+ByUnit = Float[Array, " unit"]
+
 
 def candidates(recording: Recording) -> Iterator[Candidate]:
     mean, scale = recording.values.mean(axis=0), recording.values.std(axis=0)
     inputs, split = (recording.values - mean) / scale, recording.split
 
     def run(
-        weights: tuple, readout: tuple, starts: Array, origins: Array, rows: int, tangent: bool
+        weights: tuple, readout: tuple, starts: Starts, origins: Origins, rows: int, tangent: bool
     ) -> Runs:
         runs = [run_freely(weights, *readout, start, rows, tangent) for start in starts[origins]]
         values, growth = map(np.array, zip(*runs, strict=True))
@@ -73,7 +75,7 @@ def weights_of(reservoir: Reservoir) -> tuple:
 
 
 @numba.njit(cache=True, fastmath={"contract"})
-def _sum_inputs(weights: tuple, state: Array, inputs: Array, out: Array) -> None:
+def _sum_inputs(weights: tuple, state: ByUnit, inputs: ByChannel, out: ByUnit) -> None:
     source, strength, entry = weights[:3]
     for unit in range(state.size):
         total = 0.0
@@ -86,7 +88,7 @@ def _sum_inputs(weights: tuple, state: Array, inputs: Array, out: Array) -> None
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
-def _step(weights: tuple, state: Array, inputs: Array, activity: Array) -> None:
+def _step(weights: tuple, state: ByUnit, inputs: ByChannel, activity: ByUnit) -> None:
     bias, leak = weights[3:]
     _sum_inputs(weights, state, inputs, activity)
     for unit in range(state.size):
@@ -115,7 +117,12 @@ def drive(weights: tuple, inputs: Values) -> Float[Array, "time unit"]:
 
 @numba.njit(cache=True, error_model="numpy")
 def run_freely(
-    weights: tuple, readout: Array, offset: Array, start: Array, rows: int, tangent: bool
+    weights: tuple,
+    readout: Float[Array, "channel unit"],
+    offset: ByChannel,
+    start: ByUnit,
+    rows: int,
+    tangent: bool,
 ) -> tuple[Values, Float[Array, " time"]]:
     """Feeds each output back as the input, and with `tangent` follows a perturbation too."""
     values, growth = np.empty((rows, offset.size)), np.zeros(rows)

@@ -53,8 +53,9 @@ class Target:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        arrays: dict[str, Any] = read_arrays(path)
-        return cls(**arrays | {"floor": float(arrays["floor"]), "lag": int(arrays["lag"])})
+        saved = read_arrays(path)
+        floor, lag = float(saved["floor"]), int(saved["lag"])
+        return cls(saved["references"], floor, lag, saved["exponents"])
 
 
 def make_target(truth: Truth, scalar: bool) -> Target:

@@ -10,13 +10,13 @@ from typing import Any
 import numba
 import numpy as np
 import pysindy
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy.signal import savgol_filter
 
 from benchmarks.attractors import integration
 from benchmarks.attractors.scoring import delay_coordinates, delay_lag
-from benchmarks.attractors.tuning import Candidate, Recording, Runs
-from palrnn.support.arrays import Array, Values
+from benchmarks.attractors.tuning import Candidate, Origins, Recording, Runs, Starts
+from palrnn.support.arrays import Array, ByWeight, Values
 
 DEGREES = (2, 3, 5)
 THRESHOLDS = (0.0, 0.01, 0.03, 0.1, 0.3)
@@ -42,7 +42,7 @@ def candidates(recording: Recording, weak: bool) -> Iterator[Candidate]:
     degrees = [degree for degree in DEGREES if comb(size + degree, size) <= _MOST_TERMS]
     library = pysindy.PolynomialLibrary(degree=max(degrees)).fit(train)
 
-    def run(weights: Array, origins: Array, rows: int, tangent: bool) -> Runs:
+    def run(weights: ByWeight, origins: Origins, rows: int, tangent: bool) -> Runs:
         dt = 0.0 if recording.is_map else 1.0
         orbits, growth = _run_all(_polynomial, weights, starts[origins].copy(), dt, rows, tangent)
         return orbits[..., -channels:] * scale, growth
@@ -50,7 +50,7 @@ def candidates(recording: Recording, weak: bool) -> Iterator[Candidate]:
     regressions = _next_states if recording.is_map else _weak_forms if weak else _derivatives
     for label, features, targets in regressions(library, np.ascontiguousarray(train)):
         # The same least-squares problems in as few rows as there are columns.
-        triangle = np.linalg.qr(np.hstack([features, targets]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.hstack([features, targets]), mode="r"))
         for degree, threshold in product(degrees, THRESHOLDS):
             terms = comb(size + degree, size)
             coefficients = _sparse_fit(triangle[:, :terms], triangle[:, -size:], threshold)
@@ -89,7 +89,11 @@ def _weak_forms(library: pysindy.PolynomialLibrary, train: Values) -> Iterator[R
         yield f"half-width {half_width}, ", left, right
 
 
-def _sparse_fit(features: Array, targets: Array, threshold: float) -> Float[Array, "axis term"]:
+def _sparse_fit(
+    features: Float[Array, "equation term"],
+    targets: Float[Array, "equation axis"],
+    threshold: float,
+) -> Float[Array, "axis term"]:
     """With unit columns and targets, the threshold is a term's size relative to its equation."""
     sizes = np.linalg.norm(targets, axis=0)
     optimizer = pysindy.STLSQ(threshold=threshold, alpha=1e-6, normalize_columns=True)
@@ -97,14 +101,14 @@ def _sparse_fit(features: Array, targets: Array, threshold: float) -> Float[Arra
         return optimizer.fit(features, targets / sizes).coef_ * sizes[:, None]
 
 
-def _pack(powers: Array, coefficients: Float[Array, "axis term"]) -> Float[Array, " weight"]:
+def _pack(powers: Int[Array, "term axis"], coefficients: Float[Array, "axis term"]) -> ByWeight:
     """Each term that is used: its powers, and then its coefficient in each equation."""
     return np.hstack([powers, coefficients.T])[coefficients.any(axis=0)].ravel()
 
 
 @numba.njit(cache=True)
 def _run_all(
-    field: Any, weights: Array, starts: Array, dt: float, rows: int, tangent: bool
+    field: Any, weights: ByWeight, starts: Starts, dt: float, rows: int, tangent: bool
 ) -> Runs:
     count, size = starts.shape
     orbits, growth = np.empty((count, rows, size)), np.zeros((count, rows))
@@ -127,7 +131,7 @@ def _run_all(
 
 
 @numba.cfunc(integration.FIELD, cache=True)
-def _polynomial(x: Array, weights: Array, out: Array) -> None:
+def _polynomial(x: Float[Array, " axis"], weights: ByWeight, out: Float[Array, " axis"]) -> None:
     for i in range(x.size):
         out[i] = 0.0
     for first in range(0, weights.size, 2 * x.size):

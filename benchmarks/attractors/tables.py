@@ -28,9 +28,13 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 def system_table(systems: list[System], truths: list[Path]) -> pd.DataFrame:
     """Exponents are per row."""
     folders = {folder.name: folder for folder in truths}
-    rows = []
+    rows: list[dict[str, object]] = []
     for system in systems:
-        row = {"system": system.name, "family": family(system), "half": system.half}
+        row: dict[str, object] = {
+            "system": system.name,
+            "family": family(system),
+            "half": system.half,
+        }
         if system.excluded:
             rows.append(row | {"excluded": system.excluded})
             continue
@@ -54,7 +58,7 @@ def case_table(paths: list[Path]) -> pd.DataFrame:
 
 
 def read_cases(path: Path) -> pd.DataFrame:
-    return judged(pd.read_csv(path))
+    return judged(pd.read_csv(path).replace({"suite": {"few_flows": "flows"}}))
 
 
 def judged(cases: pd.DataFrame) -> pd.DataFrame:

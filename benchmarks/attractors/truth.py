@@ -9,8 +9,9 @@ from jaxtyping import Float
 
 from benchmarks.attractors.integration import NO_WEIGHTS, compile_field, run
 from benchmarks.attractors.systems import System
-from palrnn.support.arrays import Array
+from palrnn.support.arrays import Array, Values
 from palrnn.support.files import read_arrays, write_arrays
+from palrnn.systems.catalog import State
 
 STRETCHES = 8
 """The first is recorded, the second is D_stsp's reference, and the others give its floor."""
@@ -53,7 +54,9 @@ def simulate(system: System, rows: int) -> Truth:
     """Stretches of one orbit, and not new starts, since some systems have several attractors."""
     field, size = compile_field(system.formulas), len(system.start)
 
-    def orbit(start: Array, scale: Array, length: int, exponents: int) -> tuple[Array, Array]:
+    def orbit(
+        start: State, scale: State, length: int, exponents: int
+    ) -> tuple[Values, Float[Array, "time exponent"]]:
         dt = system.dt or 0.0
         return run(field, NO_WEIGHTS, start, scale, dt, length, exponents, _TOLERANCE, _MOST_STEPS)
 

@@ -18,6 +18,8 @@ _TRIAL_ROWS = 20_000
 _MOST_TRIED, _SHORTLIST = 24, 6
 _BINS = {1: 30, 2: 20, 3: 12, 4: 8}
 
+Origins = Int[Array, " run"]
+Starts = Float[Array, "origin state"]
 Runs = tuple[Float[Array, "run time channel"], Float[Array, "run time"]]
 
 
@@ -52,7 +54,7 @@ class Candidate:
     """
 
     settings: str
-    run: Callable[[Int[Array, " run"], int, bool], Runs]
+    run: Callable[[Origins, int, bool], Runs]
 
 
 def choose(candidates: Iterable[Candidate], recording: Recording) -> Candidate:
@@ -84,7 +86,7 @@ def free_runs(candidate: Candidate) -> FreeRuns:
     return FreeRuns(values[:, BURN_IN:], np.array([growth[:, BURN_IN:].mean()]))
 
 
-def _starts(candidate: Candidate, count: int) -> Int[Array, " run"]:
+def _starts(candidate: Candidate, count: int) -> Origins:
     """Origins that do not escape at once come first: noise can put a row outside the basin."""
     origins = np.arange(0, _FORECASTS, 10)
     escapes = np.isnan(candidate.run(origins, BURN_IN, False)[0]).any(axis=(1, 2))

@@ -66,8 +66,8 @@ def forced_since() -> float:
 
 
 def only_redraws(options: Namespace) -> bool:
-    """Whether the targets are published figures alone, which touch no study."""
-    redraws = ("published_figures", "results/published/")
+    """Whether the targets are published figures or the benchmark alone, which touch no study."""
+    redraws = ("published_figures", "results/published/", "benchmark")
     return bool(options.targets) and all(target.startswith(redraws) for target in options.targets)
 
 
