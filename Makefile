@@ -45,7 +45,7 @@ gpu-check: $(VENV)/.run ## all GPU checks and benchmarks, without Snakemake
 
 benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## palrnn and its peers on 100 attractors (over an hour)
 	$(BIN)/snakemake benchmark --cores $(CORES) $(ARGS)
-	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md
+	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md README.md
 
 $(BENCHMARK_VENV)/.peers: envs/requirements-attractors.txt
 	$(PYTHON) -m venv $(BENCHMARK_VENV)

@@ -19,6 +19,7 @@ nav:
       - Quick teacher forcing: teacher-forcing.md
       - Fine-tuning: fine-tuning.md
       - Scoring the dynamics: dynamics.md
+      - Benchmark: benchmark.md
   - The paper's study:
       - Results: results.md
       - Method: method.md

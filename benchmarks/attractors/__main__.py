@@ -120,10 +120,11 @@ def draw(
 
 
 @app.command()
-def page(results: Path, document: Path) -> None:
+def page(results: Path, documents: list[Path]) -> None:
     from benchmarks.attractors.page import refreshed
 
-    write_text(document, refreshed(document.read_text(encoding="utf-8"), results))
+    for document in documents:
+        write_text(document, refreshed(document.read_text(encoding="utf-8"), results))
 
 
 def _write_row(path: Path, row: Any) -> None:

@@ -1,4 +1,4 @@
-"""The tables of docs/benchmark.md, each between `<!-- name -->` and `<!-- end -->`."""
+"""The tables of the manual and the README, each between `<!-- name -->` and `<!-- end -->`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -27,6 +27,7 @@ def refreshed(document: str, results: Path) -> str:
     three = cases[cases["system"].isin(systems.query("dimension == 3")["system"])]
     blocks = {
         "targets": _targets(cases, three),
+        "headline": _headline(cases),
         "flows": _flows(cases),
         "variants": _variants(cases),
         "quality": _quality(cases),
@@ -36,7 +37,7 @@ def refreshed(document: str, results: Path) -> str:
         "systems": _systems(systems),
     }
     pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
-    return pattern.sub(lambda m: f"<!-- {m[1]} -->\n{blocks[m[1]]}\n<!-- end -->", document)
+    return pattern.sub(lambda m: f"<!-- {m[1]} -->\n\n{blocks[m[1]]}\n\n<!-- end -->", document)
 
 
 def share(hits: pd.Series) -> str:
@@ -55,22 +56,25 @@ def _targets(cases: pd.DataFrame, three: pd.DataFrame) -> str:
     scalar = default.query("suite == 'scalar' and half == 'held-out'")
     false_good = (flows["quality"] == "good") & flows["wrong"]
     true_good = flows.query("within")["quality"] == "good"
-    peer, lead = min(((p, _lead(cases, p)) for p in _PEERS), key=lambda pair: pair[1].mean())
+    leads = [(peer, lead) for peer in _PEERS if len(lead := _lead(cases, peer))]
     regimes = default.query("suite == 'regimes'")
     close = int((regimes["d_stsp"] <= 2 * regimes["floor"]).sum())
     stopped = int((regimes["status"] != "moving").sum())
     (wide,) = default.query("suite == 'lorenz96'").itertuples()
     errors = wide.exponent_1 / wide.true_exponent_1 - 1, wide.exponent_2 / wide.true_exponent_2 - 1
-    ratio = _time_ratios(three, "forcing").median()
+    ratios = _time_ratios(three, "forcing")
     usual, long = default.query("suite == 'long'").sort_values("rows").itertuples()
     growth = long.cpu_seconds / usual.cpu_seconds
     rows = [
         _at_least("D_stsp within the bound", flows["within"], 0.9),
-        (
-            "Lead over the closest peer, on the same flows",
-            "above 0",
-            f"{100 * lead.mean():.0f} ± {100 * lead.sem():.0f} points ({METHODS[peer]})",
-            lead.mean() > 0,
+        *(
+            (
+                f"Lead over: {METHODS[peer]}",
+                "above 0",
+                f"{100 * lead.mean():.0f} ± {100 * lead.sem():.0f} points on {len(lead)} flows",
+                lead.mean() > 0,
+            )
+            for peer, lead in leads
         ),
         _at_least("Also the largest exponent within 10%", flows["both"], 0.8),
         ("Wrong but called `good`", "at most 2%", share(false_good), false_good.mean() <= 0.02),
@@ -84,7 +88,12 @@ def _targets(cases: pd.DataFrame, three: pd.DataFrame) -> str:
             f"{errors[0]:+.1%} and {errors[1]:+.1%}",
             (np.abs(errors) <= 0.1).all(),
         ),
-        ("CPU time over that of teacher forcing", "at most 0.1", f"{ratio:.2f}", ratio <= 0.1),
+        (
+            "CPU time over that of teacher forcing, median",
+            "at most 0.1",
+            f"{ratios.median():.3f} on {len(ratios)} flows",
+            ratios.median() <= 0.1,
+        ),
         (
             "Ten times the rows",
             "at most 10 times the time, under 1 GB",
@@ -92,7 +101,7 @@ def _targets(cases: pd.DataFrame, three: pd.DataFrame) -> str:
             growth <= 10 and long.peak_mb < 1000,
         ),
     ]
-    lines = [(*row[:3], "met" if row[3] else "**missed**") for row in rows]
+    lines = [(*row[:3], "met" if row[3] else "**not met**") for row in rows if row[2] != "not run"]
     return _table(("Measure", "Target", "Result", ""), lines)
 
 
@@ -104,7 +113,7 @@ def _by_flow(cases: pd.DataFrame, column: str, method: str) -> pd.DataFrame:
     """One column of the default fit and of `method`, on the held-out flows that both ran on."""
     flows = cases.query("suite == 'flows' and half == 'held-out'")
     wide = flows.pivot(index="system", columns="method", values=column)
-    return wide[["default", method]].dropna().astype(float)
+    return wide.reindex(columns=["default", method]).dropna().astype(float)
 
 
 def _lead(cases: pd.DataFrame, method: str) -> pd.Series:
@@ -120,6 +129,13 @@ def _time_ratios(cases: pd.DataFrame, method: str) -> pd.Series:
 def _by_method(cases: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
     groups = ((label, cases[cases["method"] == method]) for method, label in METHODS.items())
     return [(label, rows) for label, rows in groups if len(rows)]
+
+
+def _headline(cases: pd.DataFrame) -> str:
+    flows = cases.query("suite == 'flows' and half == 'held-out'")
+    flows = flows[~flows["method"].isin(["forcing", "paper", "cloud"])]
+    lines = [(label, share(rows.within), share(rows.both)) for label, rows in _by_method(flows)]
+    return _table(("Method", "Attractor found", "And its largest exponent within 10%"), lines)
 
 
 def _flows(cases: pd.DataFrame) -> str:

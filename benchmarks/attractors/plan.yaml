@@ -23,5 +23,15 @@ commands:
 
 # The methods that run on each suite and half. Without `parts`, all parts run.
 runs:
-  - {suite: flows, half: held-out, methods: [cloud, sindy, weak-sindy, reservoir]}
-  - {suite: maps, half: held-out, methods: [cloud, sindy, reservoir]}
+  - {suite: flows, half: held-out, methods: [default, reservoir, weak-sindy]}
+  - {suite: flows, half: held-out, methods: [cloud], parts: [0, 1, 2, 3]}
+  - {suite: flows, half: held-out, methods: [sindy], parts: [0, 1, 2]}
+  - {suite: maps, half: held-out, methods: [cloud, default, reservoir, sindy]}
+  - {suite: few_flows, half: held-out, methods: [forcing], parts: [0]}
+  - {suite: scalar, half: held-out, methods: [default], parts: [0, 1, 2]}
+  - {suite: short, half: held-out, methods: [default], parts: [0]}
+  - {suite: noise, half: held-out, methods: [default], parts: [0]}
+  - {suite: regimes, half: development, methods: [default]}
+  - {suite: lorenz96, half: development, methods: [default]}
+  - {suite: long, half: development, methods: [default]}
+  - {suite: recipe, half: development, methods: [paper]}
