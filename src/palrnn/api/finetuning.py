@@ -21,11 +21,11 @@ from palrnn.arms import METHODS
 from palrnn.dynamics.scores import Dynamics
 from palrnn.models.model import Model
 from palrnn.pipeline import making
-from palrnn.pipeline.factored_tuning import KEPT
 from palrnn.pipeline.scoring import DataEvidence, held_out_dynamics, held_out_evidence
 from palrnn.report.cautions import has_high_floor
 from palrnn.settings.data import PrepareSettings
 from palrnn.support.errors import InputError
+from palrnn.training.result import KEPT
 
 logger = logging.getLogger(__name__)
 

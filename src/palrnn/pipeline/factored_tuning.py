@@ -27,11 +27,10 @@ from palrnn.training.evidence.finish import (
     with_typical_start,
 )
 from palrnn.training.evidence.refining import refine
-from palrnn.training.result import Finetuned
+from palrnn.training.result import KEPT, Finetuned
 
 logger = logging.getLogger(__name__)
 MOST_STEPS = 12
-KEPT = "kept the start"
 _TUNES_WEIGHTS = ("guarded", "saem-full")
 _CLEAR_GAIN = 2.0  # Nats on the held-out part.
 # Free runs are a sample, so a guard lets the log of their mismatch rise by this much.

@@ -1,4 +1,4 @@
-"""Making models: train, calibrate and fine-tune. Only these steps write a model's `meta`."""
+"""Making models: train, calibrate and fine-tune. Each step records itself in `meta`."""
 
 import logging
 import pkgutil
@@ -22,7 +22,7 @@ from palrnn.support.provenance import versions
 from palrnn.support.revisions import revision_names
 from palrnn.training import calibration
 from palrnn.training.itf import Run, train_itf
-from palrnn.training.result import finetuning_stem
+from palrnn.training.result import KEPT, finetuning_stem
 
 logger = logging.getLogger(__name__)
 NOT_CALIBRATED = "not calibrated"
@@ -120,7 +120,7 @@ def finetune(
         (entry,) = for_models(work, method.kind, settings, inputs, [start], data.seed_for, tune)
         assert entry
         # A method that hands back its start has not changed the noise either.
-        unchanged = entry.result["status"] == "kept the start"
+        unchanged = entry.result["status"] == KEPT
         noise = {} if unchanged else {"noise": method.noise}
         tuned = _after(start, entry, entry.result["status"], **noise)
     assert tuned.model and tuned.entry

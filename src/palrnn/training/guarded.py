@@ -22,7 +22,7 @@ from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoint, Checkpoints
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
 from palrnn.training.ascent import Ascent, annealing_steps, unpack
-from palrnn.training.result import Finetuned, finetuning_stem
+from palrnn.training.result import KEPT, Finetuned, finetuning_stem
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def guarded_finetune(
         }
         for step, value in evidence.items()
     ]
-    status = "tuned" if chosen else "kept the start"
+    status = "tuned" if chosen else KEPT
     return Finetuned(candidates[chosen], status, trace, settings.model_dump())
 
 

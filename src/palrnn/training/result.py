@@ -9,6 +9,9 @@ from palrnn.settings.base import Settings
 from palrnn.support.arrays import Trials
 from palrnn.support.hashing import value_hash
 
+KEPT = "kept the start"
+"""The status of a method that hands back the model that it was given."""
+
 
 @dataclass(frozen=True)
 class Finetuned:
