@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from palrnn.api.chaos import lyapunov as lyapunov
     from palrnn.api.exchange import export_state_dict as export_state_dict
     from palrnn.api.exchange import import_state_dict as import_state_dict
     from palrnn.api.finetuning import finetune as finetune
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from palrnn.api.measuring import evidence as evidence
     from palrnn.api.predicting import forecast as forecast
     from palrnn.api.predicting import generate as generate
+    from palrnn.api.smoothing import smooth as smooth
     from palrnn.models.model import Model as Model
     from palrnn.models.model_file import load_model as load_model
     from palrnn.models.model_file import save_model as save_model
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from palrnn.support.errors import InputError as InputError
 
 _NAMES = {
+    "api.chaos": ("lyapunov",),
     "api.exchange": ("export_state_dict", "import_state_dict"),
     "api.finetuning": ("finetune",),
     "api.fitting": ("fit",),
@@ -35,6 +38,7 @@ _NAMES = {
     "api.interpreting": ("regions", "write_report"),
     "api.measuring": ("curvature", "curvature_matrices", "evaluate", "evidence"),
     "api.predicting": ("forecast", "generate"),
+    "api.smoothing": ("smooth",),
     "models.model": ("Model",),
     "models.model_file": ("load_model", "save_model"),
     "recordings.series": ("Series",),

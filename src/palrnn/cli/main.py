@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import palrnn
-from palrnn.cli import learning, measuring, using  # noqa: F401  (they register the commands)
+from palrnn.cli import chaos, learning, measuring, running, using  # noqa: F401  (the commands)
 from palrnn.cli.app import app
 from palrnn.support.errors import InputError
 

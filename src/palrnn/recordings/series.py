@@ -34,12 +34,18 @@ class Series:
         channels: The channels' names. It is empty if the source names none.
         dt: The time between rows, or None if the source gives none.
         origins: The file and rows that each trial came from, for messages.
+        units: Each channel's unit, or `""` if it has none. It is empty if the source gives none.
+        time_unit: The unit of `dt`, such as `s`, or `""` if the source gives none.
+        inputs: The known inputs, as a Series with the same trials and steps, or None.
     """
 
     trials: tuple[Values, ...]
     channels: tuple[str, ...] = ()
     dt: float | None = None
     origins: tuple[Origin, ...] = ()
+    units: tuple[str, ...] = ()
+    time_unit: str = ""
+    inputs: "Series | None" = None
 
     def __repr__(self) -> str:
         return (
@@ -66,7 +72,8 @@ class Series:
     def select(self, columns: Sequence[int]) -> Self:
         trials = tuple(trial[:, list(columns)] for trial in self.trials)
         channels = tuple(self.channels[column] for column in columns) if self.channels else ()
-        return replace(self, trials=trials, channels=channels)
+        units = tuple(self.units[column] for column in columns) if self.units else ()
+        return replace(self, trials=trials, channels=channels, units=units)
 
     def matching(self, channels: Sequence[str], count: int, owner: str) -> Self:
         """The channels that `owner` has: by name if both sides have names, else by position."""

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 MAX_LATENT = 512
-MAX_CHANNELS = 256
+MAX_CHANNELS = 10_000
 MAX_PARTICLES = 100_000
 
 

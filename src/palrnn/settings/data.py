@@ -4,11 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from palrnn.settings.base import MAX_CHANNELS, MAX_LATENT, Settings
+from palrnn.settings.base import MAX_LATENT, Settings
 
 MAX_VALUES = 100_000_000
 MAX_TEXT_BYTES = 256 * 2**20
 
+MAX_DELAYS = 256
 DEFAULT_TAU = 16
 
 
@@ -33,7 +34,7 @@ class ReadSettings(Settings):
 class PrepareSettings(Settings):
     validation: float = Field(0.15, gt=0, lt=1, description="Share held out for validation.")
     test: float = Field(0.0, ge=0, lt=1, description="Share at the very end, held out for testing.")
-    delays: Annotated[int, Field(ge=1, le=MAX_CHANNELS)] | Literal["auto"] = Field(
+    delays: Annotated[int, Field(ge=1, le=MAX_DELAYS)] | Literal["auto"] = Field(
         1, description="Dimension of a delay embedding: 1 for none, 'auto' for the suggested one."
     )
     lag: int | None = Field(None, ge=1, description="Steps between delays. Suggested if left out.")

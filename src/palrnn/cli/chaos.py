@@ -1,0 +1,1 @@
+"""The command that asks whether a recording is chaotic."""
