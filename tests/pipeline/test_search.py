@@ -9,10 +9,8 @@ from known_maps import map_model, tent
 from scipy.signal import lfilter
 
 import palrnn
-from palrnn.dynamics.factored import free_run
 from palrnn.models.factors import Factors
 from palrnn.pipeline import attempts, racing, search
-from palrnn.pipeline.components import Components
 from palrnn.pipeline.judging import Judge
 from palrnn.pipeline.ladder import ladder
 from palrnn.recordings.gaps import without_glitches
@@ -148,15 +146,6 @@ def test_a_cycle_is_a_good_answer_if_it_keeps_time(speed, is_right):
     verdict = Judge([values[:2_500]], [values[2_500:]]).judge(attempts.as_model(cycle), np.nan, 0)
     assert verdict.findings.status == "periodic"
     assert (verdict.quality == "good") == is_right != ("rhythm" in "".join(verdict.warnings))
-
-
-def test_a_lifted_model_shows_the_components_run_in_every_channel():
-    weights = noise(4, 3), noise(4), 0.01 * noise(3, 8), np.ones(3), np.ones(2)
-    small = Factors(*weights, np.zeros(3), np.eye(3), noise(1, 3))
-    components = Components(noise(9, 2), np.ones(9), 0.0)
-    large = components.lift(small)
-    runs = [free_run(factors, factors.starts[0], 30).states for factors in (small, large)]
-    np.testing.assert_allclose(runs[1][:, :9], runs[0][:, :2] @ components.loadings.T, atol=1e-10)
 
 
 @pytest.mark.parametrize("channels", [1, 3, 10, 20])

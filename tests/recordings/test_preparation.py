@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from factories import random_model
 from hypothesis import given
 from hypothesis import strategies as st
 
 from palrnn.recordings.embedding import Embedding, suggest_embedding, suggest_lag
-from palrnn.recordings.preparation import for_model, prepare
+from palrnn.recordings.preparation import prepare
+from palrnn.recordings.rereading import for_model
 from palrnn.recordings.series import Series
 from palrnn.recordings.splits import split_in_time
 from palrnn.settings.data import PrepareSettings, default_sizes
@@ -56,13 +58,13 @@ def test_embedding_puts_the_present_first_and_drops_short_trials():
 
 def test_later_data_are_matched_embedded_and_scaled_like_the_training_data():
     prepared = prepare(Series((VALUES,), ("a", "b")), PrepareSettings(delays=2, lag=3))
-    stored = (prepared.mean, prepared.scale, prepared.meta)
+    stored = prepared.stamp(random_model(0, latent=6, channels=4))
     shuffled = Series((np.c_[VALUES[:, 1], VALUES[:, 0] ** 2, VALUES[:, 0]],), ("b", "c", "a"))
-    np.testing.assert_allclose(for_model(shuffled, *stored)[0][:167], prepared.train[0])
+    np.testing.assert_allclose(for_model(shuffled, stored)[0][:167], prepared.train[0])
     with pytest.raises(InputError, match="lacks the channels 'a'"):
-        for_model(Series((VALUES,), ("b", "c")), *stored)
+        for_model(Series((VALUES,), ("b", "c")), stored)
     with pytest.raises(InputError, match="has 1 channels, but the model has 2"):
-        for_model(Series((VALUES[:, :1],)), *stored)
+        for_model(Series((VALUES[:, :1],)), stored)
 
 
 def test_the_lag_of_a_noisy_sine_is_near_a_quarter_period():

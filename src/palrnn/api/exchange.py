@@ -11,7 +11,6 @@ from palrnn.api.inputs import (
     ModelLike,
     PathLike,
     as_model,
-    model_parts,
     read,
     whole_number,
     writable,
@@ -22,6 +21,7 @@ from palrnn.models.state_dict import load_state_dict, save_state_dict
 from palrnn.pipeline.factored_tuning import tune_factors, with_own_starts
 from palrnn.pipeline.making import Fitted, calibrate
 from palrnn.recordings.preparation import prepare
+from palrnn.recordings.rereading import prepare_for_model
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.errors import InputError
@@ -70,7 +70,7 @@ def import_state_dict(
     series = read(data, **reading).matching((), model.n_channels, "the model")
     if standardize:
         model = prepare(series, PrepareSettings()).stamp(model)
-    parts = model_parts(model, series, PrepareSettings().validation)
+    parts = prepare_for_model(series, model, PrepareSettings().validation)
     model = model.with_meta(channels=list(series.channels), dt=series.dt)
     settings = CalibrationSettings()
     if model.factors:
@@ -83,7 +83,7 @@ def import_state_dict(
 
 
 def export_state_dict(model: ModelLike, path: PathLike) -> None:
-    """Write A, W, h and B as float32 tensors. Noise, scaling and the embedding are left behind.
+    """Write A, W, h, B, and any C and O, as float32 tensors. Noise and scaling are left behind.
 
     Args:
         model: A model, or the path of a model file.
@@ -93,5 +93,7 @@ def export_state_dict(model: ModelLike, path: PathLike) -> None:
     save_state_dict(model, writable(path))
     if model.factors:
         logger.warning("Start the network at the model's init_mean: x B lacks the gates' biases")
+    if model.n_inputs:
+        logger.warning("C weighs the inputs as (u − input_mean) / input_scale")
     if np.any(model.data_mean != 0) or np.any(model.data_scale != 1):
         logger.warning("A state dict has no scaling: give the network (x − data_mean) / data_scale")

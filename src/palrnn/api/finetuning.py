@@ -1,7 +1,7 @@
 """Fine-tuning a model on the evidence, with its scores before and after."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from palrnn.api.checkpoints import finish, workspace
@@ -12,16 +12,15 @@ from palrnn.api.inputs import (
     as_model,
     checked,
     forcing_interval,
-    model_parts,
-    read,
-    time_step,
     writable,
 )
+from palrnn.api.matching import read_for, time_step
 from palrnn.arms import METHODS
 from palrnn.dynamics.scores import Dynamics
 from palrnn.models.model import Model
 from palrnn.pipeline import making
 from palrnn.pipeline.scoring import DataEvidence, held_out_dynamics, held_out_evidence
+from palrnn.recordings.rereading import prepare_for_model
 from palrnn.report.cautions import has_high_floor
 from palrnn.settings.data import PrepareSettings
 from palrnn.support.errors import InputError
@@ -104,14 +103,20 @@ def finetune(
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     settings = checked(METHODS[method].settings, **{METHODS[method].steps: steps})
     work, file = workspace(device, checkpoints), None if out is None else writable(out)
-    model, series = as_model(model, uses_noise=False), read(data, **reading)
+    model = as_model(model, uses_noise=False)
+    series = read_for(model, data, **reading)
     if validation is None:
         validation = model.meta.get("validation")
-    parts = model_parts(model, series, checked(PrepareSettings, validation=validation).validation)
-    dt = time_step(model, series)
+    parts = prepare_for_model(
+        series, model, checked(PrepareSettings, validation=validation).validation
+    )
+    dt, given = time_step(model, series), model
+    model = replace(model.reduced(), members=()) if model.members else model.reduced()
 
     def scores(scored: Model) -> Scores:
         evidence = held_out_evidence(scored, parts.validation, seed, work.device)
+        per_step = evidence.log_evidence_per_step + parts.evidence_shift
+        evidence = replace(evidence, log_evidence_per_step=per_step)
         return Scores(evidence, held_out_dynamics(scored, parts.validation, dt, seed))
 
     # Only a model without noise of its own needs its forcing interval here.
@@ -126,5 +131,10 @@ def finetune(
             "D_stsp of %.1f. Run `evaluate` on a longer recording.",
             after.dynamics.d_stsp_floor,
         )
-    finish(work, tuned.model, file)
-    return Finetuning(tuned.model, method, tuned.status, before, after)
+    result = parts.lifted(tuned.model)
+    if given.members and tuned.status == KEPT:
+        result = replace(result, members=given.members)
+    elif given.members:
+        logger.warning("The tuned model has no ensemble: use `fit --ensemble` for a new one")
+    finish(work, result, file)
+    return Finetuning(result, method, tuned.status, before, after)

@@ -19,6 +19,7 @@ from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared, prepare
 from palrnn.recordings.series import listed
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
+from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.errors import InputError
@@ -26,6 +27,7 @@ from palrnn.training.itf import Run
 
 logger = logging.getLogger(__name__)
 MAX_CANDIDATES = 1000
+_MOST_LOST = 0.1
 
 
 class Diverged(InputError):
@@ -52,6 +54,7 @@ class Fit:
         dynamics: What it does in the long run without noise, such as `chaotic`.
         lyapunov: Its leading Lyapunov exponents. The data determine the first ones best.
         lyapunov_unit: `per unit time`, or `per step` if the recording has no `dt`.
+        states: Its number of states, or for teacher forcing the number of units that are forced.
     """
 
     model: Model
@@ -69,6 +72,7 @@ class Fit:
     dynamics: str | None = None
     lyapunov: tuple[float, ...] = ()
     lyapunov_unit: str = "per step"
+    states: int = 0
 
 
 def fit(
@@ -77,6 +81,7 @@ def fit(
     method: Method | None = None,
     budget: float | None = None,
     calibration: int | None = None,
+    states: int | None = None,
     latent: int | None = None,
     gated: int | None = None,
     tau: int | Sequence[int] | None = None,
@@ -111,6 +116,8 @@ def fit(
             fixed amount of work, so that `seed` fixes the result on any number of cores.
         calibration: The most steps of the final noise calibration, or 0 to skip it. The default
             is 200.
+        states: The number of states. With fewer states than channels the model gets an
+            observation matrix. By default the data choose.
         latent: The number of latent units, M. The default is 30, or more for many channels.
         gated: How many of them have a ReLU, P. The default is 10, or more for many channels.
         tau: The forcing interval in steps, or several to try. The default is 16.
@@ -131,7 +138,8 @@ def fit(
         checkpoints: A folder in which to keep unfinished work, so that the same call goes on
             where an interrupted one stopped.
         out: A model file to write. The checkpoints are removed only once it is written.
-        **reading: How to read the data: any option of [`read`][palrnn.read].
+        **reading: How to read the data: any option of [`read`][palrnn.read]. With `inputs`,
+            the model learns how the system responds to them.
 
     Returns:
         The chosen model with its quality, and the scores of every run.
@@ -153,31 +161,67 @@ def fit(
         raise InputError(f"select must be dynamics or evidence, not {select!r}")
     if lag is not None and delays is None:
         delays = "auto"
-    split = checked(PrepareSettings, validation=validation, delays=delays, lag=lag)
+    split = checked(PrepareSettings, validation=validation, delays=delays, lag=lag, states=states)
     noise = None if calibration == 0 else checked(CalibrationSettings, max_steps=calibration)
     work, file = workspace(device, checkpoints), None if out is None else writable(out)
-    prepared = prepare(read(data, **reading), split)
-    if given or any(value is not None for value in choice.values()):
-        if len(prepared.mean) == 1 and delays is None:
+    series, by_hand = read(data, **reading), any(v is not None for v in [*options.values(), share])
+    latent = None if latent is None else checked(ITFSettings, latent=latent, gated=0).latent
+    # Teacher forcing by hand observes the channels directly, as far as it has the units for that.
+    if states is None and not (by_hand and (latent or series.n_channels <= MAX_STATES)):
+        split = split.model_copy(update={"states": "auto"})
+    prepared = prepare(series, split, latent)
+    if by_hand:
+        if series.n_channels == 1 and delays is None:
             logger.warning("One channel seldom shows a system's whole state: try --delays auto")
         settings = _itf_settings(len(prepared.mean), **given)
         found = _by_hand(prepared, runs, settings, str(chooser), noise, work)
     else:
-        found = search(prepared, method or "auto", int(seed), budget, work, noise)
+        found = search(
+            prepared,
+            method or "auto",
+            int(seed),
+            budget,
+            work,
+            noise,
+            None if states == "auto" else states,
+        )
     if not (found.model and found.verdict):
         work.clear()
         raise Diverged("every attempt failed. Look for outliers or a trend.")
-    _report_variance_floor(found.model, prepared.channels)
+    if not prepared.readout:  # The components of many channels have hardly any noise.
+        _report_variance_floor(found.model, prepared.channels)
+    found, factors = _for_all_channels(found, prepared), found.model.factors
+    assert found.model and found.verdict
     finish(work, found.model, file)
     best, dt = found.best, prepared.meta["dt"]
     return Fit(
         found.model,
+        states=factors.n_states if factors else found.model.n_observed,
         candidates=found.candidates,
         warnings=found.warnings,
         lyapunov=tuple(exponent / (dt or 1) for exponent in found.verdict.exponents),
         lyapunov_unit="per unit time" if dt else "per step",
         **asdict(best),
     )
+
+
+def _for_all_channels(found: Found, data: Prepared) -> Found:
+    """A fit of components, as one of the channels."""
+    if not (data.readout and found.model):
+        return found
+
+    def shifted(one: Candidate) -> Candidate:
+        return replace(one, validation_evidence=one.validation_evidence + data.evidence_shift)
+
+    best, warnings = shifted(found.best), found.warnings
+    if (lost := data.readout.components.lost) > _MOST_LOST:
+        best = replace(best, quality="doubtful") if best.quality == "good" else best
+        warnings += (
+            f"The model's components leave out {lost:.0%} of the channels' variance, beyond their "
+            "white noise. That may be slow noise of each channel, or it may need more --states.",
+        )
+    candidates = tuple(best if one is found.best else shifted(one) for one in found.candidates)
+    return Found(data.lifted(found.model), best, found.verdict, candidates, warnings)
 
 
 def _check_method(method: str | None, budget: float | None, options: list[str]) -> None:

@@ -12,12 +12,10 @@ from pydantic import ValidationError
 
 from palrnn.models.model import Model
 from palrnn.models.model_file import load_model
-from palrnn.recordings.preparation import Prepared, for_model, prepare_for_model
 from palrnn.recordings.readers import read_series
 from palrnn.recordings.series import Series
 from palrnn.settings.base import Settings
 from palrnn.settings.data import DEFAULT_TAU, ReadSettings
-from palrnn.support.arrays import Values
 from palrnn.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -102,39 +100,12 @@ def as_model(model: ModelLike, *, uses_noise: bool = True) -> Model:
     return model
 
 
-def model_trials(model: Model, data: Data, *, drop_outliers: bool = False) -> list[Values]:
-    series = at_model_rate(model, read(data))
-    return for_model(series, model.data_mean, model.data_scale, model.meta, drop_outliers)
-
-
-def model_parts(model: Model, series: Series, validation: float) -> Prepared:
-    """The training and validation parts of a recording, in the model's units."""
-    series = at_model_rate(model, series)
-    return prepare_for_model(series, model.data_mean, model.data_scale, model.meta, validation)
-
-
-def at_model_rate(model: Model, series: Series) -> Series:
-    stored = _stored_time_step(model)
-    if series.dt and stored and abs(series.dt / stored - 1) > 0.02:
-        logger.warning("The data have dt = %g, but the model was trained at %g", series.dt, stored)
-    return series
-
-
 def forcing_interval(model: Model, tau: int | None = None) -> int:
     """The given interval, or else the one that the model was trained with."""
     if tau is None and (tau := model.meta.get("tau")) is None:
         logger.warning("The model does not record its tau: using %d", DEFAULT_TAU)
         return DEFAULT_TAU
     return whole_number("tau", tau)
-
-
-def time_step(model: Model, series: Series) -> float | None:
-    """The data's dt, or else the model's."""
-    return series.dt or _stored_time_step(model)
-
-
-def _stored_time_step(model: Model) -> float | None:
-    return checked(ReadSettings, dt=model.meta.get("dt")).dt
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int = 10**9) -> int:

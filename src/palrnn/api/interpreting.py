@@ -11,13 +11,12 @@ from palrnn.api.inputs import (
     PathLike,
     as_model,
     checked,
-    model_trials,
-    read,
-    time_step,
     writable,
 )
+from palrnn.api.matching import read_for, time_step
 from palrnn.dynamics.regions import fixed_points, searches_every_region, visited_regions
-from palrnn.recordings.preparation import model_labels
+from palrnn.recordings.preparation import component_labels, model_labels
+from palrnn.recordings.rereading import for_model
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
 
@@ -108,8 +107,8 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
         The regions, the moves between them, and the fixed points.
     """
     steps = checked(DynamicsSettings, steps=steps).steps
-    model = as_model(model, uses_noise=False)
-    found = visited_regions(model, steps, seed)
+    model = as_model(model, uses_noise=False).at_inputs()
+    found = visited_regions(model.reduced(), steps, seed)
     names = [_name(pattern) for pattern in found.patterns]
     moves = sorted(found.transitions.tolist(), key=lambda move: -move[2])
     points = [
@@ -123,7 +122,7 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
             state=point.state,
             eigenvalues=point.eigenvalues,
         )
-        for point in fixed_points(model, found.patterns)
+        for point in fixed_points(model.reduced(), found.patterns)
     ]
     return Interpretation(
         regions=tuple(map(Region, names, found.occupancy.tolist())),
@@ -158,11 +157,14 @@ def write_report(
         The warnings that the page shows.
     """
     out = writable(out)
-    model, series = as_model(model), read(data, dt=dt, **reading)
+    model = as_model(model)
+    series = read_for(model, data, dt=dt, **reading)
     dt = time_step(model, series)
-    trials = model_trials(model, series, drop_outliers=True)
+    trials = for_model(series, model, drop_outliers=True)
     meta = {"channels": list(series.channels), **model.meta}
     channels = model_labels(meta, model.n_channels)
+    if model.O is not None:
+        model, channels = model.reduced(), component_labels(model.n_observed)
     from palrnn.report import page
 
     return page.write_report(model, trials, out, channels=channels, dt=dt, seed=seed, title=title)

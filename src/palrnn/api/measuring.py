@@ -12,12 +12,11 @@ from palrnn.api.inputs import (
     as_model,
     checked,
     forcing_interval,
-    model_trials,
-    read,
-    time_step,
 )
+from palrnn.api.matching import read_for, time_step, whole_trials
 from palrnn.dynamics.scores import Dynamics, score_against_data
 from palrnn.pipeline.scoring import DataEvidence, evidence_in_data_units
+from palrnn.recordings.rereading import for_model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.dynamics import DynamicsSettings
@@ -69,7 +68,8 @@ def evidence(
         EvidenceSettings, window=window, windows=windows, particles=particles, repeats=repeats
     )
     model, device = as_model(model), resolve_device(device)
-    tiles = Windows(model_trials(model, read(data, **reading)), asked.window).tile(windows)
+    trials = whole_trials(model, read_for(model, data, **reading))
+    tiles = Windows(trials, asked.window).tile(windows)
     settings = effort.evidence_settings(model, tiles.shape[1], len(tiles), particles, repeats)
     return evidence_in_data_units(model, tiles, settings, seed, device)
 
@@ -119,7 +119,8 @@ def curvature(
     asked = checked(CurvatureSettings, window=window, windows=windows, **sizes)
     model, device = as_model(model), resolve_device(device)
     tau = forcing_interval(model, tau)
-    cut = Windows(model_trials(model, read(data, **reading)), asked.window)
+    cut = Windows(for_model(read_for(model, data, **reading), model), asked.window)
+    model = model.reduced()
     tiles = cut.tile(windows or effort.curvature_windows(model, cut.length))
     settings = effort.curvature_settings(model, cut.length, len(tiles), **sizes)
     logger.info("Curvature at tau = %d with %s", tau, "no sampling" if model.factors else settings)
@@ -164,8 +165,8 @@ def curvature_matrices(
             f"{most:,} weights" if model.factors else f"{_MOST_LATENT_FOR_MATRICES} latent units"
         )
         raise InputError(f"whole matrices are limited to {limit}")
-    trials, tau = model_trials(model, read(data, **reading)), forcing_interval(model, tau)
-    return complete_matrices(model, trials, tau, settings, seed=seed)
+    trials, tau = for_model(read_for(model, data, **reading), model), forcing_interval(model, tau)
+    return complete_matrices(model.reduced(), trials, tau, settings, seed=seed)
 
 
 def evaluate(
@@ -212,7 +213,8 @@ def evaluate(
     settings = checked(
         DynamicsSettings, **sizes, estimator=estimator, bins=bins, smoothing=smoothing
     )
-    model, series = as_model(model), read(data, dt=dt, **reading)
+    model = as_model(model)
+    series = read_for(model, data, dt=dt, **reading)
     dt = time_step(model, series)
-    trials = model_trials(model, series, drop_outliers=True)
-    return score_against_data(model, trials, settings, dt=dt, seed=seed)
+    trials = for_model(series, model, drop_outliers=True)
+    return score_against_data(model.reduced(), trials, settings, dt=dt, seed=seed)

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.api.inputs import Data, ModelLike, as_model, checked, model_trials, read, whole_number
+from palrnn.api.inputs import Data, ModelLike, as_model, checked, whole_number
+from palrnn.api.matching import read_for
 from palrnn.dynamics.rollouts import core_rollout, stochastic_rollout
 from palrnn.dynamics.status import STILL_RANGE
 from palrnn.inference.forecast import forecast as forecast_ensemble
 from palrnn.inference.forecast import forecast_band
 from palrnn.models.model import Model
 from palrnn.recordings.preparation import recorded_labels
+from palrnn.recordings.rereading import components_of, for_model
 from palrnn.recordings.series import check_value_count
 from palrnn.settings.dynamics import MAX_ROLLOUT_STEPS
 from palrnn.settings.evidence import ForecastSettings
@@ -66,7 +68,7 @@ def generate(
     model = as_model(model, uses_noise=stochastic)
     check_value_count((steps + burn_in) * model.n_channels, "the generated series")
     rollout = stochastic_rollout if stochastic else core_rollout
-    values = rollout(model, steps, seed, burn_in=burn_in)
+    values = rollout(model.reduced(), steps, seed, burn_in=burn_in)
     if (lost := np.isnan(values[:, 0])).any():
         logger.warning("The run diverged: it is NaN from row %d on", lost.argmax() + 1)
     elif steps >= 100 and np.ptp(values[-steps // 10 :], axis=0).max() < STILL_RANGE:
@@ -105,12 +107,12 @@ def forecast(
     )
     model = as_model(model)
     check_value_count(settings.members * settings.horizon * model.n_channels, "the ensemble")
-    series = read(data, **reading)
+    series = read_for(model, data, **reading)
     last = replace(series, trials=series.trials[-1:], origins=series.origins[-1:])
-    past = model_trials(model, last, drop_outliers=True)[0][-settings.history :]
+    past = for_model(last, model, drop_outliers=True)[0][-settings.history :]
     if np.isnan(past).all():
         logger.warning("The last %d steps hold no value to forecast from", len(past))
-    ensemble = forecast_ensemble(model, past, settings.horizon, settings.members, seed)
+    ensemble = forecast_ensemble(model.reduced(), past, settings.horizon, settings.members, seed)
     if lost := int((~(np.abs(ensemble) < _RUNAWAY).all(axis=(1, 2))).sum()):
         logger.warning("%d of %d members diverged, which spoils the mean", lost, members)
     ensemble = _as_recorded(model, ensemble)
@@ -123,4 +125,6 @@ def _as_recorded(
     model: Model, values: Float[Array, "*run channel"]
 ) -> Float[Array, "*run recorded"]:
     """In the data's units, and without the delayed copies of an embedding."""
+    if components := components_of(model):
+        values = components.lift(values)
     return model.to_data_units(values)[..., : len(recorded_labels(model.meta, model.n_channels))]

@@ -47,6 +47,13 @@ def fit(
         int | None,
         typer.Option(help="Most steps of the noise calibration; 0 skips it.  [default: 200]"),
     ] = None,
+    states: Annotated[
+        int | None,
+        typer.Option(
+            help="States of the model. With fewer than channels it gets an observation matrix.  "
+            "[default: chosen from the data]"
+        ),
+    ] = None,
     latent: Annotated[int | None, setting(ITFSettings, "latent", default="30 or more")] = None,
     gated: Annotated[int | None, setting(ITFSettings, "gated", default="10 or more")] = None,
     tau: Annotated[
@@ -91,6 +98,7 @@ def fit(
                 method=method,  # type: ignore[arg-type]
                 budget=budget,
                 calibration=calibration,
+                states=states,
                 latent=latent,
                 gated=gated,
                 tau=taus or None,
@@ -192,7 +200,9 @@ def _described(model: "palrnn.Model", out: Path) -> dict[str, Any]:
         "latent": model.n_latent,
         "gated": model.n_gated,
         "channels": model_labels(model.meta, model.n_channels),
+        **{key: model.meta[key] for key in ("units", "inputs") if key in model.meta},
         "dt": model.meta.get("dt"),
+        **{key: model.meta[key] for key in ("time_unit",) if key in model.meta},
     }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
 from palrnn.dynamics.factored import fixed_states, free_run
-from palrnn.dynamics.rollouts import draw_starts, run_orbit
+from palrnn.dynamics.rollouts import draw_starts, inputs_for, run_orbit
 from palrnn.models.factors import Factors
 from palrnn.models.model import Model
 from palrnn.models.twin import lift
@@ -82,7 +82,11 @@ def visited_regions(
     trials: Trials | None = None,
 ) -> Regions:
     """The regions along one core rollout, as far as it stays finite."""
-    orbit = run_orbit(model, draw_starts(model, 1, seed, trials)[0], burn_in + steps + 1)
+    start, inputs = (
+        draw_starts(model, 1, seed, trials)[0],
+        inputs_for(model, trials, burn_in, steps + 1),
+    )
+    orbit = run_orbit(model, start, burn_in + steps + 1, inputs=inputs)
     # A state's own gates are those of the step that leaves it.
     values, gates = orbit.values[burn_in:-1], orbit.gates[burn_in + 1 :]
     finite = np.isfinite(values[:, 0])
@@ -111,8 +115,10 @@ def fixed_points(model: Model, patterns: Patterns | None = None) -> list[FixedPo
 
     Up to EXHAUSTIVE_GATES gates every region is tried. Beyond that the search starts from
     `patterns` (K, P), say the visited ones, and moves to the region where each solution lies;
-    it can miss points. With factors, it starts from states on and around the attractor.
+    it can miss points. With factors, it starts from states on and around the attractor. Any
+    inputs are held at their mean.
     """
+    model = model.at_inputs()
     if model.factors:
         return _factored_points(model, model.factors)
     P = model.n_gated

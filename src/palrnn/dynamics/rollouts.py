@@ -10,6 +10,7 @@ from palrnn.dynamics.factored import free_run
 from palrnn.kernels.rollout import run
 from palrnn.models.model import Model
 from palrnn.models.twin import lift
+from palrnn.recordings.driving import Inputs, recorded_inputs
 from palrnn.support.arrays import Array, ByLatent, Trials, Values
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
@@ -53,7 +54,7 @@ def draw_starts(
         return rng.multivariate_normal(
             model.init_mean, model.init_cov, count, method="eigh", check_valid="ignore"
         )
-    rows = np.concatenate(trials)
+    rows = np.concatenate(trials)[:, : model.n_channels]
     missing = np.isnan(rows).sum(axis=1)
     rows = rng.choice(rows[missing == missing.min()], count)
     rows = np.where(np.isnan(rows), model.observe(model.init_mean), rows)
@@ -64,9 +65,17 @@ def draw_starts(
 
 
 def run_orbit(
-    model: Model, start: ByLatent, steps: int, rollout: Rollout = "core", seed: int = 0
+    model: Model,
+    start: ByLatent,
+    steps: int,
+    rollout: Rollout = "core",
+    seed: int = 0,
+    inputs: Inputs | None = None,
 ) -> Orbit:
-    """The steps after `start`. A stochastic orbit has process, gate and observation noise."""
+    """The steps after `start`. A stochastic orbit has process, gate and observation noise.
+
+    A model with inputs takes a row of them for each step, or else has them held at their mean.
+    """
     if rollout not in ("core", "stochastic"):
         raise InputError(f"unknown rollout {rollout!r}: choose core or stochastic")
     factors = model.factors
@@ -80,14 +89,22 @@ def run_orbit(
         raise InputError(f"a start needs {model.n_latent} values, but has shape {start.shape}")
     rng = generator("orbit", seed)
     noisy = rollout == "stochastic"
+    inputs = np.zeros((steps, model.n_inputs)) if inputs is None else inputs
     if factors:
-        orbit = free_run(factors, start[:kept], steps, rng if noisy else None)
+        orbit = free_run(factors, start[:kept], steps, rng if noisy else None, inputs)
         values, gates = np.ascontiguousarray(model.observe(orbit.states)), orbit.levels
     else:
-        values, gates = _run_units(model, start, steps, noisy, rng)
+        values, gates = _run_units(model, start, inputs, noisy, rng)
     if noisy:
         values += np.sqrt(model.R) * rng.standard_normal(values.shape)
     return Orbit(values, gates)
+
+
+def inputs_for(
+    model: Model, trials: Trials | None, burn_in: int, steps: int, first: int = 0
+) -> Inputs | None:
+    """The trials' inputs, such that after its burn-in a run is in step with their row `first`."""
+    return recorded_inputs(trials, model.n_channels, burn_in + steps, first - burn_in - 1)
 
 
 def region_jacobian(model: Model, gates: Shaped[Array, " gate"]) -> Float[Array, "state state"]:
@@ -98,15 +115,15 @@ def region_jacobian(model: Model, gates: Shaped[Array, " gate"]) -> Float[Array,
 
 
 def _run_units(
-    model: Model, start: ByLatent, steps: int, noisy: bool, rng: np.random.Generator
+    model: Model, start: ByLatent, inputs: Inputs, noisy: bool, rng: np.random.Generator
 ) -> tuple[Values, Bool[Array, "time gate"]]:
     return run(
         model.A,
         np.ascontiguousarray(model.W.T),
-        np.atleast_2d(model.drive()),
+        np.atleast_2d(model.drive(inputs)),
         model.n_gated,
         start,
-        steps,
+        len(inputs),
         model.n_channels,
         np.sqrt(model.Q) if noisy else np.empty(0),
         float(model.gate_noise),
@@ -117,9 +134,10 @@ def _run_units(
 def core_rollout(
     model: Model, steps: int, seed: int, *, burn_in: int = 1_000, trials: Trials | None = None
 ) -> Values:
-    """Noise-free outputs (steps, N), NaN once diverged. `trials`, if given, supply the start."""
+    """Noise-free outputs (steps, N), NaN once diverged. `trials` may give the start and inputs."""
     start = draw_starts(model, 1, seed, trials)[0]
-    return run_orbit(model, start, burn_in + steps).values[burn_in:]
+    inputs = inputs_for(model, trials, burn_in, steps)
+    return run_orbit(model, start, burn_in + steps, inputs=inputs).values[burn_in:]
 
 
 def stochastic_rollout(
@@ -127,4 +145,5 @@ def stochastic_rollout(
 ) -> Values:
     """As `core_rollout`, with all noise on: a sample of what the model takes the data to be."""
     start = draw_starts(model, 1, seed, trials)[0]
-    return run_orbit(model, start, burn_in + steps, "stochastic", seed).values[burn_in:]
+    inputs = inputs_for(model, trials, burn_in, steps)
+    return run_orbit(model, start, burn_in + steps, "stochastic", seed, inputs).values[burn_in:]

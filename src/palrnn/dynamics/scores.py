@@ -8,10 +8,11 @@ from jaxtyping import Float
 
 from palrnn.dynamics.divergence import complete_rows, reference_density
 from palrnn.dynamics.lyapunov import exponents, stretches
-from palrnn.dynamics.rollouts import Rollout, draw_starts, run_orbit
+from palrnn.dynamics.rollouts import Rollout, draw_starts, inputs_for, run_orbit
 from palrnn.dynamics.spectra import as_trials, default_smoothing, power_spectrum, spectral_distance
 from palrnn.dynamics.status import STILL_RANGE, orbit_status, worst_status
 from palrnn.models.model import Model
+from palrnn.recordings.driving import channels_of
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array, Trials, Values
 from palrnn.support.errors import InputError
@@ -35,7 +36,8 @@ class Dynamics:
         lyapunov: The leading Lyapunov exponents.
         lyapunov_se: Their standard errors over the starts, which leave out the error of the fit.
         lyapunov_unit: `per unit time`, or `per step` if no time step is known.
-        status: The worst ending of a run: `diverged`, `fixed point`, `periodic` or `chaotic`.
+        status: The worst ending of a run: `diverged`, `fixed point`, `periodic` or `chaotic`. A
+            model with inputs is `diverged`, `chaotic`, or `driven` if it just follows them.
         chaotic_share: The share of the starts that stay chaotic.
         estimator: The estimator of D_stsp, `grid` or `mixture`.
         smoothing: The smoothing of the spectra, in cycles per step.
@@ -87,8 +89,14 @@ def score_against_data(
     status is "diverged" too if a stochastic rollout diverges.
     """
     _check_channels(model, trials)
-    first, second = halves(trials)
+    first, second = halves(channels_of(trials, model.n_channels))
     comparisons = [_Comparison(first, second, settings), _Comparison(second, first, settings)]
+    if model.n_inputs:
+        # The halves may have had other inputs, so runs get those of all the data, and match all.
+        whole = channels_of(trials, model.n_channels)
+        floors = np.mean([comparison.floors for comparison in comparisons], axis=0)
+        comparisons = [_Comparison(whole, whole, settings)]
+        comparisons[0].floors, comparisons[0].in_step = (floors[0], floors[1]), True
     noisy = _score(model, comparisons, trials, settings, "stochastic", dt, seed)
     scores = Dynamics(**noisy | _score(model, [], trials, settings, "core", dt, seed))
     return replace(scores, status="diverged") if noisy["status"] == "diverged" else scores
@@ -113,19 +121,22 @@ def _check_channels(model: Model, trials: Trials) -> None:
     if not sum(map(len, trials)):
         raise InputError("there are no data to score against")
     for trial in trials:
-        if trial.shape[1:] != (model.n_channels,):
+        if trial.shape[1:] != (model.n_channels + model.n_inputs,):
             raise InputError(f"the model has {model.n_channels} channels, the data {trial.shape}")
 
 
 class _Comparison:
-    """Scores rollouts exactly as it scores `other`: cut to the same trials, with the same gaps."""
+    """Scores rollouts exactly as it scores `other`: cut to the same trials, with the same gaps.
+
+    Pieces that are `in_step` begin where the data do, as those of a driven run must.
+    """
 
     def __init__(self, reference: Trials, other: Trials, settings: DynamicsSettings) -> None:
         reference, other = _split(reference, settings.steps)[0], _split(other, settings.steps)[0]
         if not (reference and other):
             raise InputError("the data are too short to score: D_stsp needs at least 20 steps")
         truth, joined = np.concatenate(reference), np.concatenate(other)
-        self.steps = len(joined)
+        self.steps, self.in_step = len(joined), False
         self._missing = np.isnan(joined)
         self._cuts = np.cumsum([len(trial) for trial in other])[:-1]
         rows = len(complete_rows(joined))
@@ -147,7 +158,8 @@ class _Comparison:
             return np.array([self.density.divergence(np.full(self._missing.shape, np.nan)), 1.0])
         # z-scoring would blow up the last trace of a decay into a spectrum.
         values = np.where(np.ptp(values, axis=0) < STILL_RANGE, values[-1], values)
-        pieces = np.array_split(values, min(len(values) // self.steps, _MOST_PIECES))
+        count = min(len(values) // self.steps, _MOST_PIECES)
+        pieces = np.array_split(values[: count * self.steps] if self.in_step else values, count)
         return np.mean([self._score_piece(piece[: self.steps]) for piece in pieces], axis=0)
 
 
@@ -163,9 +175,10 @@ def _score(
     """The fields of `Dynamics`. Without comparisons, only those of the exponents and the status."""
     spectra, statuses, scores = [], [], []
     steps = settings.burn_in + settings.steps
+    inputs = inputs_for(model, trials, settings.burn_in, settings.steps)
     with progress(f"Scoring {rollout} rollouts", settings.starts) as advance:
         for number, start in enumerate(draw_starts(model, settings.starts, seed, trials)):
-            orbit = run_orbit(model, start, steps, rollout, derive_seed(seed, number))
+            orbit = run_orbit(model, start, steps, rollout, derive_seed(seed, number), inputs)
             growth = stretches(model, orbit, settings.exponents)
             statuses.append(orbit_status(model, orbit, growth[:, 0]))
             spectra.append(exponents(growth[settings.burn_in :], dt))

@@ -8,10 +8,11 @@ from jaxtyping import Float
 from palrnn.dynamics.lyapunov import stretches
 from palrnn.dynamics.rollouts import Orbit, region_jacobian, run_orbit
 from palrnn.models.model import Model
+from palrnn.recordings.driving import Inputs
 from palrnn.support.arrays import Array, ByTime
 
-STATUSES = ("diverged", "fixed point", "periodic", "chaotic")
-"""From worst to best."""
+STATUSES = ("diverged", "fixed point", "periodic", "driven", "chaotic")
+"""From worst to best. A model with inputs that is not chaotic is `driven`: it follows them."""
 
 END_SHARE = 0.1
 STILL_RANGE = 1e-4
@@ -28,6 +29,10 @@ def orbit_status(model: Model, orbit: Orbit, leading_stretch: ByTime) -> str:
     if orbit.diverged:
         return "diverged"
     end = max(2, int(END_SHARE * len(orbit.values)))
+    if model.n_inputs:  # They may allow chaos in any part of the run.
+        tenths = np.add.reduceat(leading_stretch, np.arange(0, len(leading_stretch), end))
+        is_chaotic = (np.minimum(tenths[1:], tenths[:-1]) > CHAOTIC_GROWTH).any()
+        return "chaotic" if is_chaotic else "driven"
     if np.ptp(orbit.values[-end:], axis=0).max() < STILL_RANGE:
         return "fixed point"
     if (orbit.gates[-2 * end :] == orbit.gates[-1]).all():
@@ -44,7 +49,9 @@ def worst_status(statuses: Iterable[str]) -> str:
     return min(statuses, key=STATUSES.index)
 
 
-def core_statuses(model: Model, starts: Float[Array, "start latent"], steps: int) -> list[str]:
+def core_statuses(
+    model: Model, starts: Float[Array, "start latent"], steps: int, inputs: Inputs | None = None
+) -> list[str]:
     """The status of the noise-free orbit from each of `starts` (count, M)."""
-    orbits = (run_orbit(model, start, steps) for start in starts)
+    orbits = (run_orbit(model, start, steps, inputs=inputs) for start in starts)
     return [orbit_status(model, orbit, stretches(model, orbit, 1)[:, 0]) for orbit in orbits]

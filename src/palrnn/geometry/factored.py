@@ -29,7 +29,8 @@ def filter_traces(factors: Factors, windows: WindowStack) -> WindowTraces:
             f"limit is {_MOST_SENSITIVITIES:,}"
         )
     trace = information_diagonal(factors, windows).sum() / windows[..., 0].size
-    shares = (factors.slopes(run.means[:-1]) for run in filter_windows(factors, windows))
+    runs = zip(filter_windows(factors, windows), windows[..., factors.n_channels :], strict=True)
+    shares = (factors.slopes(run.means, inputs)[:-1] for run, inputs in runs)
     nats = np.mean([np.sum(entr(p) + entr(1 - p)) / max(p.size, 1) for p in shares])
     return WindowTraces(np.array([trace, 0.0, nats / np.log(2)]), np.zeros((3, 3)), 1.0)
 
@@ -53,20 +54,22 @@ def whole_matrices(factors: Factors, windows: WindowStack, tau: int) -> dict[str
 
 def _forced_states(
     factors: Factors, windows: WindowStack, tau: int
-) -> Iterator[Float[Array, "window state"]]:
-    """The state after forcing at each step but the last. Hidden states start at their mean."""
+) -> Iterator[Float[Array, "window state+input"]]:
+    """The forced state and inputs at each step but the last. Hidden states start at their mean."""
     x, N = np.tile(factors.init_mean, (len(windows), 1)), factors.n_channels
-    for t, values in enumerate(windows.swapaxes(0, 1)[:-1]):
+    for t, rows in enumerate(windows.swapaxes(0, 1)[:-1]):
         if t % tau == 0:
-            x[:, :N] = np.where(np.isnan(values), x[:, :N], values)
+            x[:, :N] = np.where(np.isnan(rows[:, :N]), x[:, :N], rows[:, :N])
+        x = np.c_[x, rows[:, N:]]
         yield x
         x = factors.step(x)
 
 
 def _precisions(factors: Factors, windows: WindowStack, tau: int) -> dict[str, ByChannel]:
-    N, seen = factors.n_channels, ~np.isnan(windows[:, 1:])
+    N = factors.n_channels
+    seen = ~np.isnan(windows[:, 1:, :N])
     predicted = np.stack([factors.step(x) for x in _forced_states(factors, windows, tau)], axis=1)
-    squares = np.sum(np.where(seen, predicted[..., :N] - windows[:, 1:], 0) ** 2, axis=(0, 1))
+    squares = np.sum(np.where(seen, predicted[..., :N] - windows[:, 1:, :N], 0) ** 2, axis=(0, 1))
     residual = np.divide(seen.sum(axis=(0, 1)), squares, out=np.ones(N), where=squares != 0)
     return {"process": 1 / factors.Q[:N], "observation": 1 / factors.R, "residual": residual}
 
@@ -78,7 +81,7 @@ def _jacobians(
     N, shape = factors.n_channels, (factors.n_states, factors.theta.size)
     size = max(1, _SENSITIVITY_VALUES // (shape[0] * shape[1]))
     for group in np.split(windows, range(size, len(windows), size)):
-        S, seen = np.zeros((len(group), *shape)), ~np.isnan(group)
+        S, seen = np.zeros((len(group), *shape)), ~np.isnan(group[..., :N])
         for t, x in enumerate(_forced_states(factors, group, tau)):
             if t % tau == 0:  # The data do not depend on the weights.
                 S[:, :N][seen[:, t]] = 0

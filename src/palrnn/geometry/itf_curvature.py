@@ -50,7 +50,8 @@ def _jacobians(model: Model, windows: WindowStack, tau: int, engine: Engine) -> 
     weights = Weights(arrays[0], arrays[1], arrays[2], model.n_gated, N)
     for group in np.split(windows, range(size, len(windows), size)):
         states = forced_rollout(model, group, tau)[0]
-        z, still, seen = map(engine.upload, (states, 0 * group, 1.0 * ~np.isnan(group)))
+        values = group[..., :N]
+        z, still, seen = map(engine.upload, (states, 0 * values, 1.0 * ~np.isnan(values)))
         sensitivity = engine.upload(np.zeros((len(group), M, D)))
         direct = engine.upload(np.ones((len(group), M, M + 2)))
         for t in range(group.shape[1] - 1):

@@ -136,7 +136,7 @@ def fisher_root(model: Model, windows: WindowStack) -> Root:
 
     A prediction N(m, v) contributes ∇m ∇mᵀ/v + ∇v ∇vᵀ/(2v²).
     """
-    batch, seen = Batch.over(model, windows), ~np.isnan(windows)
+    batch, seen = Batch.over(model, windows), ~np.isnan(windows[..., : model.n_channels])
 
     def predictions(shift: ByWeight | float) -> Float[Array, "2 seen"]:
         sweeps = sweep_beliefs(replace(batch, theta=batch.theta + shift))

@@ -16,7 +16,10 @@ _PER_JOB = ("theta", "Q", "R", "init_mean", "init_cov", "gate_noise")
 
 @dataclass(frozen=True)
 class Batch:
-    """Every array has one leading axis, of jobs. `windows` is (jobs, L, N), in model units."""
+    """Every array has one leading axis, of jobs. `windows` is (jobs, L, N), in model units.
+
+    `pushes` (jobs, L, M) is what inputs add to each step, if the models have any.
+    """
 
     theta: Any
     Q: Any
@@ -26,6 +29,7 @@ class Batch:
     gate_noise: Any
     windows: Any
     n_gated: int
+    pushes: Any = None
 
     @classmethod
     def of(cls, models: Sequence[Model], windows: Sequence[Values] | WindowStack) -> Self:
@@ -35,11 +39,13 @@ class Batch:
         if len({(model.n_latent, model.n_gated, model.n_channels) for model in models}) > 1:
             raise InputError("models that are filtered together must have the same sizes")
         stacked = np.array(windows, dtype=np.float64, order="C")
-        if stacked.shape[-1] != models[0].n_channels:
-            raise InputError(
-                f"the data have {stacked.shape[-1]} channels, the model {models[0].n_channels}"
-            )
+        N, K = models[0].n_channels, models[0].n_inputs
+        if stacked.shape[-1] != N + K:
+            raise InputError(f"the data have {stacked.shape[-1] - K} channels, the model {N}")
         fields = {name: np.array([getattr(m, name) for m in models], float) for name in _PER_JOB}
+        if K:
+            fields["pushes"] = stacked[..., N:] @ np.array([model.C for model in models]).mT
+            stacked = np.ascontiguousarray(stacked[..., :N])
         return cls(**fields, windows=stacked, n_gated=models[0].n_gated)
 
     @classmethod
@@ -60,7 +66,8 @@ class Batch:
         return self.windows.shape[1]
 
     def map(self, function: Any) -> Self:
-        return replace(self, **{n: function(getattr(self, n)) for n in (*_PER_JOB, "windows")})
+        names = (*_PER_JOB, "windows", *(() if self.pushes is None else ("pushes",)))
+        return replace(self, **{name: function(getattr(self, name)) for name in names})
 
     def repeat(self, times: int) -> Self:
         """Each job several times in a row."""

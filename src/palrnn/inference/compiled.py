@@ -135,4 +135,4 @@ def _loaded(batch: Batch) -> Iterator[tuple[int, Weights]]:
         weights.Q[:], weights.R[:] = batch.Q[job], batch.R[job]
         weights.initial[:M, :M], weights.initial[M, :M] = batch.init_cov[job], batch.init_mean[job]
         weights.gate_variance[0] = batch.gate_noise[job] ** 2
-        yield job, weights
+        yield job, weights if batch.pushes is None else weights._replace(pushes=batch.pushes[job])

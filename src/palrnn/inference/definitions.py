@@ -37,13 +37,13 @@ def likelihood(
         if t == batch.length - 1:
             break
         if paths is None:
-            belief = _predict(batch, belief, *_averaged_gates(batch, belief))
+            belief = _predict(batch, t, belief, *_averaged_gates(batch, belief))
             continue
         gates = paths[:, t, None].to(total.dtype)
         for j in range(P):
             belief, log_probability = _match_gate(batch, belief, M - P + j, gates[..., j])
             total = total + log_probability
-        belief = _predict(batch, belief, gates * belief.mean[..., M - P :], gates)
+        belief = _predict(batch, t, belief, gates * belief.mean[..., M - P :], gates)
     return total[:, 0]
 
 
@@ -75,7 +75,7 @@ def particle_filter(
         log_weights = torch.where(depleted, -math.log(particles), log_weights)
         belief = Belief(belief.mean[jobs, parents], belief.cov[jobs, parents])
         belief, gates = _draw_gates(batch, belief, normals[:, t].to(weights.dtype), utility)
-        belief = _predict(batch, belief, gates * belief.mean[..., M - P :], gates)
+        belief = _predict(batch, t, belief, gates * belief.mean[..., M - P :], gates)
         lineage.append((parents, gates.bool()))
         probabilities.append((log_weights.exp()[..., None] * gates).sum(dim=1))
     chosen, path = _inverse_cdf(weights, uniforms[:, -1:]), []
@@ -155,7 +155,12 @@ def _averaged_gates(batch: Batch, belief: Belief) -> tuple[ByGate, ByGate, ByGat
 
 
 def _predict(
-    batch: Batch, belief: Belief, gated_mean: ByGate, slope: ByGate, rest: ByGate | None = None
+    batch: Batch,
+    t: int,
+    belief: Belief,
+    gated_mean: ByGate,
+    slope: ByGate,
+    rest: ByGate | None = None,
 ) -> Belief:
     model = Weights.of(batch.theta, *batch.sizes)
     activation = torch.cat([belief.mean[..., : model.n_latent - model.n_gated], gated_mean], dim=-1)
@@ -164,7 +169,8 @@ def _predict(
     if rest is not None:
         outgoing = model.gated(model.W)[:, None]
         cov = cov + (outgoing * rest[..., None, :]) @ outgoing.mT
-    return Belief(model.mix(belief.mean, activation), (cov + cov.mT) / 2)
+    push = 0 if batch.pushes is None else batch.pushes[:, t, None]
+    return Belief(model.mix(belief.mean, activation) + push, (cov + cov.mT) / 2)
 
 
 def _mixture_moments(

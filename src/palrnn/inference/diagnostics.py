@@ -41,7 +41,7 @@ def filter_diagnostics(
             sd=np.sqrt(np.maximum(model.observe(states.variances), 0)),
             ess=np.full(len(window), np.nan),
             resampled=np.zeros(len(window), bool),
-            gate_probability=model.factors.slopes(states.means[:-1]),
+            gate_probability=model.factors.slopes(states.means, window[:, model.n_channels :])[:-1],
             increments=states.increments,
             particles=0,
         )

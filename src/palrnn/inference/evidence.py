@@ -124,4 +124,4 @@ def moment_evidence(model: Model, windows: WindowStack) -> float:
 
 def log_scales(model: Model, values: Float[Array, "*step channel"]) -> Float[Array, "*step"]:
     """What each step's log evidence loses in the data's units: log scale, for each value seen."""
-    return ~np.isnan(values) @ np.log(model.data_scale)
+    return ~np.isnan(values[..., : model.n_channels]) @ np.log(model.data_scale)

@@ -3,6 +3,7 @@
 `extended_definition` states the filter. Windows may differ in length, and are in model units with
 NaN for a missing value. The kernels take 16 windows at a time, so that fewer cost as much as 16.
 `inputs`, if the model has any, holds an array for each window, whose row t drives the step from t.
+They may also be the windows' last columns.
 A filter that fails has the log evidence −inf.
 """
 
@@ -195,7 +196,7 @@ def filter_windows(
             for lane in np.flatnonzero(group.lengths == stop):
                 member, lower = group.members[lane], np.tril(lanes.belief.cov[..., lane])
                 means, variances, errors, spreads = (whole[lane, :stop] for whole in kept)
-                errors[np.isnan(windows[member])] = np.nan
+                errors[np.isnan(windows[member][:, :N])] = np.nan
                 ahead = lanes.belief.mean[:d, lane].copy(), lower + np.tril(lower, -1).T
                 results[member] = Filtered(means, variances, errors, spreads, *ahead)
             start = stop

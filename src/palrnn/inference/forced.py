@@ -19,13 +19,14 @@ def forced_rollout(
 ) -> tuple[WindowStates, Float[Array, "window transition channel"]]:
     """States (B, L, M) after forcing, and errors (B, L − 1, N) before it, NaN where missing."""
     states = np.empty((*windows.shape[:2], model.n_latent))
-    errors = np.empty_like(windows)
+    windows, inputs = np.split(windows, [model.n_channels], axis=-1)
+    errors = np.empty(windows.shape)
     z = np.nan_to_num(windows[:, 0]) @ model.B
     with np.errstate(over="ignore", invalid="ignore"):
         for t, x in enumerate(windows.swapaxes(0, 1)):
             errors[:, t] = model.observe(z) - x
             states[:, t] = z = model.force(z, x, share if t else 1) if t % tau == 0 else z
-            z = model.step(z)
+            z = model.step(z, inputs=inputs[:, t])
     return states, errors[:, 1:]
 
 
@@ -33,7 +34,7 @@ def residual_variances(
     model: Model, windows: WindowStack, tau: int, share: float = 1.0
 ) -> ByChannel:
     """The mean squared error of each channel; a channel that is never observed gets 1."""
-    observed = ~np.isnan(windows[:, 1:])
+    observed = ~np.isnan(windows[:, 1:, : model.n_channels])
     errors = np.where(observed, forced_rollout(model, windows, tau, share)[1], 0)
     squares, counts = np.sum(errors**2, axis=(0, 1)), observed.sum(axis=(0, 1))
     return np.where(counts > 0, squares / np.maximum(counts, 1), 1.0)

@@ -37,11 +37,22 @@ class ForecastScores:
     rmse: ByHorizon
 
 
-def forecast(model: Model, history: Values, horizon: int, members: int, seed: int) -> Ensemble:
-    """Observations (members, horizon, N) after `history`, from a Gaussian filter's last belief."""
-    rng = generator("forecast", seed)
+def forecast(
+    model: Model,
+    history: Values,
+    horizon: int,
+    members: int,
+    seed: int,
+    inputs: Values | None = None,
+) -> Ensemble:
+    """Observations (members, horizon, N) after `history`, from a Gaussian filter's last belief.
+
+    A model with inputs needs those of the rows to come.
+    """
+    rng, inputs = generator("forecast", seed), np.empty((horizon, 0)) if inputs is None else inputs
     if model.factors:
-        return _factored_forecast(model.factors, history[-_LONGEST_HISTORY:], horizon, members, rng)
+        return _factored_forecast(model.factors, history[-_LONGEST_HISTORY:], inputs, members, rng)
+    inputs = np.r_[history[-1:, model.n_channels :], inputs]
     beliefs = next(sweep_beliefs(Batch.over(model, history[None, -_LONGEST_HISTORY:])))
     mean, covariance = beliefs.means[-1], beliefs.covariances[-1]
     ensemble = np.full((members, horizon, model.n_channels), np.nan)
@@ -50,22 +61,24 @@ def forecast(model: Model, history: Values, horizon: int, members: int, seed: in
     z = draw_gaussian(np.tile(mean, (members, 1)), covariance, rng)
     for t in range(horizon):
         gates = rng.normal(model.gated(z), model.gate_noise) > 0
-        z = np.clip(rng.normal(model.step(z, gates), np.sqrt(model.Q)), -_RUNAWAY, _RUNAWAY)
+        z = rng.normal(model.step(z, gates, inputs[t]), np.sqrt(model.Q))
+        z = np.clip(z, -_RUNAWAY, _RUNAWAY)
         ensemble[:, t] = model.observe(z)
     return ensemble + np.sqrt(model.R) * rng.standard_normal(ensemble.shape)
 
 
 def _factored_forecast(
-    factors: Factors, history: Values, horizon: int, members: int, rng: np.random.Generator
+    factors: Factors, history: Values, inputs: Values, members: int, rng: np.random.Generator
 ) -> Ensemble:
-    belief, N = filtered(factors, history), factors.n_channels
+    belief, N, horizon = filtered(factors, history), factors.n_channels, len(inputs)
     if not np.isfinite(belief.covariance + belief.prediction).all():
         return np.full((members, horizon, N), np.nan)
     ensemble = rng.normal(0, np.sqrt(factors.R), (members, horizon, N))
     x = draw_gaussian(np.tile(belief.prediction, (members, 1)), belief.covariance, rng)
     for t in range(horizon):
         ensemble[:, t] += x[:, :N]
-        x = factors.step(x, twin=True) + np.sqrt(factors.Q) * rng.standard_normal(x.shape)
+        u = np.broadcast_to(inputs[t], (members, factors.n_inputs))
+        x = factors.step(x, u, twin=True) + np.sqrt(factors.Q) * rng.standard_normal(x.shape)
         x = np.clip(x, -_RUNAWAY, _RUNAWAY)
     return ensemble
 
@@ -99,15 +112,18 @@ def score_forecasts(
     with progress("Forecasting", len(windows)) as advance:
         for origin, window in enumerate(windows):
             history, truth = np.split(window, [settings.history])
-            stream = derive_seed(seed, origin)
-            ensemble = forecast(model, history, settings.horizon, settings.members, stream)
+            (truth, inputs), stream = (
+                np.hsplit(truth, [model.n_channels]),
+                derive_seed(seed, origin),
+            )
+            ensemble = forecast(model, history, settings.horizon, settings.members, stream, inputs)
             low, _, high = forecast_band(ensemble, settings.level)
             covered = (low <= truth) & (truth <= high)
             scores.append(
                 [ensemble_crps(ensemble, truth), covered, (ensemble.mean(0) - truth) ** 2]
             )
             advance(1)
-    missing = np.isnan(windows[:, None, settings.history :])
+    missing = np.isnan(windows[:, None, settings.history :, : model.n_channels])
     by_origin = np.ma.masked_array(scores, np.repeat(missing, 3, axis=1)).mean(axis=-1)
     means = by_origin.mean(axis=0).filled(np.nan)
     errors = (by_origin.std(axis=0, ddof=1) / np.sqrt(by_origin.count(axis=0))).filled(np.nan)

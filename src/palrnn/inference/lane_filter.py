@@ -34,8 +34,10 @@ class Group:
 def groups(
     factors: Factors, windows: Trials | WindowStack, inputs: Trials | None
 ) -> Iterator[Group]:
-    """Windows of like length go together."""
+    """Windows of like length go together. Without `inputs`, those are their last columns."""
     N, K = factors.n_channels, factors.n_inputs
+    if K and inputs is None and all(window.shape[1:] == (N + K,) for window in windows):
+        windows, inputs = [part[:, :N] for part in windows], [part[:, N:] for part in windows]
     lengths = np.array([len(window) for window in windows], dtype=np.int64)
     if any(window.shape[1:] != (N,) for window in windows):
         raise InputError(f"the model has {N} channels, and each window needs a column for each")

@@ -18,18 +18,22 @@ def sample_states(
 
     Exact for P = 0, and otherwise as approximate as the moment matching.
     """
-    sweeps = zip(sweep_beliefs(Batch.over(model, windows), paths), paths, strict=True)
-    return np.array([_sample_backwards(model, beliefs, path, rng) for beliefs, path in sweeps])
+    beliefs, inputs = (
+        sweep_beliefs(Batch.over(model, windows), paths),
+        windows[..., model.n_channels :],
+    )
+    sweeps = zip(beliefs, paths, map(model.drive, inputs[:, :-1]), strict=True)
+    return np.array([_sample_backwards(model, *sweep, rng) for sweep in sweeps])
 
 
 def _sample_backwards(
-    model: Model, beliefs: Beliefs, path: GatePath, rng: np.random.Generator
+    model: Model, beliefs: Beliefs, path: GatePath, drive: Draws, rng: np.random.Generator
 ) -> Float[Array, "time latent"]:
     # Draw z[t] and its successor freely, then regress on the successor that was really drawn.
     # This needs no conditional covariance, which is nearly singular when Q is small.
     F, covariances = model.jacobian(path), beliefs.covariances[:-1]
     states = draw_gaussian(beliefs.means, beliefs.covariances, rng)
-    successors = rng.normal(np.matvec(F, states[:-1]) + model.drive(), np.sqrt(model.Q))
+    successors = rng.normal(np.matvec(F, states[:-1]) + drive, np.sqrt(model.Q))
     cross = F @ covariances
     predicted = cross @ F.mT + np.diag(model.Q)
     for t in reversed(range(len(path))):

@@ -21,7 +21,10 @@ Updates = Float[Array, "update padded"]
 
 
 class Weights(NamedTuple):
-    """A model in padded arrays, with F = diag(A) + W diag(slopes) and room for a product."""
+    """A model in padded arrays, with F = diag(A) + W diag(slopes) and room for a product.
+
+    `pushes` holds C u for each step of the window, or has no rows.
+    """
 
     A: Row
     W_transposed: Float[Array, "latent padded"]
@@ -34,6 +37,7 @@ class Weights(NamedTuple):
     slopes: ByLatent
     F_transposed: Float[Array, "latent padded"]
     scratch: Float[Array, "latent padded"]
+    pushes: Float[Array, "time latent"]
 
 
 def empty_weights(latent: int, gated: int, channels: int) -> Weights:
@@ -50,6 +54,7 @@ def empty_weights(latent: int, gated: int, channels: int) -> Weights:
         slopes=aligned_zeros(latent),
         F_transposed=aligned_zeros(latent, width),
         scratch=aligned_zeros(latent, width),
+        pushes=aligned_zeros(0, latent),
     )
 
 
@@ -126,12 +131,15 @@ def reset_slopes(weights: Weights) -> None:
 
 
 @inner
-def predict(out: Belief, belief: Belief, weights: Weights) -> None:
-    """The belief about F z + h + process noise."""
+def predict(out: Belief, belief: Belief, weights: Weights, t: int) -> None:
+    """The belief about F z + h + C u[t] + process noise."""
     M, F_transposed = len(weights.Q), weights.F_transposed
     multiply(weights.scratch, belief[:M, :M], F_transposed)
     multiply(out, F_transposed[:, :M].T, weights.scratch)
     copy(out[M], weights.h)
+    if len(weights.pushes):
+        for i in range(M):
+            out[M, i] += weights.pushes[t, i]
     multiply_add(out[M:], belief[M:, :M], F_transposed)
     symmetrize(out, M)
     for i in range(M):

@@ -3,6 +3,9 @@
 Weights are one vector: A, W row by row, h, B row by row. A missing value (NaN) is neither forced
 nor scored, and counts as 0 in z[0] = x[0] B. An update whose loss or gradient is not finite is
 skipped, and its loss is NaN.
+
+Columns of the data beyond the channels are inputs. Each gets one of the first units, ahead of the
+observed ones, which is set to it at every step. So its column of W is a column of C.
 """
 
 import math
@@ -38,6 +41,7 @@ class Workspace(NamedTuple):
     W_transposed: Square
     states: Float[Array, "time window padded"]
     windows: Gathered
+    inputs: Gathered
     errors: Gathered
     flat_targets: Flat
     flat_errors: Flat
@@ -52,7 +56,13 @@ class Workspace(NamedTuple):
 
 
 def workspace(
-    latent: int, gated: int, channels: int, batch: int, steps: int, share: float = 1.0
+    latent: int,
+    gated: int,
+    channels: int,
+    batch: int,
+    steps: int,
+    share: float = 1.0,
+    inputs: int = 0,
 ) -> Workspace:
     width = padded(latent, np.float32)
 
@@ -70,6 +80,7 @@ def workspace(
         W_transposed=zeros(latent, width),
         states=zeros(steps + 1, batch, width),
         windows=windows,
+        inputs=zeros(steps + 1, inputs, batch),
         errors=errors,
         flat_targets=windows[1:].ravel(),
         flat_errors=errors[1:].ravel(),
@@ -90,7 +101,8 @@ def loss_and_gradient(
 ) -> float:
     """The mean squared error on the windows at `starts`. `work.gradient` gets its gradient."""
     _unpack(weights, work)
-    _gather(data, starts, work.windows)
+    _gather(data, starts, 0, work.windows)
+    _gather(data, starts, work.windows.shape[1], work.inputs)
     _forward(weights, tau, work)
     squares, count = _score(work.flat_errors, work.flat_targets)
     _backward(tau, work)
@@ -156,13 +168,13 @@ def _copy(value: Vector) -> tuple[Vector, ...]:
 
 
 @inner
-def _gather(data: Values, starts: Int[Array, " window"], windows: Gathered) -> None:
+def _gather(data: Values, starts: Int[Array, " window"], first: int, windows: Gathered) -> None:
     """Copy the windows to (step, channel, window), the order in which they are read."""
     for b in range(len(starts)):
         window = data[starts[b] :]
-        for n in range(data.shape[1]):
+        for n in range(windows.shape[1]):
             for t in range(len(windows)):
-                windows[t, n, b] = window[t, n]
+                windows[t, n, b] = window[t, first + n]
 
 
 @inner
@@ -170,7 +182,7 @@ def _forward(weights: ByWeight, tau: int, work: Workspace) -> None:
     """Fill `states` (after forcing) and `errors` (the predictions, before it)."""
     M, (length, N, batch) = len(work.W), work.windows.shape
     states, windows, errors, phi = work.states, work.windows, work.errors, work.activations[:batch]
-    states[0] = 0
+    states[0], K = 0, work.inputs.shape[1]
     for b in range(batch):
         for n in range(N):
             if not math.isnan(windows[0, n, b]):
@@ -178,18 +190,21 @@ def _forward(weights: ByWeight, tau: int, work: Workspace) -> None:
                     states[0, b, i] += windows[0, n, b] * weights[M * (M + 2 + n) + i]
     for t in range(length - 1):
         z, following = states[t], states[t + 1]
+        for k in range(K):
+            for b in range(batch):
+                z[b, k] = work.inputs[t, k, b]
         if t % tau == 0:
             is_whole = t == 0 or work.share == 1
             for n in range(N):
                 for b in range(batch):
-                    x = windows[t, n, b]
+                    x, own = windows[t, n, b], z[b, K + n]
                     if not math.isnan(x):
-                        z[b, n] = x if is_whole else z[b, n] + work.share * (x - z[b, n])
+                        z[b, K + n] = x if is_whole else own + work.share * (x - own)
         _diagonal_step((phi, following), (z, work.A, work.h, work.floor))
         add_product(following, phi[:, :M], work.W_transposed)
         for b in range(batch):
             for n in range(N):
-                errors[t + 1, n, b] = following[b, n]
+                errors[t + 1, n, b] = following[b, K + n]
 
 
 @inner
@@ -211,13 +226,13 @@ def _backward(tau: int, work: Workspace) -> None:
     M, (length, N, batch) = len(work.W), work.windows.shape
     windows, errors, d_A, d_h = work.windows, work.errors, work.d_A, work.d_h
     d_A[:], d_h[:], work.d_W[:] = 0, 0, 0
-    used = 0
+    used, K = 0, work.inputs.shape[1]
     adjoint = work.adjoints[:batch]
     adjoint[:] = 0
     for t in range(length - 2, -1, -1):
         for b in range(batch):
             for n in range(N):
-                adjoint[b, n] += errors[t + 1, n, b]
+                adjoint[b, K + n] += errors[t + 1, n, b]
         set_product(work.carried, adjoint[:, :M], work.W)
         earlier = work.adjoints[used + batch : used + 2 * batch]
         _diagonal_adjoint(
@@ -229,12 +244,15 @@ def _backward(tau: int, work: Workspace) -> None:
             add_product(work.d_W, work.adjoints[:used, :M].T, work.activations)
             adjoint, used = work.adjoints[:batch], 0
             _copy((adjoint,), (earlier,))
+        for k in range(K):
+            for b in range(batch):
+                adjoint[b, k] = 0
         if t % tau == 0:
             is_whole, kept = t == 0 or work.share == 1, np.float32(1) - work.share
             for n in range(N):
                 for b in range(batch):
                     if not math.isnan(windows[t, n, b]):
-                        adjoint[b, n] = np.float32(0) if is_whole else kept * adjoint[b, n]
+                        adjoint[b, K + n] = np.float32(0) if is_whole else kept * adjoint[b, K + n]
     _pack_gradient(adjoint, work)
 
 

@@ -96,7 +96,7 @@ def run_filter(
             _draw_gates(
                 model, swarm.conditioned, columns, scaled, count, normals[t, p], utility, gates
             )
-            gaussian.predict(swarm.beliefs[1 - t % 2, p], swarm.conditioned, model)
+            gaussian.predict(swarm.beliefs[1 - t % 2, p], swarm.conditioned, model, t)
             for j in range(len(gates)):
                 record.gate_probability[t, j] += swarm.weights[p] * gates[j]
     _trace_path(swarm, uniforms[last], record.path)

@@ -76,7 +76,7 @@ def run_sweep(model: Weights, window: Values, path: GatePath, averaged: bool, ta
                 else:
                     _fix_gate(belief[M, k], path[t, j], moments[j])
                 gaussian.set_slope(model, k, moments[j, SLOPE])
-            gaussian.predict(following, belief, model)
+            gaussian.predict(following, belief, model, t)
             if averaged:
                 _add_nonlinear_rest(model, belief[M], moments, tape.scaled, following)
     return total

@@ -20,15 +20,16 @@ Inputs = Float[Any, "... input"]
 
 
 class Equations:
-    """What follows from the weights. Without `C` there are no inputs, and without `O` the first
-    `n_channels` units are observed. Weights may have leading axes, one entry for each model."""
+    """What follows from the weights. Without `C` there are no inputs. `O` reads as many of the
+    first units as it has columns, and without it the first `n_channels` are observed as they are.
+    Weights may have leading axes, one entry for each model."""
 
     A: Float[Any, "... latent"]
     W: Float[Any, "... latent latent"]
     h: Float[Any, "... latent"]
     n_gated: int
     C: Float[Any, "latent input"] | None = None
-    O: Float[Any, "channel latent"] | None = None  # noqa: E741
+    O: Float[Any, "channel observed"] | None = None  # noqa: E741
 
     @property
     def n_channels(self) -> int:
@@ -51,8 +52,8 @@ class Equations:
         return z * self.slopes(self.gated(z) > 0 if gates is None else gates)
 
     def drive(self, inputs: Inputs | None = None) -> States:
-        """h + C u: all of a step that does not depend on the state."""
-        return self.h if self.C is None else self.h + inputs @ self.C.mT
+        """h + C u: all of a step that does not depend on the state. By default u is 0."""
+        return self.h if self.C is None or inputs is None else self.h + inputs @ self.C.mT
 
     def mix(self, z: States, activation: States, inputs: Inputs | None = None) -> States:
         """The next state for any value of φ(z), such as its mean under uncertain gates."""
@@ -68,11 +69,15 @@ class Equations:
         return self.A[..., None] * identity + W * self.slopes(gates)[..., None, :]
 
     def observe(self, z: States) -> Outputs:
-        return z[..., : self.n_channels] if self.O is None else z @ self.O.mT
+        if self.O is None:
+            return z[..., : self.n_channels]
+        return z[..., : self.O.shape[-1]] @ self.O.mT
 
     def observed_variance(self, variances: States) -> Outputs:
         """Each channel's variance, if the units vary independently."""
-        return self.observe(variances) if self.O is None else variances @ (self.O**2).mT
+        if self.O is None:
+            return self.observe(variances)
+        return variances[..., : self.O.shape[-1]] @ (self.O**2).mT
 
     def force(self, z: States, x: Outputs, share: float = 1.0) -> States:
         """Move z by `share` of the way to the teacher state, which explains x. NaN forces nothing.
@@ -84,9 +89,9 @@ class Equations:
         target = xp.where(xp.isnan(x), predicted, x)
         if share != 1:
             target = predicted + share * (target - predicted)
-        if self.O is None:
-            return xp.concat([target, z[..., self.n_channels :]], axis=-1)
-        return z + (target - predicted) @ xp.linalg.pinv(self.O).mT
+        if self.O is not None:
+            target = z[..., : self.O.shape[-1]] + (target - predicted) @ xp.linalg.pinv(self.O).mT
+        return xp.concat([target, z[..., target.shape[-1] :]], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)

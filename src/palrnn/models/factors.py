@@ -5,6 +5,8 @@
 g is the mean of a ReLU whose threshold is uniform on [−1, 1]: 0 below −1, (a + 1)² / 4 inside, and
 a above 1. Filters and fits use g. The model's twin takes the mean over a few evenly spread
 thresholds instead, which makes it exactly an almost-linear RNN. Free runs use the twin.
+
+Where a method takes `x` and `inputs`, the inputs may also stand in `x`, after the states.
 """
 
 from dataclasses import dataclass, field, replace
@@ -111,6 +113,12 @@ class Factors:
         U, b, V = np.split(theta, [self.U.size, self.U.size + self.b.size])
         return replace(self, U=U.reshape(self.U.shape), b=b, V=V.reshape(self.V.shape))
 
+    def at_inputs(self, inputs: Float[Array, " input"]) -> Self:
+        """The model without inputs that this one is while they are held constant."""
+        d, first = self.n_states, self.n_gates + self.n_states
+        V = np.c_[self.V[:, :first], self.V[:, -1] + self.V[:, first:-1] @ inputs]
+        return replace(self, U=self.U[:, :d], b=self.b + self.U[:, d:] @ inputs, V=V)
+
     @property
     def inner(self) -> Float[Array, "gate source"]:
         """[U b], which gives the gates' arguments from the sources, [x; u; 1]."""
@@ -150,7 +158,7 @@ class Factors:
         return np.concatenate([gates, self.sources(x, inputs)], axis=-1)
 
     def step(self, x: States, inputs: Inputs | None = None, twin: bool = False) -> States:
-        return x + self.features(x, inputs, twin) @ self.V.T
+        return x[..., : self.n_states] + self.features(x, inputs, twin) @ self.V.T
 
     def jacobian(
         self, x: States, inputs: Inputs | None = None, twin: bool = False
@@ -168,5 +176,6 @@ class Factors:
         pull = self.outer * self.slopes(x, inputs)[..., None, :]
         by_U = pull[..., None] * self.sources(x, inputs)[..., None, None, :-1]
         by_V = np.eye(self.n_states)[..., None] * self.features(x, inputs)[..., None, None, :]
-        by_U, by_V = by_U.reshape(*x.shape, self.U.size), by_V.reshape(*x.shape, self.V.size)
+        shape = pull.shape[:-1]
+        by_U, by_V = by_U.reshape(*shape, self.U.size), by_V.reshape(*shape, self.V.size)
         return np.concatenate([by_U, pull, by_V], axis=-1)

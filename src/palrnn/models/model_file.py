@@ -1,13 +1,16 @@
 """The model file: an .npz that NumPy alone can read and write."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import fields
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from palrnn.models.factors import Factors
-from palrnn.models.model import ARRAY_SHAPES, FIELDS, Model, finite_copy
+from palrnn.models.model import ARRAY_SHAPES, FIELDS, OPTIONAL_SHAPES, Model, finite_copy
 from palrnn.models.twin import is_twin, lifted_covariance
 from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
@@ -25,12 +28,21 @@ def save_model(model: Model, path: str | Path) -> None:
         model: The model.
         path: The file to write, usually ending in `.npz`.
     """
-    fields = {name: getattr(model, name) for name in (_TWIN_KEYS if model.factors else FIELDS)}
-    if model.factors:
-        fields |= {key: getattr(model.factors, name) for key, name in _FACTOR_KEYS.items()}
-    version = FORMAT_VERSION if model.factors else 1
+    arrays = _arrays(model)
+    for number, member in enumerate(model.members):
+        own = vars(member) if isinstance(member, Factors) else _arrays(member)
+        arrays |= {f"member{number}_{name}": value for name, value in own.items()}
+    version = 1 if arrays.keys() == set(FIELDS) else FORMAT_VERSION
     meta = json.dumps(dict(model.meta), sort_keys=True)
-    write_arrays(path, {"format_version": version, **fields, "meta": meta}, compress=version > 1)
+    write_arrays(path, {"format_version": version, **arrays, "meta": meta}, compress=version > 1)
+
+
+def _arrays(model: Model) -> dict[str, Any]:
+    names = [*(_TWIN_KEYS if model.factors else FIELDS), *OPTIONAL_SHAPES]
+    arrays = {name: value for name in names if (value := getattr(model, name)) is not None}
+    if model.factors:
+        arrays |= {key: getattr(model.factors, name) for key, name in _FACTOR_KEYS.items()}
+    return arrays
 
 
 def load_model(path: str | Path) -> Model:
@@ -69,7 +81,23 @@ def _to_model(stored: dict[str, AnyArray]) -> Model:
         gate_noise=_number(stored, "gate_noise"),
         meta=_meta(stored),
         factors=factors,
+        **({name: stored.get(name) for name in OPTIONAL_SHAPES} if version > 1 else {}),
+        members=tuple(_members(stored)) if version > 1 else (),
     )
+
+
+def _members(stored: dict[str, AnyArray]) -> Iterator[Factors | Model]:
+    for prefix in map("member{}_".format, count()):
+        own = {key.removeprefix(prefix): stored[key] for key in stored if key.startswith(prefix)}
+        if not own:
+            return
+        if "pieces" not in own:
+            yield _to_model(own | {"format_version": stored["format_version"]})
+        elif own.keys() != (names := {field.name for field in fields(Factors)}):
+            raise InputError(f"{prefix}… must be the arrays {', '.join(sorted(names))}")
+        else:
+            arrays: dict[str, Any] = {key: finite_copy(prefix + key, own[key]) for key in own}
+            yield Factors(**arrays | {"pieces": _whole_number(own, "pieces")})
 
 
 def _factors(stored: dict[str, AnyArray]) -> Factors:
@@ -78,7 +106,8 @@ def _factors(stored: dict[str, AnyArray]) -> Factors:
     own: dict[str, Any] = {name: arrays[key] for key, name in _FACTOR_KEYS.items()}
     own["pieces"] = _whole_number(stored, "factor_pieces")
     # The model hands its own noise to its factors.
-    factors = Factors(**own, Q=np.ones(d), R=arrays["R"], init_mean=np.zeros(d))
+    R = np.ones(stored.get("component_R", arrays["R"]).shape)
+    factors = Factors(**own, Q=np.ones(d), R=R, init_mean=np.zeros(d))
     W = stored["W"]
     if W.dtype.kind not in "fiu" or not is_twin(factors, arrays["A"], W, arrays["h"], n_gated):
         raise InputError(

@@ -1,5 +1,6 @@
 """PyTorch state dicts with the keys A (M), W (M×M), h (M) and B (N×M)."""
 
+import logging
 import pickle
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,7 +16,9 @@ from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
 from palrnn.support.files import atomic_path
 
+logger = logging.getLogger(__name__)
 KEYS = ("A", "W", "h", "B")
+_OTHER_KEYS = ("C", "O")
 # A state dict has no noise. These stand in until the model is calibrated on data.
 _PLACEHOLDER_Q, _PLACEHOLDER_R = 1e-3, 1e-2
 _MOST_BYTES = 2**28
@@ -25,7 +28,8 @@ _TOO_LARGE = f"the model is past the limit of {MAX_LATENT} latent units"
 def save_state_dict(model: Model, path: str | Path) -> None:
     import torch
 
-    weights = {key: torch.tensor(getattr(model, key), dtype=torch.float32) for key in KEYS}
+    keys = [key for key in (*KEYS, *_OTHER_KEYS) if getattr(model, key) is not None]
+    weights = {key: torch.tensor(getattr(model, key), dtype=torch.float32) for key in keys}
     with atomic_path(path) as partial, partial.open("wb") as stream:
         torch.save(weights, stream)
 
@@ -98,6 +102,12 @@ def _weights(stored: Any) -> dict[str, Any]:
     }
     if absent := [key for key in KEYS if key not in tensors]:
         raise InputError(f"the state dict lacks {', '.join(absent)}: it needs {', '.join(KEYS)}")
+    if others := [key for key in _OTHER_KEYS if key in tensors]:
+        logger.warning(
+            "The state dict's %s is left out: an imported model has no inputs and no observation "
+            "matrix. Only a model file keeps those.",
+            " and ".join(others),
+        )
     if any(tensors[key].numel() > MAX_TWIN**2 for key in KEYS):
         raise InputError(_TOO_LARGE)
     weights: dict[str, AnyArray] = {key: tensors[key].detach().double().numpy() for key in KEYS}

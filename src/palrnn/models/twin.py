@@ -2,6 +2,8 @@
 
 Its units are the d states and then, gate by gate, the gate's argument less each of its thresholds.
 Those units are an affine function of the states, z = L x + offset, so W has rank d.
+A gated unit holds the argument of the coming step, so with inputs the twin's C weighs those of this
+row and then those of the next.
 """
 
 from typing import Any
@@ -27,15 +29,13 @@ def thresholds(pieces: int) -> Float[Array, " piece"]:
 
 
 def lift(factors: Factors, x: States) -> Float[Array, "... latent"]:
-    """The twin's units at these states."""
-    gated = factors.arguments(x)[..., None] - thresholds(factors.pieces)
-    return np.concatenate([x, gated.reshape(*x.shape[:-1], -1)], axis=-1)
+    """The twin's units at these states. Any inputs that do not follow them in `x` are 0."""
+    gated = (x @ factors.U[:, : x.shape[-1]].T + factors.b)[..., None] - thresholds(factors.pieces)
+    return np.concatenate([x[..., : factors.n_states], gated.reshape(*x.shape[:-1], -1)], axis=-1)
 
 
 def twin_fields(factors: Factors) -> dict[str, Any]:
     """The twin as arguments of `Model`, without the data's scaling."""
-    if factors.n_inputs:
-        raise InputError("a model file cannot hold factors with inputs")
     if (size := _size(factors)) > MAX_TWIN:
         raise InputError(f"the twin would have {size} latent units, past the limit of {MAX_TWIN}")
     (A, distinct, h), n_gated = _weights(factors), size - factors.n_states
@@ -50,7 +50,19 @@ def twin_fields(factors: Factors) -> dict[str, Any]:
         "gate_noise": _NO_NOISE,
         "init_mean": lift(factors, factors.init_mean),
         "init_cov": lifted_covariance(factors),
+        "C": input_weights(factors),
     }
+
+
+def input_weights(factors: Factors) -> Float[Array, "latent 2*input"] | None:
+    if not (K := factors.n_inputs):
+        return None
+    d = factors.n_states
+    now, ahead = (
+        _lifting(factors) @ factors.linear[:, d:-1],
+        np.r_[np.zeros((d, K)), factors.U[:, d:]],
+    )
+    return np.repeat(np.c_[now, ahead], _copies(factors), axis=0)
 
 
 def lifted_covariance(factors: Factors) -> Float[Array, "latent latent"]:
@@ -71,7 +83,7 @@ def is_twin(
     """
     size = _size(factors)
     shapes = A.shape, W.shape, h.shape, n_gated + factors.n_states
-    if factors.n_inputs or shapes != ((size,), (size, size), (size,), size):
+    if shapes != ((size,), (size, size), (size,), size):
         return False
     rng, copies = generator("twin"), _copies(factors)
     probe = rng.uniform(0.5, 1.5, size) * rng.choice([-1, 1], size) / np.sqrt(size)
@@ -120,7 +132,7 @@ def _spread(factors: Factors, distinct: Distinct) -> Float[Array, "latent latent
 
 
 def _lifting(factors: Factors) -> Float[Array, "state+gate state"]:
-    return np.r_[np.eye(factors.n_states), factors.U]
+    return np.r_[np.eye(factors.n_states), factors.U[:, : factors.n_states]]
 
 
 def _weights(factors: Factors) -> tuple[ByLatent, Distinct, ByLatent]:
@@ -128,5 +140,5 @@ def _weights(factors: Factors) -> tuple[ByLatent, Distinct, ByLatent]:
     d, linear = factors.n_states, factors.linear
     W = _lifting(factors) @ np.c_[linear[:, :d], factors.outer / factors.pieces]
     # A carries the states over, so that their small changes keep their digits in single precision.
-    W[:d, :d] = factors.V[:, factors.n_gates : -1]
+    W[:d, :d] = factors.V[:, factors.n_gates : factors.n_gates + d]
     return (np.arange(_size(factors)) < d).astype(float), W, lift(factors, linear[:, -1])

@@ -12,7 +12,6 @@ from palrnn.inference.extended import filter_windows
 from palrnn.inference.windowing import windows_of
 from palrnn.models.factors import Factors
 from palrnn.models.model import Model, as_model
-from palrnn.pipeline.components import Components
 from palrnn.pipeline.judging import Judge, count_values
 from palrnn.pipeline.making import NOT_CALIBRATED, Fitted
 from palrnn.pipeline.scoring import held_out_evidence
@@ -54,7 +53,7 @@ class Attempt(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A prepared recording, and the same as the evidence fit sees it."""
+    """A prepared recording with its judge."""
 
     data: Prepared
     work: Workspace
@@ -62,17 +61,6 @@ class Problem:
     @cached_property
     def judge(self) -> Judge:
         return Judge.of(self.data)
-
-    @cached_property
-    def components(self) -> Components | None:
-        return Components.of(self.judge.train, self.judge.scale)
-
-    @cached_property
-    def reduced(self) -> Judge:
-        """The judge of the principal components, if the channels are many."""
-        if not self.components:
-            return self.judge
-        return Judge(*map(self.components.project, (self.judge.train, self.judge.validation)))
 
     @property
     def glitches(self) -> int:
@@ -82,7 +70,7 @@ class Problem:
     @property
     def tau(self) -> int:
         """The forcing interval for those analyses that force a model."""
-        scale = self.reduced.scale
+        scale = self.judge.scale
         return 1 if scale.is_map else max(1, round(min(scale.period / 6, scale.correlation_time)))
 
     def own_workspace(self) -> Workspace:
@@ -93,7 +81,7 @@ class Problem:
         self, settings: EvidenceFitSettings, seed: int, rung: int, proceed: Proceed, cap: float
     ) -> Attempt:
         """`cap` is the clock's limit, which tells a result that it may have cut short."""
-        judge, spent = self.reduced, [_WORK_OF_JUDGING]
+        judge, spent = self.judge, [_WORK_OF_JUDGING]
 
         def metered(work: float) -> bool:
             spent[0] += work
@@ -118,7 +106,9 @@ class Problem:
         if entry.result["factors"] is None:
             return Attempt(candidate, work=work)
         stored = entry.result["factors"]
-        factors = Factors(**stored | {"U": np.reshape(stored["U"], (-1, len(stored["Q"])))})
+        factors = Factors(
+            **stored | {"U": np.reshape(stored["U"], (-1, len(stored["Q"]) + judge.inputs))}
+        )
         evidence = held_out_evidence(model := as_model(factors), judge.validation, seed, "cpu")
         loss, spread = self._prediction_errors(factors)
         verdict = judge.judge(model, evidence.log_evidence_per_step, seed)
@@ -151,7 +141,7 @@ class Problem:
 
     def finished(self, attempt: Attempt, noise_steps: int) -> tuple[Attempt, Model]:
         """The model of an attempt by evidence, its noise freed from the limits of the fit."""
-        factors, settings, judge = attempt.made, attempt.settings, self.reduced
+        factors, settings, judge = attempt.made, attempt.settings, self.judge
         assert isinstance(factors, Factors) and settings
         is_held = bool(settings.most_drift) or (settings.least_noise >= factors.R).any()
         if (is_held or settings.hidden) and noise_steps:
@@ -162,8 +152,6 @@ class Problem:
         model = as_model(factors)
         found = held_out_evidence(model, judge.validation, candidate.seed, "cpu")
         evidence = found.log_evidence_per_step + self._evidence_shift
-        if self.components:
-            model = as_model(self.components.lift(factors))
         model = self.data.stamp(model).with_meta(
             tau=candidate.tau,
             seed=candidate.seed,
@@ -177,14 +165,12 @@ class Problem:
     @cached_property
     def _evidence_shift(self) -> float:
         """From the units of the fit to those of the data."""
-        held_out = self.data.validation
-        shift = self.components.evidence_shift(held_out) if self.components else 0.0
-        seen = np.isfinite(np.concatenate(held_out)).mean(axis=0)
-        return shift - float(seen @ np.log(self.data.scale))
+        held_out = np.concatenate(self.data.validation)[:, : self.judge.channels]
+        return -float(np.isfinite(held_out).mean(axis=0) @ np.log(self.data.scale))
 
     def _prediction_errors(self, factors: Factors) -> tuple[float, float]:
         """On the training data: their mean square, and the filter's usual log variance of them."""
-        windows = windows_of(self.reduced.train, self.reduced.scale.period, _FEW_ROWS)
+        windows = windows_of(self.judge.train, self.judge.scale.period, _FEW_ROWS)
         parts = filter_windows(factors, windows)
         errors = np.concatenate([part.innovations[1:] for part in parts])
         spreads = [

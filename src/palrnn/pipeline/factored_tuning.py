@@ -60,7 +60,7 @@ def tune_factors(model: Model, data: Prepared, method: str, steps: int, seed: in
     if method == "guarded":
         if not (after - before) * new.window * new.windows > _CLEAR_GAIN:
             return kept("more steps did not raise the held-out evidence")
-        judge = Judge(data.train, data.validation)
+        judge = Judge(data.train, data.validation, data.n_inputs)
         ruler = judge.yardstick_of(tuned)
         if _is_worse(
             judge.judge(tuned, after, seed, ruler), judge.judge(start, before, seed, ruler)

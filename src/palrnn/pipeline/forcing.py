@@ -7,6 +7,7 @@ import numpy as np
 
 from palrnn.pipeline.making import Fitted, train
 from palrnn.pipeline.workspace import Workspace
+from palrnn.recordings.driving import channels_of, with_inputs
 from palrnn.recordings.preparation import Prepared
 from palrnn.recordings.time_scale import TimeScale, time_scale
 from palrnn.settings.data import default_sizes
@@ -44,7 +45,8 @@ class Recipe:
 
 def train_quickly(data: Prepared, seed: int, work: Workspace) -> list[Fitted]:
     """A run for each recipe, with the baseline noise. Free runs must choose among them."""
-    return [train_recipe(data, recipe, seed, work) for recipe in recipes(data.train)]
+    tried = recipes(channels_of(data.train, len(data.mean)))
+    return [train_recipe(data, recipe, seed, work) for recipe in tried]
 
 
 def recipes(trials: Trials) -> list[Recipe]:
@@ -57,10 +59,12 @@ def recipes(trials: Trials) -> list[Recipe]:
 
 def train_recipe(data: Prepared, recipe: Recipe, seed: int, work: Workspace) -> Fitted:
     """The run's `tau` is the recipe's `interval`, which two recipes may share."""
-    teachers, taught = _teachers(data.train, recipe, seed), data
+    N = len(data.mean)
+    teachers, taught = _teachers(channels_of(data.train, N), recipe, seed), data
     if teachers:
         width = teachers.trials[0].shape[1]
-        taught = replace(data, train=teachers.trials, mean=np.zeros(width), scale=np.ones(width))
+        trials = with_inputs(teachers.trials, [trial[:, N:] for trial in data.train])
+        taught = replace(data, train=trials, mean=np.zeros(width), scale=np.ones(width))
     (run,) = train(taught, [Run(recipe.tau, seed)], recipe.settings, work)
     if model := run.model:
         model = data.stamp(teachers.hidden(model)) if teachers else model

@@ -13,7 +13,7 @@ from jaxtyping import Float
 
 from palrnn.dynamics.lyapunov import exponents, stretches
 from palrnn.dynamics.resemblance import Yardstick
-from palrnn.dynamics.rollouts import draw_starts, run_orbit
+from palrnn.dynamics.rollouts import draw_starts, inputs_for, run_orbit
 from palrnn.dynamics.scores import halves
 from palrnn.dynamics.spectra import default_smoothing, power_spectrum, spectral_distance
 from palrnn.dynamics.status import orbit_status, worst_status
@@ -21,6 +21,7 @@ from palrnn.inference.extended import log_evidence
 from palrnn.inference.linear import autoregression
 from palrnn.models.model import Model
 from palrnn.pipeline.verdicts import Findings, Verdict, verdict
+from palrnn.recordings.driving import Inputs, channels_of
 from palrnn.recordings.gaps import without_glitches
 from palrnn.recordings.preparation import Prepared
 from palrnn.recordings.time_scale import TimeScale, first_rows, time_scale
@@ -39,27 +40,36 @@ Spectrum = Float[Array, " exponent"]
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """Knows a recording, in model units, and judges any model of it."""
+    """Knows a recording, in model units, and judges any model of it.
+
+    Its last `inputs` columns are inputs, which then drive the model's runs too.
+    """
 
     train: Trials
     validation: Trials
+    inputs: int = 0
 
     @classmethod
     def of(cls, data: Prepared) -> Self:
         """Glitches count as missing. In a map's data they cannot be told from the signal."""
-        judge = cls(data.train, data.validation)
+        judge = cls(data.train, data.validation, data.n_inputs)
         if judge.scale.is_map:
             return judge
-        parts = [list(map(without_glitches, part)) for part in (data.train, data.validation)]
-        return (
-            cls(*parts)
-            if count_values(*parts) < count_values(data.train, data.validation)
-            else judge
+        N = judge.channels
+        train, validation = (
+            [np.c_[without_glitches(trial[:, :N]), trial[:, N:]] for trial in part]
+            for part in (data.train, data.validation)
         )
+        has_any = count_values(train, validation) < count_values(data.train, data.validation)
+        return cls(train, validation, data.n_inputs) if has_any else judge
+
+    @property
+    def channels(self) -> int:
+        return self.train[0].shape[1] - self.inputs
 
     @cached_property
     def scale(self) -> TimeScale:
-        return time_scale(self.train)
+        return time_scale(channels_of(self.train, self.channels))
 
     @cached_property
     def trials(self) -> Trials:
@@ -67,6 +77,15 @@ class Judge:
         most = int(np.clip(_MOST_VALUES // self.train[0].shape[1], 5_000, _STEPS))
         held_out = first_rows(self.validation, most // 4)
         return [*first_rows(self.train, most - sum(map(len, held_out))), *held_out]
+
+    @cached_property
+    def _values(self) -> Trials:
+        return channels_of(self.trials, self.channels)
+
+    def _inputs(self, model: Model, steps: int, run: int) -> Inputs | None:
+        """Each run takes up the inputs elsewhere, or all of them would soon do the same."""
+        first = run * sum(map(len, self.trials)) // _RUNS
+        return inputs_for(model, self.trials, _BURN_IN, steps, first)
 
     def yardstick_of(self, model: Model) -> Yardstick | None:
         factors = model.factors
@@ -110,8 +129,9 @@ class Judge:
         steps = max(sum(map(len, self.trials)), _STEPS // (1 + model.n_channels // _LARGE_MODEL))
         count = min(model.factors.n_states if model.factors else 3, _MOST_EXPONENTS)
         runs, statuses, spectra = [], [], []
-        for start in draw_starts(model, _RUNS, derive_seed("judge", seed), self.trials):
-            orbit = run_orbit(model, start, _BURN_IN + steps)
+        starts = draw_starts(model, _RUNS, derive_seed("judge", seed), self.trials)
+        for n, start in enumerate(starts):
+            orbit = run_orbit(model, start, _BURN_IN + steps, inputs=self._inputs(model, steps, n))
             growth = stretches(model, orbit, count)
             runs.append(orbit.values[_BURN_IN:])
             statuses.append(orbit_status(model, orbit, growth[:, 0]))
@@ -134,8 +154,16 @@ class Judge:
         rhythm = self._rhythm(generator("judge", seed).normal(runs[0], spread))
         if places[0] < 1.5 and rhythm < self._rhythm_floor + 0.05:
             return places, rhythm
+        steps = len(runs[0])
         noisy = [
-            run_orbit(model, start, _BURN_IN + len(runs[0]), "stochastic", derive_seed(seed, n))
+            run_orbit(
+                model,
+                start,
+                _BURN_IN + steps,
+                "stochastic",
+                derive_seed(seed, n),
+                self._inputs(model, steps, n),
+            )
             for n, start in enumerate(draw_starts(model, 2, seed, self.trials))
         ]
         if any(orbit.diverged for orbit in noisy):
@@ -151,20 +179,23 @@ class Judge:
 
     @cached_property
     def _raw(self) -> Yardstick:
-        return Yardstick(self.trials, self.scale, self.scale.noise)
+        return Yardstick(self._values, self.scale, self.scale.noise)
 
     @cached_property
     def _tiles(self) -> WindowStack:
         usual = EvidenceSettings()
         longest = max(map(len, self.validation))
-        return Windows(self.validation, min(usual.window, longest)).tile(usual.windows)
+        return Windows(self.validation, min(usual.window, longest)).tile(usual.windows)[
+            ..., : self.channels
+        ]
 
     @cached_property
     def _linear_evidence(self) -> float:
         """Per step. With many channels the filter is too slow, and nothing counts as linear."""
         if self._tiles.shape[2] > _LARGE_MODEL:
             return -np.inf
-        found = log_evidence(autoregression(first_rows(self.train, _STEPS)), self._tiles)
+        train = channels_of(first_rows(self.train, _STEPS), self.channels)
+        found = log_evidence(autoregression(train), self._tiles)
         return float(found.mean() / self._tiles.shape[1])
 
     def _spectrum(self, trials: Trials) -> Float[Array, "frequency channel"]:
@@ -177,15 +208,15 @@ class Judge:
 
     @cached_property
     def _power(self) -> Float[Array, "frequency channel"]:
-        return self._spectrum(self.trials)
+        return self._spectrum(self._values)
 
     @cached_property
     def _rhythm_floor(self) -> float:
-        return spectral_distance(*map(self._spectrum, halves(self.trials)))
+        return spectral_distance(*map(self._spectrum, halves(self._values)))
 
     def _rhythm(self, values: Values) -> float:
         """D_H, after the run has been given the recording's trials and gaps."""
-        joined = np.concatenate(self.trials)
+        joined = np.concatenate(self._values)
         values = np.where(np.isnan(joined), np.nan, values[: len(joined)])
         cuts = np.cumsum([len(trial) for trial in self.trials])[:-1]
         return spectral_distance(self._power, self._spectrum(np.split(values, cuts)))

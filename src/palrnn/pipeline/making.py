@@ -46,7 +46,12 @@ def train(
     def missing(taus: list[int], seeds: list[int]) -> Sequence[Any]:
         todo = list(map(Run, taus, seeds))
         return train_itf(
-            data.train, todo, settings, device=work.device, checkpoints=work.checkpoints
+            data.train,
+            todo,
+            settings,
+            device=work.device,
+            checkpoints=work.checkpoints,
+            inputs=data.n_inputs,
         )
 
     def fitted(run: Run, entry: Entry) -> Fitted:

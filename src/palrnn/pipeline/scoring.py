@@ -9,6 +9,7 @@ from palrnn.dynamics.scores import Dynamics, score_against_data
 from palrnn.inference.evidence import estimate_evidence, log_scales
 from palrnn.models.model import Model
 from palrnn.pipeline.affordable import affordable_runs
+from palrnn.recordings.rereading import components_of
 from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.support.arrays import Trials, WindowStack
@@ -44,8 +45,13 @@ class DataEvidence:
 def evidence_in_data_units(
     model: Model, tiles: WindowStack, settings: EvidenceSettings, seed: int, device: str
 ) -> DataEvidence:
-    (found,) = estimate_evidence([model], list(tiles), settings, seeds=[seed], device=device)
+    """`tiles` hold the model's standardised channels, not their components, and its inputs."""
     shifts = log_scales(model, tiles).mean(axis=1)
+    if components := components_of(model):
+        values, inputs = np.split(tiles, [model.n_channels], axis=-1)
+        shifts -= components.rest_evidence(values).mean(axis=1)
+        model, tiles = model.reduced(), np.dstack([components.project(values), inputs])
+    (found,) = estimate_evidence([model], list(tiles), settings, seeds=[seed], device=device)
     per_window = np.asarray(found.per_window) - shifts
     spread = per_window.std(ddof=1) / np.sqrt(len(tiles)) if len(tiles) > 1 else np.nan
     return DataEvidence(

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from threading import Event
@@ -17,14 +17,16 @@ from palrnn.models.factors import Factors
 from palrnn.models.model import Model, as_model
 from palrnn.pipeline.attempts import MOST_WORK, Attempt, Problem
 from palrnn.pipeline.forcing import Recipe, recipes, train_recipe
+from palrnn.pipeline.judging import count_values
 from palrnn.pipeline.ladder import ladder
 from palrnn.pipeline.making import Fitted, calibrate
 from palrnn.pipeline.racing import Abandoned, in_order
 from palrnn.pipeline.selection import Candidate
 from palrnn.pipeline.verdicts import Verdict
 from palrnn.pipeline.workspace import Workspace
+from palrnn.recordings.driving import channels_of
 from palrnn.recordings.preparation import Prepared
-from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.settings.evidence_fit import MAX_STATES, EvidenceFitSettings
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.errors import InputError
 from palrnn.support.progress import Advance, progress
@@ -35,11 +37,9 @@ Method = Literal["auto", "evidence", "itf"]
 _FEWEST_ROWS, _ROWS_PER_CHANNEL = 50, 10
 _WORK, _ATTEMPTS, _ATTEMPTS_ON_THE_CLOCK = 16.0, 8, 200
 _AFTER_A_GOOD_ONE, _TO_SHOW_LINEAR = 2, 3
-_MOST_CHANNELS_FOR_FORCING = 32
 _STEPS_IN_AN_ATTEMPT = 60
 _NEARLY_AS_GOOD = 0.02
 _CLEARLY = 0.01
-_MOST_LOST = 0.1
 
 
 @dataclass(frozen=True)
@@ -83,21 +83,30 @@ def search(
     budget: float | None,
     work: Workspace,
     calibration: CalibrationSettings | None,
+    states: int | None = None,
 ) -> Found:
-    """`budget` is in seconds. Without `calibration` the noise stays as training left it."""
+    """`budget` is in seconds. Without `calibration` the noise stays as training left it.
+
+    `states` fixes the number of states of the evidence fit.
+    """
+    if max(len(data.mean), states or 0) > MAX_STATES:
+        if method == "evidence":
+            raise InputError(f"the evidence fit takes up to {MAX_STATES} states: try --method itf")
+        method = "itf"
     problem = Problem(data, work)
-    may_force = method == "itf" or (
-        method == "auto" and len(data.mean) <= _MOST_CHANNELS_FOR_FORCING
-    )
     attempts: list[Attempt] = []
     bar = progress("Searching, in % of the longest search", 100, may_end_early=True)
     with threadpool_limits(1), bar as advance:
         clock = _Clock(budget or math.inf, advance)
         if method != "itf":
             _check_size(problem)
-            rungs = _rungs(problem, seed, clock)
+            rungs = _rungs(problem, seed, clock, states)
             _climb(attempts, islice(rungs, _ATTEMPTS), clock, math.inf if budget else _WORK)
-        if may_force and not _is_enough(attempts, "good") and not (attempts and clock.has_passed()):
+        if (
+            method != "evidence"
+            and not _is_enough(attempts, "good")
+            and not (attempts and clock.has_passed())
+        ):
             _force(attempts, problem, seed, clock)
         if budget and method != "itf" and not (_is_enough(attempts, "good") or clock.has_passed()):
             _climb(attempts, islice(rungs, _ATTEMPTS_ON_THE_CLOCK), clock, math.inf)
@@ -105,7 +114,7 @@ def search(
 
 
 def _check_size(problem: Problem) -> None:
-    train = problem.reduced.train
+    train = channels_of(problem.judge.train, problem.judge.channels)
     rows = sum(int((~np.isnan(trial).all(axis=1)).sum()) for trial in train)
     if rows < (needed := max(_FEWEST_ROWS, _ROWS_PER_CHANNEL * train[0].shape[1])):
         raise InputError(
@@ -114,7 +123,9 @@ def _check_size(problem: Problem) -> None:
         )
 
 
-def _rungs(problem: Problem, seed: int, clock: _Clock) -> Iterator[Callable[[Event], Attempt]]:
+def _rungs(
+    problem: Problem, seed: int, clock: _Clock, states: int | None
+) -> Iterator[Callable[[Event], Attempt]]:
     def attempt(rung: int, settings: EvidenceFitSettings, unwanted: Event) -> Attempt:
         def proceed(work: float) -> bool:
             clock.show(work)
@@ -124,9 +135,11 @@ def _rungs(problem: Problem, seed: int, clock: _Clock) -> Iterator[Callable[[Eve
 
         return problem.by_evidence(settings, seed, rung, proceed, clock.budget)
 
-    judge = problem.reduced
-    values = sum(int(np.isfinite(trial).sum()) for trial in judge.train)
-    for rung, settings in enumerate(ladder(judge.train[0].shape[1], values, judge.scale)):
+    judge = problem.judge
+    values = count_values(channels_of(judge.train, judge.channels))
+    for rung, settings in enumerate(
+        ladder(judge.channels, values, judge.scale, judge.inputs, states)
+    ):
         yield partial(attempt, rung, settings)
 
 
@@ -144,14 +157,15 @@ def _climb(
 
 def _force(attempts: list[Attempt], problem: Problem, seed: int, clock: _Clock) -> None:
     """Such models have no quick filter, so the best one so far denoises the recording for them."""
-    made = _best(attempts).made if attempts and not problem.components else None
+    made = _best(attempts).made if attempts else None
     fine = problem.judge.yardstick_of(as_model(made)) if isinstance(made, Factors) else None
 
     def attempt(recipe: Recipe, _: Event) -> Attempt:
         run = train_recipe(problem.data, recipe, seed, problem.own_workspace())
         return problem.by_forcing(run, fine)
 
-    with in_order(partial(attempt, recipe) for recipe in recipes(problem.data.train)) as results:
+    tried = recipes(channels_of(problem.data.train, problem.judge.channels))
+    with in_order(partial(attempt, recipe) for recipe in tried) as results:
         for result in results:
             _note(attempts, result)
             if (result.verdict and result.verdict.is_settled) or clock.has_passed():
@@ -207,10 +221,6 @@ def _conclude(
         notes.append(f"The budget of {clock.budget:g} s ended the search. A larger one may help.")
     if isinstance(best.made, Factors):
         best, model = problem.finished(best, calibration.max_steps if calibration else 0)
-        if problem.components and (lost := problem.components.lost) > _MOST_LOST:
-            notes.append(f"The model's few states leave out {lost:.0%} of the channels' variance.")
-            if best.candidate.quality == "good":
-                best = best._replace(candidate=replace(best.candidate, quality="doubtful"))
     elif isinstance(run := best.made, Fitted):
         if calibration:
             (run,) = calibrate(problem.data, [run], calibration, problem.work)

@@ -1,28 +1,58 @@
-"""From a Series to trials in model units: for training, and for a model that exists."""
+"""From a Series to trials in model units, for training."""
 
 import logging
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import KW_ONLY, asdict, dataclass, replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from palrnn.recordings.components import Components
+from palrnn.recordings.driving import (
+    ByInput,
+    Inputs,
+    channels_of,
+    input_lead,
+    input_scaling,
+    led,
+    with_inputs,
+)
 from palrnn.recordings.embedding import Embedding, suggest_embedding, suggest_lag
 from palrnn.recordings.scaling import fit_scaling, outlier_bounds, report_outliers, without_outliers
-from palrnn.recordings.series import Series, check_channel_count, check_value_count, default_labels
-from palrnn.recordings.splits import split_in_time
+from palrnn.recordings.series import (
+    Series,
+    check_channel_count,
+    check_value_count,
+    default_labels,
+)
+from palrnn.recordings.splits import split_each, split_in_time
+from palrnn.settings.base import MAX_LATENT
 from palrnn.settings.data import PrepareSettings
 from palrnn.support.arrays import ByChannel, Trials, Values
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 FEWEST_STEPS = 20
+_LONG_TRIAL = 200
 _Model = TypeVar("_Model", bound=Any)
+
+
+class Readout(NamedTuple):
+    """How components give the channels, whose own `mean` and `scale` these are."""
+
+    components: Components
+    mean: ByChannel
+    scale: ByChannel
+    evidence_shift: float
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """Parts of a recording in model units, and what a model must store to read more of it."""
+    """Parts of a recording in model units, and what a model must store to read more of it.
+
+    A row holds the channels and then any inputs. With a `readout`, components stand in for the
+    channels, and so `mean` is 0 and `scale` is 1.
+    """
 
     train: Trials
     validation: Trials
@@ -30,10 +60,25 @@ class Prepared:
     mean: ByChannel
     scale: ByChannel
     meta: Mapping[str, Any]
+    _: KW_ONLY
+    input_mean: ByInput | None = None
+    input_scale: ByInput | None = None
+    readout: Readout | None = None
 
     @property
     def channels(self) -> tuple[str, ...]:
+        if self.readout:
+            return component_labels(len(self.mean))
         return model_labels(self.meta, len(self.mean))
+
+    @property
+    def n_inputs(self) -> int:
+        return 0 if self.input_mean is None else len(self.input_mean)
+
+    @property
+    def evidence_shift(self) -> float:
+        """What turns the held-out log evidence per step of components into that of the channels."""
+        return self.readout.evidence_shift if self.readout else 0.0
 
     def seed_for(self, purpose: str, tau: int, seed: int) -> int:
         """The seed of a run's random draws in the step `purpose`."""
@@ -41,67 +86,100 @@ class Prepared:
 
     def stamp(self, model: _Model) -> _Model:
         meta = {**model.meta, **self.meta}
-        return replace(model, data_mean=self.mean, data_scale=self.scale, meta=meta)
+        inputs = {"input_mean": self.input_mean, "input_scale": self.input_scale}
+        return replace(model, data_mean=self.mean, data_scale=self.scale, meta=meta, **inputs)
+
+    def lifted(self, model: _Model) -> _Model:
+        """A model of these trials as one of the recorded channels. `Model.reduced` undoes it."""
+        if not (readout := self.readout):
+            return model
+        scaling = {"data_mean": readout.mean, "data_scale": readout.scale}
+        own = readout.components
+        return replace(model, O=own.O, R=own.R, component_R=model.R, **scaling)
 
 
-def prepare(series: Series, settings: PrepareSettings) -> Prepared:
-    """Split in time, then standardise and embed by what the training part alone shows."""
-    shares = (settings.validation, settings.test)
+def prepare(series: Series, settings: PrepareSettings, units: int | None = None) -> Prepared:
+    """Split in time, then standardise, embed and reduce by what the training part alone shows.
+
+    `units` is the size of a model that must be able to observe the result.
+    """
+    shares, N = (settings.validation, settings.test), series.n_channels
     check_length(series.trials)
-    bounds = outlier_bounds(split_in_time(series.trials, *shares)[0] or series.trials)
+    inputs = series.inputs.trials if series.inputs else ()
+    split = split_for_training(with_inputs(series.trials, inputs), bool(inputs), *shares)
+    bounds = outlier_bounds(channels_of(split[0], N) or series.trials)
     report_outliers(series, bounds, "Such values are treated as missing.")
-    parts = [without_outliers(part, bounds) for part in split_in_time(series.trials, *shares)]
+    parts = [without_outliers(channels_of(part, N), bounds) for part in split]
     check_parts(parts[0], parts[1])
     mean, scale = fit_scaling(parts[0], series.labels)
     parts = [[(trial - mean) / scale for trial in part] for part in parts]
     embedding = _choose_embedding(parts[0], settings)
-    _check_embedded_size(series, embedding)
-    train, validation, test = (embedding.apply(part) for part in parts)
-    check_parts(train, validation)
+    check_embedded_size(series, embedding)
+    parts = [embedding.apply(part) for part in parts]
+    check_parts(parts[0], parts[1])
     meta = {"channels": list(series.channels), "dt": series.dt, "embedding": asdict(embedding)}
     meta["validation"] = round(settings.validation / (1 - settings.test), 12)
-    mean, scale = np.tile(mean, embedding.delays), np.tile(scale, embedding.delays)
-    return Prepared(train, validation, test, mean, scale, meta)
+    meta |= _given(units=list(series.units), time_unit=series.time_unit)
+    data = Prepared(*parts, np.tile(mean, embedding.delays), np.tile(scale, embedding.delays), meta)
+    data = reduced(data, _choose_components(data.train, settings.states, units))
+    if not series.inputs:
+        return data
+    return _driven(data, series.inputs, [[trial[:, N:] for trial in part] for part in split])
 
 
-def for_model(
-    series: Series,
-    mean: ByChannel,
-    scale: ByChannel,
-    meta: Mapping[str, Any],
-    drop_outliers: bool = False,
-) -> list[Values]:
-    """Match the channels to a model's, then embed and scale them as its training data were."""
-    embedding, trials = _matched(series, len(mean), meta, drop_outliers)
-    if not (embedded := embedding.apply(trials)):
-        raise InputError(f"the model's delay embedding needs at least {embedding.span + 1} steps")
-    return [(trial - mean) / scale for trial in embedded]
+def _given(**entries: Any) -> dict[str, Any]:
+    return {key: value for key, value in entries.items() if value}
 
 
-def prepare_for_model(
-    series: Series, mean: ByChannel, scale: ByChannel, meta: Mapping[str, Any], validation: float
-) -> Prepared:
-    """As `prepare`, with the channels, embedding and scaling of a model that exists."""
-    embedding, trials = _matched(series, len(mean), meta, drop_outliers=True)
-    check_length(trials)
-    train, held_out = (
-        [(trial - mean) / scale for trial in embedding.apply(part)]
-        for part in split_in_time(trials, validation)
+def split_for_training(trials: Trials, is_driven: bool, *shares: float) -> list[list[Values]]:
+    """Trials with inputs may each be the only one of their kind, so each gives up its own end."""
+    is_long = np.median([len(trial) for trial in trials]) >= _LONG_TRIAL
+    return (split_each if is_driven and is_long else split_in_time)(trials, *shares)
+
+
+def _choose_components(
+    train: Trials, states: int | str | None, units: int | None
+) -> Components | None:
+    N, room = train[0].shape[1], units or MAX_LATENT
+    if isinstance(states, int):
+        return Components.of(train, min(states, room)) if min(states, room) < N else None
+    if states is None and room >= N:
+        return None
+    found = Components.of(train, needed=room < N)
+    # The model needs units of its own too.
+    return Components.of(train, max(1, room // 2)) if found and 2 * found.count > room else found
+
+
+def reduced(data: Prepared, components: Components | None) -> Prepared:
+    if not components:
+        return data
+    held_out, k = np.concatenate(data.validation), components.count
+    shifts = components.rest_evidence(held_out) - ~np.isnan(held_out) @ np.log(data.scale)
+    readout = Readout(components, data.mean, data.scale, float(shifts.mean()))
+    train, validation, test = (
+        [components.project(trial) for trial in part]
+        for part in (data.train, data.validation, data.test)
     )
-    check_parts(train, held_out)
-    return Prepared(train, held_out, [], mean, scale, meta)
+    return Prepared(train, validation, test, np.zeros(k), np.ones(k), data.meta, readout=readout)
 
 
-def _matched(
-    series: Series, n_channels: int, meta: Mapping[str, Any], drop_outliers: bool
-) -> tuple[Embedding, Trials]:
-    embedding, recorded = Embedding.from_meta(meta), recorded_labels(meta, n_channels)
-    series = series.matching(recorded if meta.get("channels") else (), len(recorded), "the model")
-    _check_embedded_size(series, embedding)
-    fate = "are treated as missing" if drop_outliers else "will dominate the result"
-    bounds = outlier_bounds(series.trials)
-    report_outliers(series, bounds, f"Such values {fate}.")
-    return embedding, without_outliers(series.trials, bounds) if drop_outliers else series.trials
+def _driven(data: Prepared, named: Series, inputs: list[list[Inputs]]) -> Prepared:
+    mean, scale = input_scaling(inputs[0], named.labels)
+    inputs = [[(own - mean) / scale for own in part] for part in inputs]
+    rows, N = with_inputs(data.train, inputs[0]), len(data.mean)
+    lead = input_lead(channels_of(rows, N), [trial[:, N:] for trial in rows])
+    train, validation, test = (
+        with_inputs(part, [led(one, lead) for one in own])
+        for part, own in zip((data.train, data.validation, data.test), inputs, strict=True)
+    )
+    meta = {**data.meta, "inputs": list(named.channels), "input_lead": lead}
+    meta |= _given(input_units=list(named.units))
+    parts = {"train": train, "validation": validation, "test": test}
+    return replace(data, **parts, meta=meta, input_mean=mean, input_scale=scale)
+
+
+def component_labels(count: int) -> tuple[str, ...]:
+    return tuple(f"component {number}" for number in range(1, count + 1))
 
 
 def recorded_labels(meta: Mapping[str, Any], n_channels: int) -> tuple[str, ...]:
@@ -146,7 +224,7 @@ def _choose_embedding(train: Trials, settings: PrepareSettings) -> Embedding:
     return embedding
 
 
-def _check_embedded_size(series: Series, embedding: Embedding) -> None:
+def check_embedded_size(series: Series, embedding: Embedding) -> None:
     channels = series.n_channels * embedding.delays
     check_channel_count(channels, "the embedded series")
     check_value_count(channels * series.steps, "the embedded series")

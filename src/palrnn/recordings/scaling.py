@@ -1,23 +1,24 @@
 """Standardising, and the values that would spoil it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from palrnn.recordings.series import Series
-from palrnn.support.arrays import ByChannel, Trials, Values
+from palrnn.support.arrays import ByChannel, ByTime, Trials, Values
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 OUTLIER_RANGES = 100
 _MOSTLY = 0.8
+_BLOCK = 16
 
 
 def fit_scaling(train: Trials, channels: Sequence[str]) -> tuple[ByChannel, ByChannel]:
     """Mean and standard deviation of each channel. A constant channel is an error."""
     means, scales = [], []
-    for name, column in zip(channels, np.concatenate(train).T, strict=True):
+    for name, column in zip(channels, _columns(train), strict=True):
         values = column[~np.isnan(column)]
         if not values.size or np.ptp(values) <= 4 * np.spacing(np.abs(values).max()):
             state = "constant" if values.size else "missing"
@@ -25,7 +26,7 @@ def fit_scaling(train: Trials, channels: Sequence[str]) -> tuple[ByChannel, ByCh
                 f"channel {name!r} is {state} throughout the training part of the data. "
                 "Leave it out with --columns."
             )
-        if (share := np.mean(values == np.median(values))) > _MOSTLY:
+        if (share := _share_of_commonest(values)) > _MOSTLY:
             logger.warning(
                 "Channel %r is constant for %.0f%% of the training data, so its noise may end at "
                 "the variance floor, and its evidence will be flattering",
@@ -38,10 +39,23 @@ def fit_scaling(train: Trials, channels: Sequence[str]) -> tuple[ByChannel, ByCh
     return np.array(means), np.array(scales)
 
 
+def _columns(trials: Trials) -> Iterator[ByTime]:
+    """Copied in blocks, since a wide table is slow to read down its columns."""
+    for first in range(0, trials[0].shape[1], _BLOCK):
+        yield from np.concatenate([trial[:, first : first + _BLOCK] for trial in trials]).T.copy()
+
+
+def _share_of_commonest(values: ByTime) -> float:
+    """Exact above three quarters, where most neighbours are equal and that value is the median."""
+    if np.mean(values[1:] == values[:-1]) < 0.4:
+        return 0.0
+    return float(np.mean(values == np.median(values)))
+
+
 def outlier_bounds(trials: Trials) -> tuple[ByChannel, ByChannel]:
     """For each channel, OUTLIER_RANGES times its central 98% range below and above that range."""
     bounds = []
-    for column in np.concatenate(trials).T:
+    for column in _columns(trials):
         values = np.sort(column[~np.isnan(column)])
         trim = max(1, len(values) // 100)
         low, high = (values[trim], values[-1 - trim]) if len(values) >= 5 else (0, 0)

@@ -26,3 +26,9 @@ def split_in_time(trials: Trials, *shares: float) -> list[list[Values]]:
         )
         parts.append([piece for piece in pieces if len(piece)])
     return parts
+
+
+def split_each(trials: Trials, *shares: float) -> list[list[Values]]:
+    """The same cuts within each trial, so that every part has each trial's conditions."""
+    each = [split_in_time([trial], *shares) for trial in trials]
+    return [[piece for own in part for piece in own] for part in zip(*each, strict=True)]

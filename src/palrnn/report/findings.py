@@ -15,6 +15,7 @@ from palrnn.inference.diagnostics import FilterDiagnostics, filter_diagnostics
 from palrnn.inference.evidence import Evidence, estimate_evidence
 from palrnn.inference.forecast import ForecastScores, forecast, forecast_band, score_forecasts
 from palrnn.models.model import Model
+from palrnn.recordings.driving import channels_of
 from palrnn.recordings.windows import Windows, choose_length
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
@@ -75,14 +76,14 @@ def examine(
     regions = visited_regions(model, steps, seed, burn_in=burn_in, trials=trials)
     return Findings(
         model=model,
-        trials=trials,
+        trials=channels_of(trials, model.n_channels),
         dt=dt,
         tau=tau,
         settings=settings,
         generated=stochastic_rollout(model, steps, seed, burn_in=burn_in, trials=trials),
         regions=regions,
         fixed_points=fixed_points(model, regions.patterns),
-        window=window,
+        window=window[:, : model.n_channels],
         filtered=filter_diagnostics(model, window, settings.evidence.particles, seed),
         evidence=estimate_evidence([model], trials, settings.evidence, seeds=[seed])[0],
         dynamics=attempt(
@@ -115,5 +116,8 @@ def _fullest(windows: WindowStack) -> Values:
 def _example(model: Model, trials: Trials, wanted: ForecastSettings, seed: int) -> ExampleForecast:
     window = _fullest(Windows(trials, wanted.history + wanted.horizon).tile())
     history, future = np.split(window, [wanted.history])
-    ensemble = forecast(model, history, len(future), wanted.members, seed)
-    return ExampleForecast(history, future, forecast_band(ensemble, wanted.level))
+    future, inputs = np.hsplit(future, [model.n_channels])
+    ensemble = forecast(model, history, len(future), wanted.members, seed, inputs)
+    return ExampleForecast(
+        history[:, : model.n_channels], future, forecast_band(ensemble, wanted.level)
+    )

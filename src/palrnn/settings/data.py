@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from palrnn.settings.base import MAX_LATENT, Settings
+from palrnn.settings.base import MAX_LATENT, Settings, extension
 
 MAX_VALUES = 100_000_000
 MAX_TEXT_BYTES = 256 * 2**20
@@ -38,6 +38,11 @@ class PrepareSettings(Settings):
         1, description="Dimension of a delay embedding: 1 for none, 'auto' for the suggested one."
     )
     lag: int | None = Field(None, ge=1, description="Steps between delays. Suggested if left out.")
+    states: Annotated[int, Field(ge=1, le=MAX_LATENT)] | Literal["auto"] | None = extension(
+        None,
+        description="States behind the channels, or 'auto'. With fewer states than channels, the "
+        "model gets an observation matrix.",
+    )
 
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:

@@ -15,6 +15,7 @@ from palrnn.dynamics.rollouts import Orbit, draw_starts, run_orbit
 from palrnn.dynamics.status import CHAOTIC_GROWTH, STATUSES, core_statuses, worst_status
 from palrnn.inference.evidence import moment_evidence
 from palrnn.models.model import Model
+from palrnn.recordings.driving import recorded_inputs
 from palrnn.recordings.windows import Windows
 from palrnn.settings.finetuning import GuardedSettings
 from palrnn.support.arrays import Trials
@@ -42,6 +43,8 @@ def guarded_finetune(
     """
     stem = finetuning_stem(model, [*train, *validation], settings, seed)
     source = Windows(train, settings.window)
+    if model.n_inputs:  # Its fixed points move with the inputs.
+        settings = settings.model_copy(update={"trap_penalty": 0.0})
     if settings.trap_penalty and not _looks_chaotic(model, train, settings, seed):
         # Then a stable fixed point may be what the data show.
         logger.info("The model is not chaotic under its noise, so the trap penalty is off")
@@ -140,5 +143,6 @@ def _long_run(
     """The core's status, and whether a stochastic rollout stays bounded."""
     stream = derive_seed("guard", seed)
     starts = draw_starts(model, settings.starts, stream, train)
-    noisy = run_orbit(model, starts[0], settings.rollout, "stochastic", stream)
-    return worst_status(core_statuses(model, starts, settings.rollout)), not noisy.diverged
+    inputs = recorded_inputs(train, model.n_channels, settings.rollout)
+    noisy = run_orbit(model, starts[0], settings.rollout, "stochastic", stream, inputs)
+    return worst_status(core_statuses(model, starts, settings.rollout, inputs)), not noisy.diverged

@@ -58,10 +58,14 @@ def train_itf(
     *,
     device: str = "cpu",
     checkpoints: Checkpoints = NO_CHECKPOINTS,
+    inputs: int = 0,
 ) -> list[Trained]:
-    """Train one model for each run. A run's result does not depend on the other runs."""
+    """Train one model for each run. A run's result does not depend on the other runs.
+
+    The last `inputs` columns of the trials are inputs.
+    """
     windows = Windows(trials, settings.steps + 1)
-    problem = _problem(settings, windows, runs)
+    problem = _problem(settings, windows, runs, inputs)
     optimiser = optimiser_for(settings)
     name, backend = _backend(problem, optimiser, device)
     data, taus = windows.values.astype(np.float32), np.array([run.tau for run in runs])
@@ -92,7 +96,7 @@ def train_itf(
             keep({**state, "curves": curves})
             advance(stop - first)
         models = [
-            _model(weights, run, settings, windows) if np.isfinite(curve[-1]) else None
+            _model(weights, run, settings, windows, inputs) if np.isfinite(curve[-1]) else None
             for weights, run, curve in zip(state["weights"], runs, curves, strict=True)
         ]
     return [
@@ -101,8 +105,8 @@ def train_itf(
     ]
 
 
-def _problem(settings: ITFSettings, windows: Windows, runs: Sequence[Run]) -> Problem:
-    channels = windows.values.shape[1]
+def _problem(settings: ITFSettings, windows: Windows, runs: Sequence[Run], inputs: int) -> Problem:
+    channels = windows.values.shape[1] - inputs
     if channels > settings.latent:
         raise InputError(
             f"the data have {channels} channels, but the model only {settings.latent} latent "
@@ -112,12 +116,14 @@ def _problem(settings: ITFSettings, windows: Windows, runs: Sequence[Run]) -> Pr
         raise InputError("the forcing interval tau must be at least 1")
     if settings.batch * windows.length * settings.latent > _MOST_STORED_STATES:
         raise InputError(f"batch × steps × latent must not exceed {_MOST_STORED_STATES:,}")
-    sizes = settings.latent, settings.gated, channels, settings.batch, windows.length - 1
-    return Problem(*sizes, settings.clip, settings.share)
+    sizes = settings.latent + inputs, settings.gated, channels, settings.batch, windows.length - 1
+    return Problem(*sizes, settings.clip, settings.share, inputs)
 
 
 def _backend(problem: Problem, optimiser: Optimiser, device: str) -> tuple[str, ModuleType]:
-    if device == "cpu":
+    if device != "cpu" and problem.inputs:
+        logger.warning("Only the CPU trains with inputs")
+    if device == "cpu" or problem.inputs:
         return "numba", itf_numba
     try:
         fused = importlib.import_module("palrnn.training.itf_triton")
@@ -153,15 +159,18 @@ def _mean_losses(losses: Losses) -> Float[Array, " model"]:
     return np.where(taken.mean(axis=1) >= 0.5, means, np.nan)
 
 
-def _model(weights: ByWeight, run: Run, settings: ITFSettings, windows: Windows) -> Model | None:
-    M, N = settings.latent, windows.values.shape[1]
-    A, W, h = split_theta(weights, M)
+def _model(
+    weights: ByWeight, run: Run, settings: ITFSettings, windows: Windows, K: int
+) -> Model | None:
+    M, N = settings.latent, windows.values.shape[1] - K
+    A, W, h = split_theta(weights, K + M)
     try:
         noiseless = Model(
-            A=A,
-            W=W,
-            h=h,
-            B=weights[-N * M :].reshape(N, M),
+            A=A[K:],
+            W=W[K:, K:],
+            h=h[K:],
+            B=weights[-N * (K + M) :].reshape(N, K + M)[:, K:],
+            C=W[K:, :K] if K else None,
             n_gated=settings.gated,
             gate_noise=settings.gate_noise,
             Q=np.ones(M),

@@ -48,4 +48,4 @@ def radam(
 def _workspace(problem: Problem) -> Workspace:
     """After an overflow its padding holds NaN, so it cannot be used again."""
     sizes = problem.latent, problem.gated, problem.channels, problem.batch, problem.steps
-    return workspace(*sizes, problem.share)
+    return workspace(*sizes, problem.share, problem.inputs)

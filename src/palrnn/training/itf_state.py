@@ -38,6 +38,8 @@ class Problem:
     """Predicted steps: a window has one row more."""
     clip: float
     share: float = 1.0
+    inputs: int = 0
+    """Each has one of the `latent` units, ahead of the observed ones."""
 
 
 def initial_weights(

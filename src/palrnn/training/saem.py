@@ -75,8 +75,9 @@ def _iterate(
     streams = rng.integers(2**63, size=len(windows)).tolist()
     paths = CompiledEngine().filter(Batch.over(model, windows), settings.particles, streams).path
     states = sample_states(model, windows, paths, rng)
-    solved = solve_weights(model, states, paths, settings.ridge) if full else model
-    Q = np.mean((states[:, 1:] - solved.step(states[:, :-1], paths)) ** 2, axis=(0, 1))
+    windows, inputs = windows[..., : model.n_channels], windows[:, :-1, model.n_channels :]
+    solved = solve_weights(model, states, paths, settings.ridge, inputs) if full else model
+    Q = np.mean((states[:, 1:] - solved.step(states[:, :-1], paths, inputs)) ** 2, axis=(0, 1))
     errors = np.ma.masked_array(windows - model.observe(states), np.isnan(windows))
     R = np.mean(errors.reshape(-1, model.n_channels) ** 2, axis=0).filled(model.R)
     Q, R = np.maximum(Q, settings.floor), np.maximum(R, settings.floor)
@@ -96,14 +97,20 @@ def _from_vector(model: Model, vector: Packed) -> Model:
     return replace(model.with_theta(theta), Q=Q, R=R)
 
 
-def solve_weights(model: Model, states: WindowStates, paths: GatePaths, ridge: float) -> Model:
+def solve_weights(
+    model: Model,
+    states: WindowStates,
+    paths: GatePaths,
+    ridge: float,
+    inputs: WindowStack | None = None,
+) -> Model:
     """Regress each z[t+1, i] on (z[t, i], φ(z[t]), 1), with a ridge centred on the current weights.
 
     The centring keeps what the data cannot tell apart: A_i against W_ii on a linear unit, and the
     column of a gate that never opens.
     """
     M = model.n_latent
-    residuals = (states[:, 1:] - model.step(states[:, :-1], paths)).reshape(-1, M)
+    residuals = (states[:, 1:] - model.step(states[:, :-1], paths, inputs)).reshape(-1, M)
     shared = model.activation(states[:, :-1], paths).reshape(-1, M)
     regressors = np.hstack([states[:, :-1].reshape(-1, M), shared, np.ones((len(shared), 1))])
     gram, cross = regressors.T @ regressors / len(shared), regressors.T @ residuals / len(shared)

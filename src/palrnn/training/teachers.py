@@ -109,4 +109,6 @@ class Gates(Teachers):
         A, W, h, own = model.A.copy(), model.W.copy(), model.h.copy(), slice(N, model.n_channels)
         W[own] = self.U @ (W + np.diag(A))[:N]
         A[own], h[own] = 0, self.U @ h[:N] + self.b
-        return super().hidden(replace(model, A=A, W=W, h=h))
+        if (C := model.C) is not None:
+            C = np.r_[C[:N], self.U @ C[:N], C[model.n_channels :]]
+        return super().hidden(replace(model, A=A, W=W, h=h, C=C))

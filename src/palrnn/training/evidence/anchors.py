@@ -14,15 +14,17 @@ from palrnn.support.arrays import Trials, Values
 from palrnn.training.evidence.ascent import Point
 
 
-def with_anchors(trials: Trials, rough: Trials) -> list[Values]:
-    return [np.c_[y, x[:, y.shape[1] :]] for y, x in zip(trials, rough, strict=True)]
+def with_anchors(trials: Trials, rough: Trials, channels: int) -> list[Values]:
+    """The channels, the rough hidden states, and any inputs."""
+    pairs = zip(trials, rough, strict=True)
+    return [np.c_[y[:, :channels], x[:, channels:], y[:, channels:]] for y, x in pairs]
 
 
-def only_at_start(windows: Trials, scale: TimeScale) -> list[Values]:
+def only_at_start(windows: Trials, scale: TimeScale, states: int) -> list[Values]:
     result = [window.copy() for window in windows]
     for window in result:
-        first = int(np.argmax(np.isfinite(window[:, -1])))
-        window[first + 1 + int(scale.correlation_time) :, len(scale.noise) :] = np.nan
+        first = int(np.argmax(np.isfinite(window[:, states - 1])))
+        window[first + 1 + int(scale.correlation_time) :, len(scale.noise) : states] = np.nan
     return result
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from palrnn.inference.windowing import windows_of
 from palrnn.models.factors import Factors
+from palrnn.recordings.driving import channels_of, with_inputs
 from palrnn.recordings.time_scale import TimeScale, first_rows, time_scale
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.support.arrays import Trials, Values
@@ -49,19 +50,24 @@ def fit_evidence(
     scale: TimeScale | None = None,
     proceed: Proceed = lambda work: True,
 ) -> Factors | None:
-    """Fit standardised trials. The result is None if the filter overflows."""
+    """Fit standardised trials. The result is None if the filter overflows.
+
+    Columns beyond the channels of `scale` are inputs.
+    """
     scale, meter = scale or time_scale(trials), _Meter(proceed)
     rng = generator("evidence fit", seed)
     trials = first_rows(trials, _MOST_ROWS)
-    rough = rough_states(trials, scale, settings.hidden, settings.span)
-    factors, speed = first_guess(rough, scale, settings, rng)
+    N = len(scale.noise)
+    rough = rough_states(channels_of(trials, N), scale, settings.hidden, settings.span)
+    inputs = [trial[:, N:] for trial in trials]
+    factors, speed = first_guess(with_inputs(rough, inputs), scale, settings, rng)
     prior = Prior(speed, np.ones_like(speed), settings.sharpness)
-    point = Point(factors, prior, factors.init_mean[None])
-    shares = list(_shares(with_anchors(trials, rough), scale))
+    point = Point(factors, prior, np.r_[factors.init_mean, np.zeros(factors.n_inputs)][None])
+    shares = list(_shares(with_anchors(trials, rough, N), scale))
     if settings.hidden:
         point = replace(anchored(point, scale), least_drift=_HIDDEN_DRIFTS[0])
         point = ascend(point, shares[0], settings, meter, 2 * _ROUGHLY)
-        shares = [only_at_start(share, scale) for share in shares]
+        shares = [only_at_start(share, scale, factors.n_states) for share in shares]
     for share in shares[:-1]:
         if meter.is_open:
             point = replace(ascend(point, share, settings, meter, _ROUGHLY), damping=100.0)

@@ -8,9 +8,11 @@ from jaxtyping import Float
 from palrnn.dynamics.factored import free_run
 from palrnn.inference.extended import filter_windows
 from palrnn.models.factors import Factors
+from palrnn.recordings.driving import recorded_inputs
 from palrnn.support.arrays import Array, Trials
 
 States = Float[Array, "time state"]
+"""With the inputs of each step after its states, if the model has any."""
 
 STARTS = 4
 _PIECES = (8, 16, 24, 32, 48, 64, 96)
@@ -22,8 +24,11 @@ _TRIAL_STEPS = 2_000
 
 def tracks(factors: Factors, windows: Trials) -> list[States]:
     """The filtered states of each window, from where the filter has found them."""
-    means = (part.means for part in filter_windows(factors, windows))
-    return [part[min(len(part) // 8, 200) :] for part in means if np.abs(part).max() < 1e3]
+    return [
+        np.c_[part.means, window[:, factors.n_channels :]][min(len(window) // 8, 200) :]
+        for part, window in zip(filter_windows(factors, windows), windows, strict=True)
+        if np.abs(part.means).max() < 1e3
+    ]
 
 
 def thinned(states: States, most: int) -> States:
@@ -31,6 +36,7 @@ def thinned(states: States, most: int) -> States:
 
 
 def with_first_state(factors: Factors, states: States) -> Factors:
+    states = states[:, : factors.n_states]
     cov = np.atleast_2d(np.cov(states.T, bias=True)) + 1e-4 * np.eye(factors.n_states)
     return replace(factors, init_mean=states.mean(axis=0), init_cov=cov)
 
@@ -59,7 +65,7 @@ def as_twin(factors: Factors, states: States, pieces: int | None = None) -> Fact
     """By default with the fewest pieces that make the twin's step that of the rounded gates."""
     factors, x = narrowed(factors, states), thinned(states, 2_000)
     smooth = factors.step(x)
-    speed = np.sqrt(np.mean((smooth - x) ** 2, axis=0))
+    speed = np.sqrt(np.mean((smooth - x[:, : factors.n_states]) ** 2, axis=0))
     # A twin need be no truer than the model.
     allowed = np.maximum(_TWIN_ERROR * speed, 0.03 * np.sqrt(factors.Q.min()))
     choices = [n for n in _PIECES if n * factors.n_gates <= _LARGEST_TWIN] or _PIECES[:1]
@@ -76,13 +82,18 @@ def as_twin(factors: Factors, states: States, pieces: int | None = None) -> Fact
 
 def with_starts(factors: Factors, states: States) -> Factors:
     """Filtered states, but not those that the filter's error has put outside the basin."""
-    tried, kept, reach = thinned(states, 4 * STARTS), [], 2 * np.abs(states).max()
-    for start in tried[np.argsort((np.arange(len(tried)) + 2) % 4, kind="stable")]:
-        if np.abs(free_run(factors, start, _TRIAL_STEPS).states).max() < reach:
-            kept.append(start)
+    d, kept, reach = factors.n_states, [], 2 * np.abs(states).max()
+    rows = thinned(np.arange(len(states)), 4 * STARTS)
+    for row in rows[np.argsort((np.arange(len(rows)) + 2) % 4, kind="stable")]:
+        inputs = recorded_inputs([states], d, _TRIAL_STEPS, row)
+        if (
+            np.abs(free_run(factors, states[row, :d], _TRIAL_STEPS, None, inputs).states).max()
+            < reach
+        ):
+            kept.append(states[row, :d])
         if len(kept) == STARTS:
             break
-    return replace(factors, starts=np.array(kept) if kept else thinned(states, STARTS))
+    return replace(factors, starts=np.array(kept) if kept else thinned(states[:, :d], STARTS))
 
 
 def with_typical_start(factors: Factors) -> Factors:

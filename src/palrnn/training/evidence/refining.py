@@ -4,6 +4,7 @@ import numpy as np
 
 from palrnn.inference.windowing import windows_of
 from palrnn.models.factors import Factors
+from palrnn.recordings.driving import channels_of
 from palrnn.recordings.time_scale import time_scale
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.support.arrays import Trials
@@ -17,13 +18,17 @@ _MOST_ROWS = 64_000
 
 def refine(factors: Factors, trials: Trials, iterations: int, weights: bool) -> Factors:
     """Fit the noise, and with `weights` the weights too. If the filter fails, nothing changes."""
-    windows = windows_of(trials, time_scale(trials).period, _MOST_ROWS)
+    windows = windows_of(
+        trials, time_scale(channels_of(trials, factors.n_channels)).period, _MOST_ROWS
+    )
     if not weights:
         return fit_noise(factors, windows, iterations, NoiseLimits())
     if not (found := tracks(factors, windows)):
         return factors
     x = np.concatenate(found)
-    speed = np.maximum(np.sqrt(np.mean((factors.step(x) - x) ** 2, axis=0)), 1e-6)
+    speed = np.maximum(
+        np.sqrt(np.mean((factors.step(x) - x[:, : factors.n_states]) ** 2, axis=0)), 1e-6
+    )
     width = np.linalg.norm(factors.outer, axis=1) / np.sqrt(max(factors.n_gates, 1)) / speed
     sharpness = max(1.0, np.linalg.norm(factors.U) / np.sqrt(max(factors.U.size, 1)))
     point = Point(factors, Prior(speed, np.maximum(width, 0.02), float(sharpness)), x[:1])

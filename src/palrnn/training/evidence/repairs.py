@@ -4,8 +4,9 @@ The evidence cannot tell apart models that differ only after many periods: one f
 window, and its neighbour does not. So free runs choose among the models that the evidence allows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from jaxtyping import Float
@@ -14,6 +15,7 @@ from scipy.linalg import lapack
 from palrnn.dynamics.factored import fixed_states, free_run
 from palrnn.dynamics.resemblance import Yardstick
 from palrnn.models.factors import MAX_PIECES, Factors
+from palrnn.recordings.driving import Inputs, channels_of, recorded_inputs
 from palrnn.recordings.time_scale import TimeScale
 from palrnn.support.arrays import Array, Trials
 from palrnn.training.evidence.ascent import Point, Proceed, cholesky
@@ -49,8 +51,15 @@ def repaired(
 ) -> Factors:
     """`factors` are those of `point`, made ready to run. Only V changes, or a fence is added."""
     assert point.precision is not None
-    ruler = denoised_yardstick(factors, trials, scale) or Yardstick(trials, scale, scale.noise)
-    best, centre = _try(factors, ruler, np.inf), point.factors
+    N, rows = factors.n_channels, sum(map(len, trials))
+    ruler = denoised_yardstick(factors, trials, scale)
+    ruler = ruler or Yardstick(channels_of(trials, N), scale, scale.noise)
+    # Each run takes up the inputs elsewhere, or all of them would soon do the same.
+    inputs = [
+        recorded_inputs(trials, N, BURN_IN + STEPS, n * rows // STARTS) for n in range(STARTS)
+    ]
+    attempt = partial(_try, ruler=ruler, inputs=inputs)
+    best, centre = attempt(factors, np.inf), point.factors
     # Data that noise has spread would favour a model whose own attractor is too thick.
     noisy = is_noisy(factors, scale)
 
@@ -60,12 +69,12 @@ def repaired(
 
     def tried(candidate: Factors, bar: float) -> _Tried:
         twin = as_twin(candidate, states, factors.pieces)
-        return _try(replace(twin, starts=factors.starts), ruler, bar)
+        return attempt(replace(twin, starts=factors.starts), bar)
 
     if not noisy and is_fine():
         return factors
     upper = cholesky(point.precision[-centre.V.size :, -centre.V.size :])
-    for growth in _RELEASES:
+    for growth in () if factors.n_inputs else _RELEASES:
         if freed := _released(point.factors, states, upper, growth / scale.period):
             # A model without traps is worth a little distance.
             bar = best.distance * (_MARGIN if centre is point.factors else 1 / _MARGIN)
@@ -82,7 +91,7 @@ def repaired(
             best, centre = found, drawn if number >= _DRAWS // 3 else centre
             if noisy or is_fine():
                 return best.factors
-    best = _fenced(best, states, ruler)
+    best = _fenced(best, states, attempt)
     return best.factors if np.isfinite(best.distance) else factors
 
 
@@ -90,13 +99,13 @@ def _shifted(factors: Factors, step: Float[Array, " weight"]) -> Factors:
     return replace(factors, V=factors.V + step.reshape(factors.V.shape))
 
 
-def _try(factors: Factors, ruler: Yardstick, bar: float) -> _Tried:
+def _try(factors: Factors, bar: float, ruler: Yardstick, inputs: list[Inputs | None]) -> _Tried:
     """The mean distance of some runs, or inf as soon as it seems to lie above `bar`."""
     runs: list[States] = []
     distances = []
     for start in np.resize(factors.starts, (STARTS, factors.n_states)):
         start = start + 1e-3 * len(runs)
-        runs.append(free_run(factors, start, BURN_IN + STEPS).states)
+        runs.append(free_run(factors, start, BURN_IN + STEPS, None, inputs[len(runs)]).states)
         distances.append(ruler.distance(ruler.cells(runs[-1][BURN_IN:, : factors.n_channels])))
         if np.mean(distances) > bar * (1 + 0.1 * (STARTS - len(runs))):
             return _Tried(factors, np.inf, runs)
@@ -130,11 +139,11 @@ def _released(
     return None if factors is start else factors
 
 
-def _fenced(best: _Tried, states: States, ruler: Yardstick) -> _Tried:
+def _fenced(best: _Tried, states: States, attempt: Callable[[Factors, float], _Tried]) -> _Tried:
     for _ in range(_MENDS):
         before = best
-        for candidate in _fences(before, states):
-            found = _try(with_starts(candidate, states), ruler, np.inf)
+        for candidate in _fences(before, states[:, : before.factors.n_states]):
+            found = attempt(with_starts(candidate, states), np.inf)
             # Where a run still escapes, it does so elsewhere, which the next fence may stop.
             is_lost = best is before and np.isinf(best.distance)
             if is_lost or found.distance < best.distance / _MARGIN:
@@ -161,4 +170,5 @@ def _fences(tried: _Tried, x: States) -> Iterator[Factors]:
     heights = x @ normal
     for place in (heights.max() + 0.1 * np.ptp(heights), *np.quantile(heights, [1.0, 0.99, 0.9])):
         U, outer = normal[None] / _FENCE_WIDTH, -0.5 * _FENCE_WIDTH * normal[:, None]
+        U = np.pad(U, [(0, 0), (0, tried.factors.n_inputs)])
         yield with_gates(tried.factors, U, np.array([-place / _FENCE_WIDTH - 1]), outer)

@@ -19,8 +19,13 @@ _RIDGE = 1e-4
 def first_guess(
     states: list[States], scale: TimeScale, settings: EvidenceFitSettings, rng: np.random.Generator
 ) -> tuple[Factors, Float[Array, " state"]]:
-    """The factors, and each state's speed: the size of its typical step."""
+    """The factors, and each state's speed: the size of its typical step.
+
+    Any inputs follow the states, as further columns.
+    """
     x, change = _pairs(states, rng)
+    d = len(scale.noise) + settings.hidden
+    change = change[:, :d]
     speed = np.maximum(np.sqrt(np.mean(change**2, axis=0)), 1e-6)
     target = change / speed
     U, b = random_gates(x, _POOL * settings.gates, settings.sharpness, rng)
@@ -33,8 +38,8 @@ def first_guess(
     N = len(scale.noise)
     R = misfit[:N] / 3 if scale.is_map else scale.noise
     Q = misfit / 3 if scale.is_map else misfit + 0.01 * speed**2
-    cov = np.atleast_2d(np.cov(x.T)) + 0.01 * np.eye(len(Q))
-    return Factors(U[kept], b[kept], V, Q + 1e-10, R + 1e-10, x.mean(axis=0), cov), speed
+    cov = np.atleast_2d(np.cov(x[:, :d].T)) + 0.01 * np.eye(d)
+    return Factors(U[kept], b[kept], V, Q + 1e-10, R + 1e-10, x.mean(axis=0)[:d], cov), speed
 
 
 def _pairs(states: list[States], rng: np.random.Generator) -> tuple[States, States]:

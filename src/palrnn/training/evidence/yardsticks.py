@@ -35,7 +35,7 @@ def denoised_yardstick(factors: Factors, trials: Trials, scale: TimeScale) -> Ya
         surprise = (part.innovations**2 / part.innovation_variances)[settled:]
         if factors.n_states > N and not np.nansum(surprise) <= _LOST * np.isfinite(surprise).sum():
             continue
-        means.append(np.where(np.isnan(window), np.nan, part.means[:, :N])[settled:])
+        means.append(np.where(np.isnan(window[:, :N]), np.nan, part.means[:, :N])[settled:])
         variances.append(part.variances[settled:, :N])
     if 2 * len(means) < len(windows):
         return None
