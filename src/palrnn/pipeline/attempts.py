@@ -12,6 +12,7 @@ from palrnn.inference.extended import filter_windows
 from palrnn.inference.windowing import windows_of
 from palrnn.models.factors import Factors
 from palrnn.models.model import Model, as_model
+from palrnn.pipeline.forcing import Recipe
 from palrnn.pipeline.judging import Judge, count_values
 from palrnn.pipeline.making import NOT_CALIBRATED, Fitted
 from palrnn.pipeline.scoring import held_out_evidence
@@ -49,6 +50,7 @@ class Attempt(NamedTuple):
     fine: Yardstick | None = None
     is_noisy: bool = False
     spread: float = math.inf
+    recipe: Recipe | None = None
 
 
 @dataclass(frozen=True, eq=False)

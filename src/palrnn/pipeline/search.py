@@ -44,13 +44,17 @@ _CLEARLY = 0.01
 
 @dataclass(frozen=True)
 class Found:
-    """The best attempt. `model` and `verdict` are None if every attempt failed."""
+    """The best attempt. `model` and `verdict` are None if every attempt failed.
+
+    `recipe` is what trained the model, if quick teacher forcing did.
+    """
 
     model: Model | None
     best: Candidate
     verdict: Verdict | None
     candidates: tuple[Candidate, ...]
     warnings: tuple[str, ...] = ()
+    recipe: Recipe | None = None
 
 
 @dataclass
@@ -162,7 +166,7 @@ def _force(attempts: list[Attempt], problem: Problem, seed: int, clock: _Clock) 
 
     def attempt(recipe: Recipe, _: Event) -> Attempt:
         run = train_recipe(problem.data, recipe, seed, problem.own_workspace())
-        return problem.by_forcing(run, fine)
+        return problem.by_forcing(run, fine)._replace(recipe=recipe)
 
     tried = recipes(channels_of(problem.data.train, problem.judge.channels))
     with in_order(partial(attempt, recipe) for recipe in tried) as results:
@@ -224,9 +228,9 @@ def _conclude(
     elif isinstance(run := best.made, Fitted):
         if calibration:
             (run,) = calibrate(problem.data, [run], calibration, problem.work)
-            best = problem.by_forcing(run, best.fine)
+            best = problem.by_forcing(run, best.fine)._replace(recipe=best.recipe)
         model = run.model
     candidates = [attempt.candidate for attempt in attempts]
     candidates[place] = best.candidate
     warnings = (*(best.verdict.warnings if best.verdict else ()), *notes)
-    return Found(model, best.candidate, best.verdict, tuple(candidates), warnings)
+    return Found(model, best.candidate, best.verdict, tuple(candidates), warnings, best.recipe)
