@@ -5,7 +5,7 @@ from scipy.io import savemat
 
 from palrnn.recordings.readers import read_series
 from palrnn.recordings.series import Series
-from palrnn.settings.data import ReadSettings
+from palrnn.settings.reading import ReadSettings
 from palrnn.support.errors import InputError
 
 VALUES = np.random.default_rng(0).integers(-99, 99, size=(2, 40, 3))
@@ -98,10 +98,10 @@ def test_a_transposed_array_names_the_flag():
         (np.ones((0, 3)), "empty"),
         (np.full(5, np.nan), "no values"),
         ([[1, 2], [3]], "rectangular"),
-        (np.broadcast_to(0.0, (1000, 300)), "limit is 256"),
+        (np.broadcast_to(0.0, (6000, 10_001)), "limit is 10,000"),
         (np.broadcast_to(0.0, (10**10, 3)), "limit is 100,000,000"),
         ("absent.npy", "absent.npy: No such file"),
-        ("data.xlsx", "Save the data as .csv"),
+        ("data.json", "Save the data as .csv"),
     ],
 )
 def test_refusals(data, message):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from palrnn.recordings.readers import read_series
-from palrnn.settings.data import MAX_TEXT_BYTES, ReadSettings
+from palrnn.settings.reading import MAX_TEXT_BYTES, ReadSettings
 from palrnn.support.errors import InputError
 
 VALUES = np.round(np.random.default_rng(0).normal(size=(30, 3)) * 10, 4)
@@ -207,7 +207,6 @@ def test_small_files(read, content, settings, expected):
         ("x,y,z\n1,2,3\n4,5,6\n7,8", r"row 4: 2 cells.*cut off"),
         ("x\ty\n1,234\t5\n2,345\t1\n", r"row 2.*'1,234'.*--decimal"),
         ("time,x\n0,1\n2,5\n1,3\n3,1\n", r"row 4: time goes backwards"),
-        ("x,x\n1,2\n3,4\n", r"several channels are named 'x'"),
         ("\n".join([",".join(["1.5"] * 500)] * 3), r"transposed.*--transpose"),
         ("", "no numbers"),
         ("x,y\n", "no numbers"),
@@ -222,7 +221,7 @@ def test_bad_files_are_refused_with_the_cause(read, content, message):
 def test_a_text_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as stream:
         stream.truncate(MAX_TEXT_BYTES + 1)
-    with pytest.raises(InputError, match="limit for text is 256 MiB"):
+    with pytest.raises(InputError, match="limit for text is 512 MiB"):
         read_series(tmp_path / "huge.csv")
 
 

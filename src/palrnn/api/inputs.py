@@ -3,85 +3,21 @@
 import logging
 import os
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
-from numpy.typing import ArrayLike
-from pydantic import ValidationError
-
+from palrnn.api.reading import Data as Data
+from palrnn.api.reading import checked as checked
+from palrnn.api.reading import read as read
 from palrnn.models.model import Model
 from palrnn.models.model_file import load_model
-from palrnn.recordings.readers import read_series
-from palrnn.recordings.series import Series
-from palrnn.settings.base import Settings
-from palrnn.settings.data import DEFAULT_TAU, ReadSettings
+from palrnn.settings.data import DEFAULT_TAU
 from palrnn.support.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import torch
 
 logger = logging.getLogger(__name__)
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Recording: TypeAlias = "PathLike | ArrayLike | pd.DataFrame | torch.Tensor | Series"
-Data: TypeAlias = "Recording | Sequence[Recording]"
 ModelLike: TypeAlias = Model | PathLike
-_Settings = TypeVar("_Settings", bound=Settings)
-
-
-def read(data: Data, **options: Any) -> Series:
-    """Read a file, array, tensor or DataFrame, or a list of them as separate trials.
-
-    Every function that takes data does this itself, with the same options. Call it to see what
-    was read. Time runs down the rows, and NaN or an empty cell is a missing value.
-
-    Args:
-        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
-        **options: Any of the following. What is left out is found from the data.
-
-    Keyword Args:
-        columns (list[str | int]): The channels, by name or by number from 1.
-        time_column (str | int): The column of times or dates, or `"none"`.
-        trial_column (str | int): The column of trial labels, or `"none"`.
-        key (str): The variable to take from an `.npz` or `.mat` file.
-        transpose (bool): Whether time runs along the columns.
-        header (bool): Whether a text file names its columns.
-        decimal (str): The decimal mark of a text file, `"."` or `","`.
-        missing (list[str | float]): More marks for a missing value, such as -999.
-        dt (float): The time between rows. It overrides a time column.
-
-    Returns:
-        The trials in their own units, with the channels' names and the time step.
-    """
-    if unknown := options.keys() - ReadSettings.model_fields.keys():
-        raise InputError(
-            f"there is no option {min(unknown)!r}. For reading data, "
-            f"the options are {', '.join(ReadSettings.model_fields)}"
-        )
-    for name in ("columns", "missing"):
-        if (value := options.get(name)) is not None:
-            values = [value] if isinstance(value, str | int | float) else value
-            options[name] = tuple(map(str, values))
-    for name in ("time_column", "trial_column"):
-        if hasattr(options.get(name), "__index__"):
-            options[name] = str(options[name])
-    return read_series(data, checked(ReadSettings, **options))
-
-
-def checked(kind: type[_Settings], **given: Any) -> _Settings:
-    """Settings with the defaults wherever None is given."""
-    try:
-        return kind(**{name: value for name, value in given.items() if value is not None})
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        limits = error.get("ctx", {})
-        problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-        if "le" in limits:
-            problem = f"the limit is {limits['le']:,}"
-        subject = f"{error['loc'][0]} cannot be {error['input']!r}: " if error["loc"] else ""
-        raise InputError(subject + problem) from invalid
 
 
 def as_model(model: ModelLike, *, uses_noise: bool = True) -> Model:

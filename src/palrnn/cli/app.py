@@ -37,7 +37,7 @@ def command(name: str, writes: str = "") -> Callable[[Command], Command]:
                 given["out"] = checked_out(name, writes, given, force)
             if "data" in given:
                 options = {key: given.pop(key) for key in READING}
-                given["data"] = _read(given["data"], options) if given["data"] else None
+                given["data"] = _read(given["data"], options, given.get("model"))
             result = function(**given)
             show(result, as_json)
             if "error" in result:
@@ -71,9 +71,19 @@ def _parameters(function: Command) -> list[inspect.Parameter]:
     return [*own.values(), *added]
 
 
-def _read(paths: list[Path], options: dict[str, Any]) -> Any:
-    from palrnn.api.inputs import read
+def _read(paths: list[Path] | None, options: dict[str, Any], model: Path | None) -> Any:
+    from palrnn.api.reading import read
 
+    if not paths:
+        return None
     if options["columns"] is not None:
         options["columns"] = [name.strip() for name in options["columns"].split(",")]
-    return read(paths, **options)
+    if options["inputs"]:
+        options["inputs"] = [name.strip() for text in options["inputs"] for name in text.split(",")]
+    if model is None:
+        return read(paths, **options)
+    from palrnn.api.matching import read_for
+    from palrnn.models.model_file import load_model
+
+    # The model knows which columns are its inputs.
+    return read_for(load_model(model), paths, **options)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from palrnn.settings.base import Settings
-from palrnn.settings.data import ReadSettings
+from palrnn.settings.reading import ReadSettings
 
 
 def setting(kind: type[Settings], field: str, *flags: str, default: str = "", **more: Any) -> Any:
@@ -25,7 +25,7 @@ def output(description: str) -> Any:
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file (.npz).")]
 DataFiles = Annotated[
     list[Path],
-    typer.Argument(metavar="DATA", help="Text, .npy, .npz or .mat files, a trial or more each."),
+    typer.Argument(metavar="DATA", help="Recordings in any format, a trial or more each."),
 ]
 ModelOut = Annotated[Path, output("The model file to write (.npz).")]
 Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
@@ -35,11 +35,14 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on std
 
 READING: dict[str, Any] = {
     "columns": Annotated[str | None, setting(ReadSettings, "columns", metavar="A,B,…")],
+    "inputs": Annotated[list[str] | None, setting(ReadSettings, "inputs", metavar="A,B,…|FILE")],
     "time_column": Annotated[str | None, setting(ReadSettings, "time_column")],
     "trial_column": Annotated[str | None, setting(ReadSettings, "trial_column")],
     "key": Annotated[str | None, setting(ReadSettings, "key")],
     "transpose": Annotated[bool | None, setting(ReadSettings, "transpose")],
     "header": Annotated[bool | None, setting(ReadSettings, "header")],
+    "skip_rows": Annotated[int | None, setting(ReadSettings, "skip_rows")],
+    "encoding": Annotated[str | None, setting(ReadSettings, "encoding")],
     "decimal": Annotated[str | None, setting(ReadSettings, "decimal")],
     "missing": Annotated[list[str] | None, setting(ReadSettings, "missing")],
     "dt": Annotated[float | None, setting(ReadSettings, "dt")],

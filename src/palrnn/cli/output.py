@@ -1,21 +1,18 @@
-"""Results on stdout, as strict JSON or for reading, and series in files."""
+"""Results on stdout, as strict JSON or for reading."""
 
-import csv
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from palrnn.support.arrays import Values
-from palrnn.support.errors import InputError
-from palrnn.support.files import atomic_path, write_arrays
+from palrnn.support.text import visible
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _MOST_ROWS_SHOWN = 20
+_MOST_COLUMNS_SHOWN = 20
 
 
 def plain(value: Any) -> Any:
@@ -37,7 +34,7 @@ def plain(value: Any) -> Any:
 
 def show(result: Mapping[str, Any], as_json: bool) -> None:
     values = plain(result)
-    print(json.dumps(values, allow_nan=False) if as_json else "\n".join(_lines(values)))
+    print(json.dumps(values, allow_nan=False) if as_json else visible("\n".join(_lines(values))))
 
 
 def _lines(values: dict[str, Any], indent: str = "") -> Iterator[str]:
@@ -58,13 +55,17 @@ def _lines(values: dict[str, Any], indent: str = "") -> Iterator[str]:
 
 
 def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
-    keys = [key for key in rows[0] if max(len(_text(row[key])) for row in rows) <= 50]
-    cells = [keys, *([_text(row[key]) for key in keys] for row in rows[:_MOST_ROWS_SHOWN])]
+    shown = rows[:_MOST_ROWS_SHOWN]
+    keys = [key for key in rows[0] if max(len(_text(row[key])) for row in shown) <= 50]
+    keys, hidden = keys[:_MOST_COLUMNS_SHOWN], len(keys) - _MOST_COLUMNS_SHOWN
+    cells = [list(map(_text, keys)), *([_text(row[key]) for key in keys] for row in shown)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for line in cells:
         yield "  ".join(map(str.ljust, line, widths)).rstrip()
     if len(rows) > _MOST_ROWS_SHOWN:
         yield f"… and {len(rows) - _MOST_ROWS_SHOWN} more (--json has all)"
+    if hidden > 0:
+        yield f"… and {hidden} more columns (--json has all)"
 
 
 def _text(value: Any) -> str:
@@ -74,28 +75,4 @@ def _text(value: Any) -> str:
         )
     if isinstance(value, float):
         return f"{value:.5g}"
-    return "-" if value is None else str(value)
-
-
-def check_series_path(path: Path) -> None:
-    if path.suffix.lower() not in (".npy", ".npz", *_SEPARATORS):
-        raise InputError(f"--out {path} must end in .npy, .npz, .csv, .tsv or .txt")
-
-
-def write_series(path: Path, arrays: Mapping[str, Values], channels: Sequence[str]) -> None:
-    """Arrays (steps, channels): by name in an .npz, stacked in an .npy, side by side in text."""
-    suffix, tables = path.suffix.lower(), list(arrays.values())
-    if suffix == ".npz":
-        write_arrays(path, arrays)
-        return
-    with atomic_path(path) as partial:
-        if suffix == ".npy":
-            with partial.open("wb") as stream:
-                np.save(stream, tables[0] if len(tables) == 1 else np.stack(tables))
-            return
-        names = channels if len(tables) == 1 else [f"{c}_{a}" for a in arrays for c in channels]
-        with partial.open("w", encoding="utf-8", newline="") as text:
-            writer = csv.writer(text, delimiter=_SEPARATORS[suffix], lineterminator="\n")
-            # A spreadsheet would run a name that starts like a formula.
-            writer.writerow(f"'{name}" if name[:1] in tuple("=+-@") else name for name in names)
-            writer.writerows(row.tolist() for row in np.hstack(tables))
+    return "-" if value is None else visible(str(value))

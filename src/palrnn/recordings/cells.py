@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from palrnn.support.arrays import ByTime, TimeMask
+from palrnn.support.arrays import ByTime
 
 MISSING = frozenset(
     ["", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "none", "nat", "-", "–", "—", ".", "?"]
@@ -15,20 +16,19 @@ _NUMBER = {
     ".": re.compile(rf"[+-]?(?=\.?\d)(?:[1-9]\d{{0,2}}(?:[,' ]\d{{3}})+|\d*)(?:\.\d*)?{_EXPONENT}"),
     ",": re.compile(rf"[+-]?(?=,?\d)(?:[1-9]\d{{0,2}}(?:[.' ]\d{{3}})+|\d*)(?:,\d+)?{_EXPONENT}"),
 }
-_TO_PYTHON = {
-    ".": str.maketrans("dD", "ee", ",' "),
-    ",": str.maketrans("dD,", "ee.", ".' "),
-}
+_TO_PYTHON = {".": str.maketrans("dD", "ee", ",' "), ",": str.maketrans("dD,", "ee.", ".' ")}
 _TYPOGRAPHY = str.maketrans("−\u00a0\u202f’", "-  '")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 # It stops at a separator, or a whole row that starts with a date would pass for one date.
 _TIME_OF_DAY = r"(?:,?[T ][^,;|]*(?:,\d[^,;|]*)?)?"
-CLOCK = re.compile(r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?", re.IGNORECASE)
+CLOCK = re.compile(r"\[?\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?\]?", re.IGNORECASE)
 DURATION = re.compile(r"-?\d+ days? \+?\d\d:\d\d:\d\d(?:\.\d+)?")  # As pandas writes one.
 DATE = re.compile(
-    rf"(?:\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}}|\d\d?\.\d\d?\.\d{{2,4}}|\d{{4}}\.\d\d\.\d\d"
-    rf"|\d{{4}}(?:[-/]\d\d|-?Q\d)|\d\d?/\d{{4}}"
-    rf"|(?:[a-z]+, )?(?:\d\d?[- .]+)?{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}}){_TIME_OF_DAY}",
+    rf"(?:\[?\d\d:\d\d:[\d.]+ )?(?:\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}}\]?|\d\d?\.\d\d?\.\d{{2,4}}"
+    rf"|\d{{4}}\.\d\d\.\d\d|\d{{4}}(?:[-/M]\d\d|[- ]?Q\d)|\d\d?/\d{{4}}"
+    rf"|\d{{2,4}}[-/ ]{_MONTH}(?:-\d\d)?"
+    rf"|(?:[a-z]+,? )?(?:\d\d?[- ./]*)?{_MONTH}[-/ ]+(?:\d\d?,? )?\d{{2,4}}){_TIME_OF_DAY}",
     re.IGNORECASE,
 )
 
@@ -62,34 +62,22 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         point, comma = (bool(_NUMBER[mark].fullmatch(cell)) for mark in ".,")
         votes += comma - point
         commas |= comma and "," in cell
-    if votes == 0 and commas:
-        return None
-    return "," if votes > 0 else "."
+    return None if votes == 0 and commas else "," if votes > 0 else "."
 
 
-def _fits_comma(cell: str) -> bool:
-    return "." not in cell or is_missing(cell) or bool(_NUMBER[","].fullmatch(plain(cell)))
-
-
-def to_numbers(
-    cells: Sequence[str], decimal: str, missing: Sequence[str]
-) -> tuple[ByTime, TimeMask]:
-    """The values, with NaN for what is missing or no number, and a mask of the latter."""
-    values, text = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+def to_numbers(cells: Sequence[str], mark: str) -> ByTime:
+    """The values, with NaN for what is missing or no number."""
     joined = "".join(cells)
     # A file with decimal commas can still have points in a column that another program wrote.
-    points_only = decimal == "," and "," not in joined
-    mark = "." if points_only and not all(map(_fits_comma, cells)) else decimal
-    if mark == "." and "_" not in joined:
-        try:
-            return np.array(cells, dtype=np.float64), text
-        except ValueError:
-            pass
-    for row, cell in enumerate(map(plain, cells)):
-        if is_missing(cell) or cell in missing:
-            continue
-        if _NUMBER[mark].fullmatch(cell):
-            values[row] = float(cell.translate(_TO_PYTHON[mark]))
-        else:
-            text[row] = True
-    return values, text
+    if mark == "," and "," not in joined:
+        pointed = (cell for cell in cells if "." in cell and not is_missing(cell))
+        mark = "," if all(_NUMBER[","].fullmatch(plain(cell)) for cell in pointed) else "."
+    if "_" not in joined and (mark == "." or "." not in joined):
+        with suppress(ValueError):
+            return np.array(cells, dtype=np.float64)
+        with suppress(ValueError):
+            return np.array(
+                ["nan" if is_missing(c) else c.replace(mark, ".") for c in cells], float
+            )
+    number, table = _NUMBER[mark].fullmatch, _TO_PYTHON[mark]
+    return np.array([c.translate(table) if number(c) else "nan" for c in map(plain, cells)], float)

@@ -1,30 +1,44 @@
-"""pandas objects as a Series, by the same rules as a text table."""
+"""pandas objects as a table."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from palrnn.recordings.columns import TRIAL, Column, Table, table_series
-from palrnn.recordings.series import Series, check_orientation, check_value_count
-from palrnn.settings.data import ReadSettings
+from palrnn.recordings.clocks import TIME
+from palrnn.recordings.declared import step_in_fields
+from palrnn.recordings.series import check_value_count
+from palrnn.recordings.table import TEXT, Column, Table
+from palrnn.recordings.trial_labels import TRIAL
+from palrnn.settings.reading import ReadSettings
 
 
-def frame_series(data: Any, source: str, settings: ReadSettings) -> Series:
-    frame = pd.DataFrame(data)
+def frame_table(data: Any, source: str, settings: ReadSettings) -> Table:
+    """`data` is whatever pandas makes a DataFrame of. Its `attrs` may give units and a rate."""
+    frame, attrs = pd.DataFrame(data), getattr(data, "attrs", {})
     if settings.transpose and not isinstance(data, pd.Series):
         frame = frame.T
     check_value_count(frame.size, source)
-    if settings.transpose is None and len(frame):
-        check_orientation(len(frame), len(frame.columns), source)
-    names = [name if isinstance(name, str) else "" for name in frame.columns]
-    columns = [_column(column) for _, column in frame.items()]
+    names = [_name(name) for name in frame.columns]
+    if all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in frame.dtypes):
+        columns = list(frame.to_numpy(np.float64).T)
+    else:
+        columns = [_column(column) for _, column in frame.items()]
     # The index goes last, so that column numbers are those that the user sees.
     if not isinstance(frame.index, pd.RangeIndex) or frame.index.name:
         names += _index_names(frame.index, settings)
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))
         columns += [_column(level.to_series()) for level in levels]
-    return table_series(Table(source, names, columns, np.arange(1, len(frame) + 1)), settings)
+    stated = attrs.get("units")
+    units = [str(stated.get(name, "")) for name in names] if isinstance(stated, dict) else []
+    step = step_in_fields({str(k): v for k, v in attrs.items() if isinstance(v, str | int | float)})
+    return Table(source, names, columns, np.arange(1, len(frame) + 1), units=units, step=step)
+
+
+def _name(name: Any) -> str:
+    if isinstance(name, tuple) and all(isinstance(level, str) for level in name):
+        return "_".join(filter(None, name))
+    return name if isinstance(name, str) else ""
 
 
 def _index_names(index: pd.Index, settings: ReadSettings) -> list[str]:
@@ -34,14 +48,17 @@ def _index_names(index: pd.Index, settings: ReadSettings) -> list[str]:
     clocks = [
         level
         for level, name in enumerate(given)
-        if name != settings.trial_column and not TRIAL.fullmatch(name)
+        if name not in (settings.trial_column, *(settings.inputs or ()))
+        and not TRIAL.fullmatch(name)
     ]
     if settings.time_column in given:
         clocks = [given.index(settings.time_column)]
     for level in clocks[-1:]:
         counts = index.get_level_values(level).dtype.kind in "iuO"
         names[level] = "index" if counts and not given[level] else "time"
-    asked = (settings.time_column, settings.trial_column)
+        if TIME.fullmatch(given[level]):
+            names[level] = given[level]
+    asked = (settings.time_column, settings.trial_column, *(settings.inputs or ()))
     return [own if own in asked else name for own, name in zip(given, names, strict=True)]
 
 
@@ -54,4 +71,5 @@ def _column(column: pd.Series) -> Column:
         return column.to_numpy()
     if column.dtype.kind in "fiub":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
-    return ["" if pd.isna(cell) else str(cell).strip() for cell in column]
+    cells = zip(column, column.isna(), strict=True)
+    return np.array(["" if missing else str(cell).strip() for cell, missing in cells], TEXT)

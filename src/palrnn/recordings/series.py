@@ -6,10 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from palrnn.recordings.names import plain_name, split_unit, with_unit
 from palrnn.settings.base import MAX_CHANNELS
-from palrnn.settings.data import MAX_VALUES
+from palrnn.settings.reading import MAX_VALUES
 from palrnn.support.arrays import RowNumbers, Values
 from palrnn.support.errors import InputError
+
+
+class UnknownColumn(InputError):
+    """A column was asked for that the source does not have."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +53,10 @@ class Series:
     inputs: "Series | None" = None
 
     def __repr__(self) -> str:
+        inputs = f", inputs=[{listed(self.inputs.labels)}]" if self.inputs else ""
         return (
             f"Series(trials={len(self.trials)}, steps={self.steps}, "
-            f"channels={list(self.labels)}, dt={self.dt})"
+            f"channels=[{listed(self.labels)}], dt={self.dt}{inputs})"
         )
 
     @property
@@ -78,30 +84,22 @@ class Series:
     def matching(self, channels: Sequence[str], count: int, owner: str) -> Self:
         """The channels that `owner` has: by name if both sides have names, else by position."""
         if channels and self.channels:
-            positions = {name.casefold(): n for n, name in enumerate(self.channels)}
-            if len({name.casefold() for name in channels}) < len(channels):
-                positions = {}  # Case tells the owner's channels apart, so it has to match.
-            found = [
-                self.channels.index(name)
-                if name in self.channels
-                else positions.get(name.casefold())
-                for name in channels
-            ]
+            found = _positions(channels, self.channels, self.units)
             if absent := [name for name, n in zip(channels, found, strict=True) if n is None]:
                 raise InputError(
-                    f"{self._source} lacks the channels {listed(absent)} of {owner}: it has "
+                    f"{self.source} lacks the channels {listed(absent)} of {owner}: it has "
                     f"{listed(self.channels)}. Rename the columns to match."
                 )
             return self.select([n for n in found if n is not None])
         if self.n_channels != count:
             raise InputError(
-                f"{self._source} has {self.n_channels} channels, but {owner} has {count}. "
+                f"{self.source} has {self.n_channels} channels, but {owner} has {count}. "
                 "Choose the channels with --columns."
             )
         return self
 
     @property
-    def _source(self) -> str:
+    def source(self) -> str:
         return self.origins[0].source if self.origins else "the series"
 
 
@@ -113,14 +111,40 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(map(repr, names[:most])) + (", …" if len(names) > most else "")
 
 
+def _positions(
+    wanted: Sequence[str], names: Sequence[str], units: Sequence[str] = ()
+) -> list[int | None]:
+    """Where each wanted name is. Case, spacing and a unit count only if they tell names apart."""
+    exact = {name: n for n, name in reversed(list(enumerate(names)))}
+    loose: dict[str, int | None] = {}
+    for n, name in enumerate(names):
+        spellings = (name, split_unit(name)[0], with_unit(name, units[n] if units else ""))
+        for spelling in set(map(plain_name, spellings)):
+            loose[spelling] = None if spelling in loose else n
+    if len(set(map(plain_name, wanted))) < len(wanted):
+        loose = {}
+    return [exact.get(name, loose.get(plain_name(name))) for name in wanted]
+
+
+def find_columns(wanted: Sequence[str] | None, names: Sequence[str], source: str) -> list[int]:
+    """The positions of columns given by name, or by number from 1."""
+    if not wanted:
+        return []
+    found = []
+    for name, position in zip(wanted, _positions(wanted, names), strict=True):
+        if position is None and name.isdecimal() and 1 <= int(name) <= len(names):
+            position = int(name) - 1
+        if position is None:
+            known = f": {listed(names)}" if any(names) else ", without names"
+            raise UnknownColumn(
+                f"{source} has no column {name!r}. It has {len(names)} columns{known}"
+            )
+        found.append(position)
+    return found
+
+
 def find_column(wanted: str, names: Sequence[str], source: str) -> int:
-    """The position of a column given by name, or by number from 1."""
-    if wanted in names:
-        return names.index(wanted)
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    known = f": {listed(names)}" if any(names) else ", without names"
-    raise InputError(f"{source} has no column {wanted!r}. It has {len(names)} columns{known}")
+    return find_columns([wanted], names, source)[0]
 
 
 def check_value_count(count: int, source: str) -> None:
@@ -131,16 +155,8 @@ def check_value_count(count: int, source: str) -> None:
 def check_channel_count(count: int, source: str) -> None:
     if count > MAX_CHANNELS:
         raise InputError(
-            f"{source} has {count:,} channels, and the limit is {MAX_CHANNELS}. "
+            f"{source} has {count:,} channels, and the limit is {MAX_CHANNELS:,}. "
             "Choose some with --columns, or reduce them first (by PCA, say)."
-        )
-
-
-def check_orientation(rows: int, columns: int, source: str) -> None:
-    if columns > 2 * rows and rows <= MAX_CHANNELS:
-        raise InputError(
-            f"{source} has {rows:,} rows and {columns:,} columns, so it looks transposed: time "
-            "must run down the rows. Pass --transpose, or --no-transpose if it is right as it is."
         )
 
 
@@ -151,4 +167,21 @@ def check_finite(series: Series) -> None:
             raise InputError(
                 f"{series.locate(number, step)}, column {column}: the value is infinite. "
                 "Mark a missing value with NaN or an empty cell."
+            )
+
+
+def check_complete(inputs: Series, columns: Sequence[str] = ()) -> None:
+    """Inputs need a value at every step. `columns` has the source's numbers of unnamed ones."""
+    for number, trial in enumerate(inputs.trials):
+        for step, n in np.argwhere(~np.isfinite(trial))[:1]:
+            unnamed = columns[n] if columns else n + 1
+            column = repr(inputs.channels[n]) if inputs.channels else unnamed
+            place = inputs.locate(number, step)
+            skipped = step and place == inputs.locate(number, step - 1)
+            problem = "is unknown at the skipped steps after this row" if skipped else "is missing"
+            if np.isinf(trial[step, n]):
+                problem = "is infinite"
+            raise InputError(
+                f"{place}, column {column}: the input {problem}. "
+                "An input needs a value at every step, so fill it in."
             )

@@ -1,87 +1,95 @@
-"""Delimited text as people save it: from bytes to rows of cells."""
+"""Delimited text as people save it: from bytes to lines of cells."""
 
 import csv
 import logging
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from charset_normalizer import from_bytes
 
-from palrnn.recordings.cells import decimal_mark, is_missing, is_value
-from palrnn.recordings.columns import Table, table_series
-from palrnn.recordings.series import Series, check_orientation
-from palrnn.recordings.text_layout import Line, header_and_body, spread_sample, transposed
-from palrnn.settings.data import MAX_TEXT_BYTES, ReadSettings
+from palrnn.recordings.cells import is_missing, is_value
+from palrnn.recordings.headers import Line
+from palrnn.recordings.table import Table
+from palrnn.recordings.text_layout import lines_table, spread_sample
+from palrnn.settings.reading import MAX_TEXT_BYTES, ReadSettings
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 _COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|%|//)+\s*")
 _WORD = re.compile(r'"([^"]*)"|(\d+[-/.]\d+[-/.]\d+ \d+:\S+|\S+(?: [(\[]\S*[)\]])?)')
+_OPEN_QUOTE = re.compile(r'(?:"[^"]*"|[^"])*?(?<![^,;\t| ])"[^"]*')
 _SPACES = " "
 
 
-def read_text(path: Path, settings: ReadSettings) -> Series:
-    texts = _read_lines(path)
-    separator = _separator(texts, path, settings)
-    lines = [_split(number, text, separator, path) for number, text in texts]
-    if settings.transpose:
-        lines = transposed(lines, path)
-    names, body = header_and_body(lines, path, settings)
-    if settings.transpose is None:
-        check_orientation(len(body), len(names), str(path))
-    if len(names) == 1:
-        _report_blank_lines(lines, body, path)
-    table = Table(
-        source=str(path),
-        names=names,
-        columns=list(zip(*(line.cells for line in body), strict=True)),
-        rows=np.array([line.number for line in body]),
-        decimal=settings.decimal or _decimal(body, separator, path),
-    )
-    return table_series(table, settings)
+def read_text(path: Path, settings: ReadSettings) -> Table:
+    texts = _read_lines(path, settings)
+    separator = _separator([text for _, text in texts if not _COMMENT.match(text)], path, settings)
+    split = partial(_split, separator)
+    lines = [Line(number, text, split, bool(_COMMENT.match(text))) for number, text in texts]
+    try:
+        return lines_table(lines, str(path), settings, commas_are_decimal=separator == ";")
+    except csv.Error as error:
+        raise InputError(f"{path}: {error}") from error
 
 
-def _read_lines(path: Path) -> list[tuple[int, str]]:
+def _read_lines(path: Path, settings: ReadSettings) -> list[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     if (size := path.stat().st_size) > MAX_TEXT_BYTES:
         raise InputError(
             f"{path} has {size / 2**20:,.0f} MiB, and the limit for text is "
             f"{MAX_TEXT_BYTES // 2**20} MiB. Save it as .npy."
         )
-    encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    decoded = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=10).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 (with BOM) or Latin-1")
-    lines = enumerate(text.strip("\ufeff\x1a").splitlines(), 1)
+    texts = _decoded(path, settings.encoding).strip("\ufeff\x1a").splitlines()
+    for n in reversed(range(min(len(texts) - 1, 100))):  # A quoted name can go on below.
+        if _OPEN_QUOTE.fullmatch(texts[n][:5000]) and re.match(
+            r'[^"]*"(?![^,;\t| ])', texts[n + 1]
+        ):
+            texts[n : n + 2] = [f"{texts[n]}\n{texts[n + 1]}", ""]
+    lines = enumerate(texts[settings.skip_rows :], 1 + settings.skip_rows)
     return [(number, line) for number, line in lines if line.strip() or "\t" in line]
 
 
-def _split(number: int, text: str, separator: str, path: Path) -> Line:
+def _decoded(path: Path, encoding: str | None) -> str:
+    if encoding:
+        try:
+            return path.read_bytes().decode(encoding)
+        except UnicodeError as error:
+            raise InputError(f"{path} is not text in {encoding}. Check --encoding.") from error
+    encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
+    decoded = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=10).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Latin-1. Is --encoding needed?")
+    if decoded.encoding == "cp1252" and (odd := re.search(r"[^\0-\x7f]{3,9}", text[:5000])):
+        logger.warning("%s: if %r is garbled, pass --encoding, such as cp1251.", path, odd[0])
+    return text
+
+
+def _split(separator: str, text: str) -> list[str]:
     if comment := _COMMENT.match(text):
         text = text[comment.end() :]
     elif " #" in text and '"' not in text and re.match(r"\s*[-+.]?\d", text):
         text = re.sub(r"\s+# .*", "", text)
     if separator == _SPACES:
-        cells = [quoted or word for quoted, word in _WORD.findall(text)]
+        simple = not any(mark in text for mark in '":([')
+        cells = text.split() if simple else [quoted or word for quoted, word in _WORD.findall(text)]
     elif '"' in text:
-        try:
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"{path}, row {number}: {error}") from error
+        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     else:
         cells = text.split(separator)
-    return Line(number, [cell.strip() for cell in cells], comment is not None)
+    if "'" in text:  # Quotes, or what keeps a spreadsheet from running a name as a formula.
+        cells = [re.sub(r"^\s*'(?:(.*)'\s*$|(?=[=+@-]))", r"\1", cell) for cell in cells]
+    return list(map(str.strip, cells))
 
 
-def _separator(texts: list[tuple[int, str]], path: Path, settings: ReadSettings) -> str:
-    content = [text for _, text in texts if not _COMMENT.match(text)]
-    sample = [text for text in spread_sample(content) if re.search(r"\d", text)]
+def _separator(content: list[str], path: Path, settings: ReadSettings) -> str:
+    sample = [text[:1000] for text in spread_sample(content) if re.search(r"\d", text)]
     if not sample:
         raise InputError(f"{path} holds no numbers")
 
     def share_of_values(separator: str) -> float:
-        cells = [cell for text in sample for cell in _split(0, text, separator, path).cells]
+        cells = [cell for text in sample for cell in _split(separator, text)]
         return float(np.mean([is_value(cell) or is_missing(cell) for cell in cells]))
 
     for separator in "\t;|,":
@@ -116,20 +124,3 @@ def _one_column_with_commas(content: list[str], path: Path, settings: ReadSettin
         *(("one number", ".") if one_column else ("two whole numbers", ",")),
     )
     return one_column
-
-
-def _report_blank_lines(lines: list[Line], body: list[Line], path: Path) -> None:
-    first, last = body[0].number, body[-1].number
-    if blank := last - first + 1 - sum(first <= line.number <= last for line in lines):
-        logger.warning("%s: %d blank lines are skipped. Write NA for a missing value.", path, blank)
-
-
-def _decimal(body: list[Line], separator: str, path: Path) -> str:
-    mark = decimal_mark(cell for line in spread_sample(body) for cell in line.cells)
-    if mark is None and separator != ";":
-        row, cell = next((line.number, c) for line in body for c in line.cells if "," in c)
-        raise InputError(
-            f"{path}, row {row}: the comma in {cell!r} could be a decimal mark or group "
-            "thousands. Give the decimal mark with --decimal."
-        )
-    return mark or ","

@@ -1,164 +1,128 @@
-"""Finding the header and the rows of data among titles, comments, units and notes."""
+"""Finding the rows of data among titles, comments and notes, in a text file or a sheet."""
 
 import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from palrnn.recordings.cells import is_missing, is_number, is_value
-from palrnn.settings.data import ReadSettings
+from palrnn.recordings.cells import decimal_mark, is_missing, is_value
+from palrnn.recordings.headers import Line, find_header, names_are_numbers, stated_step
+from palrnn.recordings.series import check_value_count
+from palrnn.recordings.table import TEXT, Table
+from palrnn.settings.reading import ReadSettings
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
-_UNIT = re.compile(r"[(\[].*[)\]]|-?|[mµunk]?(?:s|m|g|V|A|Hz|Pa)|°.|%|.+/.+|a\.u\.|ppm|sec|units?")
+# The layout is judged from this many rows and columns.
 _SAMPLE = 200
-
-
-class Line(NamedTuple):
-    number: int
-    cells: list[str]
-    comment: bool = False
 
 
 def spread_sample(items: Sequence) -> list:
     return list(items[:: max(1, len(items) // _SAMPLE)])
 
 
-def transposed(lines: list[Line], path: Path) -> list[Line]:
-    rows = [line for line in lines if not line.comment and any(map(is_value, line.cells[:50]))]
-    for row in rows:
-        _check_width(row, len(rows[0].cells), path)
-    columns = zip(*(row.cells for row in rows), strict=True)
-    return [Line(number, list(cells)) for number, cells in enumerate(columns, 1)]
-
-
-def header_and_body(
-    lines: list[Line], path: Path, settings: ReadSettings
-) -> tuple[list[str], list[Line]]:
+def lines_table(
+    lines: list[Line], source: str, settings: ReadSettings, commas_are_decimal: bool = False
+) -> Table:
+    if settings.transpose:
+        rows = [line for line in lines if not line.comment and any(map(is_value, line.cells[:50]))]
+        cells = [_fitted(row, len(rows[0].cells), source) for row in rows]
+        lines = [Line(number, column) for number, column in enumerate(zip(*cells, strict=True), 1)]
     content = [line for line in lines if not line.comment]
-    sample = [line.cells for line in spread_sample(content) if any(map(is_value, line.cells))]
+    first, width = _first_row(content, source)
+    first += names_are_numbers(content, first, settings)
+    start = content[first].number if first < len(content) else np.inf
+    preamble = [line for line in lines if line.number < start]
+    header = find_header(preamble, width, settings)
+    body = _without_footer([*header.early_rows, *content[first:]], width, source)
+    if not body:
+        raise InputError(f"{source} holds no rows of numbers")
+    for line in content[:first]:
+        if len(line.cells) > 1 and len(line.cells) != width and all(map(is_value, line.cells)):
+            if header.names and line.number > header.row:
+                _fitted(line, width, source)
+            logger.warning("%s, row %d: skipped as a note above the table", source, line.number)
+    check_value_count(len(body) * width, source)
+    grid = np.empty((len(body), width), TEXT)
+    for start in range(0, len(body), block := 1 + 50_000 // width):
+        grid[start : start + block] = [
+            _fitted(line, width, source, line is body[-1]) for line in body[start : start + block]
+        ]
+    numbers = np.array([line.number for line in body])
+    if width == 1 and (
+        blank := np.ptp(numbers)
+        + 1
+        - sum(numbers[0] <= line.number <= body[-1].number for line in lines)
+    ):
+        logger.warning(
+            "%s: %d blank lines are skipped. Write NA for a missing value.", source, blank
+        )
+    sample = grid[:: max(1, len(grid) // _SAMPLE), :_SAMPLE].ravel().tolist()
+    decimal = settings.decimal or decimal_mark(sample) or "," * commas_are_decimal
+    if not decimal:
+        row, cell = next((line.number, c) for line in body for c in line.cells if "," in c)
+        raise InputError(
+            f"{source}, row {row}: the comma in {cell!r} could be a decimal mark or group "
+            "thousands. Give the decimal mark with --decimal."
+        )
+    names, units = header.aligned(grid, source)
+    return Table(
+        source, names, list(grid.T), numbers, decimal, units, stated_step(preamble, decimal)
+    )
+
+
+def _first_row(content: list[Line], source: str) -> tuple[int, int]:
+    """Where the numbers start, and the width of their rows."""
+    rows = (line.cells for line in spread_sample(content))
+    sample = [cells for cells in rows if any(map(is_value, cells))]
     if not sample:
         raise InputError(
-            f"{path} holds no numbers. Columns must be separated by commas, semicolons, tabs or "
+            f"{source} holds no numbers. Columns must be separated by commas, semicolons, tabs or "
             "spaces, and numbers must have no unit."
         )
     width = Counter(map(len, reversed(sample))).most_common(1)[0][0]
-    sample = [cells for cells in sample if len(cells) == width]
-    numeric = [n for n in range(width) if 2 * sum(is_value(c[n]) for c in sample) > len(sample)]
+    sample, judged = [cells for cells in sample if len(cells) == width], range(min(width, _SAMPLE))
+    numeric = [n for n in judged if 2 * sum(is_value(cells[n]) for cells in sample) > len(sample)]
 
-    def is_data(line: Line) -> bool:
-        cells = [line.cells[n] for n in numeric or range(width) if n < len(line.cells)]
-        values = sum(map(is_value, cells))
-        words = sum(not is_value(c) and not is_missing(c) for c in cells)
-        if len(line.cells) != width:
-            return values > 1 and not words
-        return values > words or (values > 0 and is_value(line.cells[0]))
+    def is_data(cells: list[str]) -> bool:
+        shown = [cells[n] for n in numeric or judged if n < len(cells)]
+        values = sum(map(is_value, shown))
+        words = sum(not is_value(cell) and not is_missing(cell) for cell in shown)
+        if len(cells) != width:
+            return values > 1 and not words and len(cells) > width and not any(cells[width:])
+        return values > words or (values > 0 and is_value(cells[0]))
 
-    first = next((n for n, line in enumerate(content) if is_data(line)), len(content))
-    if first < len(content) and _names_are_numbers(content, first, settings):
-        first += 1
-    start = content[first].number if first < len(content) else np.inf
-    header = _header([line for line in lines if line.number < start], width, settings)
-    # Rows between the header and the first number are missing steps, or bad data.
-    while first and _is_early_row(content[first - 1], header, width, settings):
-        first -= 1
-    body = _without_footer(content[first:], width, path)
-    if not body:
-        raise InputError(f"{path} holds no rows of numbers")
-    names = [] if header is None else header.cells
-    return _aligned(names, body, width, path)
+    return next((n for n, line in enumerate(content) if is_data(line.cells)), len(content)), width
 
 
-def _is_early_row(line: Line, header: Line | None, width: int, settings: ReadSettings) -> bool:
-    if len(line.cells) != width or (header is not None and line.number <= header.number):
-        return False
-    if all(is_missing(cell) or cell in settings.missing for cell in line.cells):
-        return True
-    return settings.header is False or (header is not None and not _is_units(line))
-
-
-def _names_are_numbers(content: list[Line], first: int, settings: ReadSettings) -> bool:
-    """Whether the first line of numbers is a header, as pandas writes for unnamed columns."""
-    named = any(len(line.cells) == len(content[first].cells) for line in content[:first])
-    if settings.header is not None or named:
-        return bool(settings.header) and not named
-    cells = content[first].cells
-    if len(cells) > 1 and not is_number(cells[0]):
-        cells = cells[1:]
-    later = [cell for line in content[first + 1 : first + 5] for cell in line.cells]
-    counts = cells == [str(n) for n in range(len(cells))]
-    return counts and (len(cells) > 2 or not content[first].cells[0] or "." in "".join(later))
-
-
-def _is_units(line: Line) -> bool:
-    """Whether a line has only units, or has none under the first column and no number at all."""
-    under_times = len(line.cells) > 1 and not line.cells[0] and not any(map(is_value, line.cells))
-    return under_times or all(_UNIT.fullmatch(cell) for cell in line.cells)
-
-
-def _header(preamble: list[Line], width: int, settings: ReadSettings) -> Line | None:
-    """The last line above the data that names every column, bar perhaps a row index."""
-    if settings.header is False:
-        return None
-    fitting = [
-        line
-        for line in preamble
-        if not all(is_missing(cell) or cell in settings.missing for cell in line.cells)
-        and width - 1 <= len(line.cells)
-        and not any(line.cells[width:])
-        and (2 * sum(map(bool, line.cells)) > width or all(line.cells[1:]))
-    ]
-    candidates = [line for line in fitting if not line.comment]
-    # numpy.savetxt writes its header as a comment.
-    if not candidates and fitting and fitting[-1] is preamble[-1]:
-        candidates = [line for line in fitting[-1:] if len(line.cells) == width]
-    worded = [line for line in candidates if not any(map(is_number, line.cells))] or candidates
-    named = [line for line in worded if not _is_units(line)] or worded[:1]
-    return named[-1] if named else None
-
-
-def _without_footer(body: list[Line], width: int, path: Path) -> list[Line]:
+def _without_footer(body: list[Line], width: int, source: str) -> list[Line]:
+    """Notes start with a word, or stand above such a note. A last row that is cut off is none."""
+    notes: list[int] = []
     while body:
         cells = body[-1].cells
-        note = width > 1 and cells and not is_value(cells[0]) and not is_missing(cells[0])
-        if any(cells) and not (note and (len(cells) < width or not any(cells[1:]))):
+        worded = width > 1 and cells and not is_value(cells[0]) and not is_missing(cells[0])
+        note = worded and (len(cells) != width or not any(map(is_value, cells)))
+        code = len(cells) == 1 < width - 1 and (notes or re.fullmatch(r"-9[9.]+0*", cells[0]))
+        if any(cells) and not (note or code):
             break
-        if any(cells):
-            logger.warning("%s, row %d: skipped as a note below the table", path, body[-1].number)
+        notes += [body[-1].number] * any(cells)
         body.pop()
+    if notes:
+        logger.warning("%s, row %d on: skipped as a note below the table", source, notes[-1])
     return body
 
 
-def _aligned(
-    names: list[str], body: list[Line], width: int, path: Path
-) -> tuple[list[str], list[Line]]:
-    for line in body:
-        if len(line.cells) != width:
-            if not any(line.cells[width:] if len(line.cells) > width else line.cells):
-                line.cells[:] = (line.cells + [""] * width)[:width]
-            _check_width(line, width, path)
-    if len(names) == width - 1 and names:
-        first = [line.cells[0] for line in body]
-        if not any(line.cells[-1] for line in body):
-            names = [*names, ""]
-        elif all(cell.isdecimal() for cell in first):  # R leaves its row names without a name.
-            names = ["", *names]
-        else:
-            logger.warning("%s: the line above the data is too short for a header: skipped", path)
-            names = []
-    names = names[:width]
-    if [name for name in names if name] == [str(n) for n in range(sum(map(bool, names)))]:
-        names = ["index"] + [""] * (width - 1) if names and not names[0] else []
-    return names or [""] * width, body
-
-
-def _check_width(line: Line, width: int, path: Path) -> None:
-    if len(line.cells) != width:
+def _fitted(line: Line, width: int, source: str, is_last: bool = False) -> list[str]:
+    if len(cells := line.cells) == width:
+        return cells
+    # In a table of years by months, the last year is often under way.
+    under_way = is_last and width == 13 > len(cells) and re.fullmatch(r"(19|20)\d\d", cells[0])
+    if any(cells[width:] if len(cells) > width else cells) and not under_way:
         raise InputError(
-            f"{path}, row {line.number}: {len(line.cells)} cells where the other rows have "
-            f"{width}. Is the file cut off? A missing value needs NA or an empty cell."
+            f"{source}, row {line.number}: {len(cells)} cells where the other rows have {width}. "
+            "Is the file cut off? A missing value needs NA or an empty cell, and rows above the "
+            "table can be left out with --skip-rows."
         )
+    return (cells + [""] * width)[:width]

@@ -1,129 +1,123 @@
 """From a column of times to a time step, and to trials on an even grid."""
 
 import logging
-import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from jaxtyping import Bool, Shaped
+from jaxtyping import Bool, Float, Shaped
 
-from palrnn.recordings.cells import CLOCK, DURATION
 from palrnn.recordings.series import Origin, Series, check_value_count
 from palrnn.support.arrays import Array, ByTime, RowNumbers, Values
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 LONGEST_FILLED_GAP = 1000
-_SECONDS_A_DAY = 86_400
+SECONDS_A_DAY = 86_400
 _TOLERANCE = 0.02
-_COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+# Milliseconds, and the 64 Hz clock of Windows in seconds and in milliseconds.
+_USUAL_TICKS = (0.001, 1 / 64, 1000 / 64)
+
+_Place = tuple[str, RowNumbers]
+_Piece = tuple[Values, _Place, ByTime]
+_Steps = Float[Array, " transition"]
 
 
-def numeric_times(values: Shaped[Array, " time"]) -> ByTime:
-    """Dates and durations in days if they are about a day or more apart, else in seconds."""
-    if values.dtype.kind not in "mM":
-        return values.astype(np.float64)
-    known = values[~np.isnat(values)]
-    if len(known) < 2:
-        return np.where(np.isnat(values), np.nan, 0.0)
-    seconds = (values - known[0]).astype("timedelta64[us]") / np.timedelta64(1, "s")
-    step = np.median(np.abs(np.diff(seconds[~np.isnan(seconds)])))
-    return seconds / _SECONDS_A_DAY if step > 0.9 * _SECONDS_A_DAY else seconds
+def in_seconds(dates: Shaped[Array, " time"]) -> ByTime:
+    """Dates or durations, counted from the first that is known."""
+    return (dates - dates[np.isnat(dates).argmin()]) / np.timedelta64(1, "s")
 
 
-def decode_compact_dates(times: ByTime) -> ByTime:
-    """Numbers such as 20240131 as the dates that they spell, if all of them spell one."""
-    if not (np.isfinite(times).all() and (times == np.rint(times)).all()):
-        return times
-    first = f"{times[0]:.0f}"
-    if len(first) not in _COMPACT_DATES or not "1700" <= first[:4] < "2200":
-        return times
-    text = pd.Series(times).map("{:.0f}".format)
-    dates = pd.to_datetime(text, format=_COMPACT_DATES[len(first)], errors="coerce")
-    return times if dates.isna().any() else numeric_times(dates.to_numpy())
+def in_days_if_daily(seconds: ByTime) -> tuple[ByTime, str]:
+    """The times and their unit: days if they are about a day or more apart, else seconds."""
+    steps = np.abs(np.diff(seconds[~np.isnan(seconds)]))
+    daily = steps.size and np.median(steps) > 0.9 * SECONDS_A_DAY
+    return (seconds / SECONDS_A_DAY, "d") if daily else (seconds, "s")
 
 
-def parse_dates(cells: Sequence[str]) -> ByTime:
-    """Times for cells of dates or clock times, with NaN where a cell cannot be read.
-
-    01/02/2024 is read in whichever order of day and month spaces the column more evenly.
-    """
-    text = pd.Series(cells).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
-    if CLOCK.fullmatch(cells[0]):
-        return _clock_times(text)
-    if DURATION.fullmatch(cells[0]):
-        return numeric_times(pd.to_timedelta(text, errors="coerce").to_numpy())
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # pandas remarks on each format that it infers.
-        attempts: list[dict] = [{"format": "ISO8601"}, {}, {"dayfirst": True}, {"format": "mixed"}]
-        readings = []
-        for attempt in attempts:
-            dates = pd.to_datetime(text, errors="coerce", utc=True, **attempt)
-            readings.append(numeric_times(dates.dt.tz_convert(None).to_numpy()))
-            if _unevenness(readings[-1]) == (0, 0):
-                break
-    return min(readings, key=_unevenness)
-
-
-def _unevenness(times: ByTime) -> tuple[int, float]:
-    """Unread cells, then the share of steps that are far from the usual one."""
-    steps = np.diff(times[~np.isnan(times)])
-    usual = np.median(steps) if steps.size else 0
-    far = np.abs(steps - usual) > 0.2 * abs(usual)
-    return int(np.isnan(times).sum()), float(far.sum() / len(times))
-
-
-def _clock_times(text: pd.Series) -> ByTime:
-    fields = text.str.upper().str.extract(r"^(\d+):(\d\d)(?::(\d\d))?(\.\d+)? ?([AP]M)?$")
-    first, second, third, fraction = (fields[n].astype(float).to_numpy() for n in range(4))
-    half = fields[4].fillna("").to_numpy()
-    first = np.where(half == "", first, first % 12 + 12 * (half == "PM"))
-    seconds = 3600 * first + 60 * second + np.nan_to_num(third)
-    if np.isnan(third).all() and not np.isnan(fraction).all():  # A stopwatch's mm:ss.f
-        seconds = seconds / 60
-    seconds = seconds + np.nan_to_num(fraction)
-    midnights = np.cumsum(np.r_[False, np.diff(seconds) < -_SECONDS_A_DAY / 2])
-    return seconds + _SECONDS_A_DAY * midnights
-
-
-def on_time_grid(series: Series, times: Sequence[ByTime]) -> Series:
+def on_time_grid(series: Series, times: Sequence[ByTime], unit: str = "") -> Series:
     """Find dt, report uneven steps, and put missing rows where steps were skipped."""
+    trials, inputs, width = series.trials, series.inputs, series.n_channels
+    if inputs:
+        trials = tuple(map(np.hstack, zip(trials, inputs.trials, strict=True)))
     pieces = [
         piece
-        for trial, origin, clock in zip(series.trials, series.origins, times, strict=True)
+        for trial, origin, clock in zip(trials, series.origins, times, strict=True)
         for piece in _forward_pieces(trial, origin, clock)
     ]
     steps = np.concatenate([np.diff(clock) for *_, clock in pieces])
-    source = series.origins[0].source
     if not steps.size:
         return series
+    dt, on_grid = _time_step(pieces, steps, series.source)
+    if on_grid:
+        skips = np.rint(steps / dt)
+        check_value_count(int(skips[skips <= LONGEST_FILLED_GAP].sum()) * width, series.source)
+        grids = [grid for piece in pieces for grid in _filled(*piece, dt)]
+    else:
+        grids = [(trial, Origin(*place)) for trial, place, _ in pieces]
+    trials, origins = zip(*grids, strict=True)
+    if inputs:
+        inputs = replace(inputs, trials=tuple(t[:, width:] for t in trials), origins=origins)
+        trials = tuple(trial[:, :width].copy() for trial in trials)
+    return replace(series, trials=trials, dt=dt, origins=origins, time_unit=unit, inputs=inputs)
+
+
+def _time_step(pieces: list[_Piece], steps: _Steps, source: str) -> tuple[float, bool]:
+    """dt, and whether the clock keeps to a grid, so that skipped rows can be put back."""
+    values, _, clock = max(pieces, key=lambda piece: len(piece[2]))
     usual = float(np.quantile(steps, 0.5, method="lower"))
-    if not usual > 0:
+    if not usual > 0 and _are_interleaved(values, clock):
         raise InputError(
             f"{source}: most rows repeat the time of the row before. If they belong to separate "
             "trials, pass --trial-column. To ignore the times, pass --time-column none."
         )
-    near = steps[np.abs(steps - usual) < 0.5 * usual]
-    dt = float(f"{near.mean():.9g}")
+    if coarse := _step_behind_ticks(clock):
+        logger.info("%s: the clock is coarse, so dt = %g is from its whole span", source, coarse)
+        return coarse, False
+    dt = steps[np.abs(steps - usual) < 0.5 * usual].mean() if usual else np.inf
+    multiples = steps / dt
+    on_grid = steps.min() > 0 and np.mean(np.abs(multiples - np.rint(multiples)) < 0.2) > 0.95
+    # Rows that arrive in bursts have no usual step, only a mean one between the pauses.
+    mean = steps[steps <= 3 * np.quantile(steps[steps > 0], 0.99, method="lower")].mean()
+    if not on_grid and abs(mean / dt - 1) > 0.1 and np.mean(np.abs(multiples - 1) < 0.02) < 0.5:
+        dt = mean
+    dt = float(f"{dt:.9g}")
     tolerance = 0.1 if 28 <= usual <= 31 else _TOLERANCE  # Months differ in length.
-    uneven = np.abs(steps - dt) > tolerance * dt
-    # Skipped rows can be put back only if the clock keeps to a grid.
-    on_grid = np.mean(np.abs(steps / dt - np.rint(steps / dt)) < 0.2) > 0.95 and steps.min() > 0
-    if uneven.any():
+    if (uneven := np.abs(steps - dt) > tolerance * dt).any():
         _report_uneven(pieces, uneven, dt, filled=bool(on_grid and (steps > 1.5 * dt).any()))
-    if on_grid:
-        skips = np.rint(steps / dt)
-        check_value_count(int(skips[skips <= LONGEST_FILLED_GAP].sum()) * series.n_channels, source)
-        grids = [grid for piece in pieces for grid in _filled(*piece, dt)]
-    else:
-        grids = [(trial, Origin(source, rows)) for trial, (source, rows), _ in pieces]
-    trials, origins = zip(*grids, strict=True)
-    return Series(trials, series.channels, dt, origins)
+    return dt, bool(on_grid)
 
 
-_Place = tuple[str, RowNumbers]
-_Piece = tuple[Values, _Place, ByTime]
+def _are_interleaved(values: Values, clock: ByTime) -> bool:
+    """Whether rows of one time may be of separate trials: they differ as much as other rows."""
+    if (ticks := len(np.unique(clock))) < 3:
+        return True
+    lag = max(2, round(len(clock) / ticks))
+    near, far = (np.nansum(np.abs(values[n:] - values[:-n])) for n in (1, lag))
+    return bool(near > 0.8 * far)
+
+
+def _step_behind_ticks(clock: ByTime) -> float | None:
+    """The step of even rows that a coarse clock stamped, or None if they do not look so.
+
+    Such stamps advance by one of two amounts, and stay within a tick of a straight line.
+    """
+    steps, rows = np.diff(clock), np.arange(len(clock))
+    short, tick = steps.min(), np.ptp(steps)
+    long = steps > short + tick / 2
+    if tick <= _TOLERANCE * short or min(long.sum(), (~long).sum()) < 3:
+        return None
+    usual = np.isclose(tick, _USUAL_TICKS, rtol=0.15, atol=0).any()
+    could_be_skips = short > 0 and tick > 0.8 * short and not usual
+    slope = float(np.polyfit(rows, clock - clock[0], 1)[0])
+    two_amounts = np.abs(steps - short - tick * long).max() <= 0.15 * tick
+    if could_be_skips or not two_amounts or np.ptp(clock - slope * rows) > 1.2 * tick:
+        return None
+    # The roundest step or rate that the stamps allow.
+    rounded = (
+        float(f"{slope**power:.{digits}g}") ** power for digits in range(1, 17) for power in (1, -1)
+    )
+    return next((dt for dt in rounded if abs(dt - slope) <= tick / len(steps)), slope)
 
 
 def _forward_pieces(trial: Values, origin: Origin, clock: ByTime) -> list[_Piece]:

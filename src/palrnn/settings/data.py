@@ -1,34 +1,15 @@
-"""Settings of reading a recording and preparing it for training."""
+"""Settings of preparing a recording for training."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from palrnn.settings.base import MAX_LATENT, Settings, extension
-
-MAX_VALUES = 100_000_000
-MAX_TEXT_BYTES = 256 * 2**20
+from palrnn.settings.reading import MAX_VALUES as MAX_VALUES
+from palrnn.settings.reading import ReadSettings as ReadSettings
 
 MAX_DELAYS = 256
 DEFAULT_TAU = 16
-
-
-class ReadSettings(Settings):
-    columns: tuple[str, ...] | None = Field(
-        None, min_length=1, description="The channels, by name or by number from 1."
-    )
-    time_column: str | None = Field(
-        None, description="The column of times or dates, or 'none'. Detected if left out."
-    )
-    trial_column: str | None = Field(
-        None, description="The column of trial labels, or 'none'. Detected if left out."
-    )
-    key: str | None = Field(None, description="The variable to take from an .npz or .mat file.")
-    transpose: bool | None = Field(None, description="Whether time runs along the columns.")
-    header: bool | None = Field(None, description="Whether a text file names its columns.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark of a text file.")
-    missing: tuple[str, ...] = Field((), description="More marks for a missing value, as -999.")
-    dt: float | None = Field(None, gt=0, description="Time between rows. Overrides a time column.")
 
 
 class PrepareSettings(Settings):
