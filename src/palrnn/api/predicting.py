@@ -11,8 +11,8 @@ from palrnn.api.inputs import Data, ModelLike, as_model, checked, whole_number
 from palrnn.api.matching import read_for
 from palrnn.dynamics.rollouts import core_rollout, stochastic_rollout
 from palrnn.dynamics.status import STILL_RANGE
+from palrnn.inference.forecast import band_covers, default_history, forecast_band
 from palrnn.inference.forecast import forecast as forecast_ensemble
-from palrnn.inference.forecast import forecast_band
 from palrnn.models.model import Model
 from palrnn.recordings.preparation import recorded_labels
 from palrnn.recordings.rereading import components_of, for_model
@@ -38,6 +38,7 @@ class Forecast:
         level: The share of the members that lies within the interval.
         channels: The channels' names.
         ensemble: All members.
+        covers: What the interval takes into account, in words.
     """
 
     mean: Values
@@ -46,6 +47,7 @@ class Forecast:
     level: float
     channels: tuple[str, ...]
     ensemble: Float[Array, "member time channel"]
+    covers: str = ""
 
 
 def generate(
@@ -109,7 +111,7 @@ def forecast(
     check_value_count(settings.members * settings.horizon * model.n_channels, "the ensemble")
     series = read_for(model, data, **reading)
     last = replace(series, trials=series.trials[-1:], origins=series.origins[-1:])
-    past = for_model(last, model, drop_outliers=True)[0][-settings.history :]
+    past = for_model(last, model, drop_outliers=True)[0][-(history or default_history(model)) :]
     if np.isnan(past).all():
         logger.warning("The last %d steps hold no value to forecast from", len(past))
     ensemble = forecast_ensemble(model.reduced(), past, settings.horizon, settings.members, seed)
@@ -118,7 +120,8 @@ def forecast(
     ensemble = _as_recorded(model, ensemble)
     lower, _, upper = forecast_band(ensemble, settings.level)
     channels = recorded_labels(model.meta, model.n_channels)
-    return Forecast(ensemble.mean(axis=0), lower, upper, settings.level, channels, ensemble)
+    mean = ensemble.mean(axis=0)
+    return Forecast(mean, lower, upper, settings.level, channels, ensemble, band_covers(model))
 
 
 def _as_recorded(

@@ -18,8 +18,9 @@ from palrnn.support.errors import InputError
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
 
-# The filter has forgotten anything older.
+# The moment filter keeps a covariance for each step of its history.
 _LONGEST_HISTORY = 1000
+_FACTORED_HISTORY = 5000
 # A member that runs away is held here, so that it spoils scores instead of making them NaN.
 _RUNAWAY = 1e6
 Ensemble = Float[Array, "member horizon channel"]
@@ -37,6 +38,19 @@ class ForecastScores:
     rmse: ByHorizon
 
 
+def default_history(model: Model) -> int:
+    """Steps to filter before a forecast. Factors may have slow hidden states, and filter fast."""
+    return _FACTORED_HISTORY if model.factors else ForecastSettings().history
+
+
+def band_covers(model: Model) -> str:
+    """What a forecast's band takes into account, in words."""
+    known = "the uncertainty of the present state, process noise and observation noise"
+    if model.members:
+        return f"{known}, and the differences between {len(model.members) + 1} fitted models"
+    return f"{known}, but not the error of the fitted weights"
+
+
 def forecast(
     model: Model,
     history: Values,
@@ -47,11 +61,27 @@ def forecast(
 ) -> Ensemble:
     """Observations (members, horizon, N) after `history`, from a Gaussian filter's last belief.
 
-    A model with inputs needs those of the rows to come.
+    A model with inputs needs those of the rows to come. The models of an ensemble take the runs in
+    turn. Each filters the history itself, since their hidden states mean different things.
     """
     rng, inputs = generator("forecast", seed), np.empty((horizon, 0)) if inputs is None else inputs
-    if model.factors:
-        return _factored_forecast(model.factors, history[-_LONGEST_HISTORY:], inputs, members, rng)
+    if inputs.shape != (horizon, model.n_inputs):
+        raise InputError(f"the model has {model.n_inputs} inputs, and needs them for each step")
+    ensemble = np.empty((members, horizon, model.n_channels))
+    models = (model.factors or model, *model.members)
+    for number, one in enumerate(models[:members]):
+        own = ensemble[number :: len(models)]
+        if isinstance(one, Factors):
+            own[:] = _factored_forecast(one, history, inputs, len(own), rng)
+        else:
+            own[:] = _unit_forecast(one, history, inputs, len(own), rng)
+    return ensemble
+
+
+def _unit_forecast(
+    model: Model, history: Values, inputs: Values, members: int, rng: np.random.Generator
+) -> Ensemble:
+    horizon = len(inputs)
     inputs = np.r_[history[-1:, model.n_channels :], inputs]
     beliefs = next(sweep_beliefs(Batch.over(model, history[None, -_LONGEST_HISTORY:])))
     mean, covariance = beliefs.means[-1], beliefs.covariances[-1]
