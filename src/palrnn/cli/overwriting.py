@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from palrnn.api.inputs import writable
+from palrnn.cli.series_files import DESCRIPTIONS, SEPARATORS
 from palrnn.support.errors import InputError
 
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+# An array or a column that only this kind of file has.
+_MARKS = {"upper": "forecast", "sd": "smoothed series"}
 
 
 def checked_out(command: str, kind: str, given: dict[str, Any], force: bool) -> Path:
@@ -40,13 +42,16 @@ def _kind_of(path: Path) -> str | None:
             return "model"
         if "byteorder" in names:
             return "state dict"
-        return {("data",): "series", ("lower", "mean", "upper"): "forecast"}.get((*sorted(names),))
+        if names - {*DESCRIPTIONS, "states"} == {"data"}:
+            return "series"
+        return next((kind for mark, kind in _MARKS.items() if {"mean", mark} <= names), None)
     with path.open("rb") as stream:
         first_line = stream.readline(2**20).strip().lower()
     if first_line.startswith(b"\x93numpy"):
         return "forecast" if re.search(rb"\(3, \d+, \d+\)", first_line) else "series"
     if first_line.startswith((b"<!doctype html", b"<html")):
         return "page"
-    if path.suffix.lower() in _TEXT_SUFFIXES:
-        return "forecast" if first_line.rstrip(b'"').endswith(b"_upper") else "series"
+    if path.suffix.lower() in SEPARATORS:
+        endings = {end.decode() for end in re.findall(rb"_([a-z]+)\b", first_line)}
+        return next((kind for mark, kind in _MARKS.items() if {"mean", mark} <= endings), "series")
     return None
