@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Shaped
 
+from palrnn.recordings.declared import Step
 from palrnn.recordings.names import distinct, units_of
 from palrnn.recordings.oddities import check_orientation
 from palrnn.recordings.series import (
@@ -121,6 +122,12 @@ def _as_stack(
     if settings.transpose is None and n_names != stack.shape[2]:
         check_orientation(stack[0], source)
     return stack
+
+
+def with_step(part: Part, step: Step) -> Part:
+    if isinstance(part, Table):
+        return replace(part, step=step)
+    return replace(part, dt=step.dt, time_unit=step.unit)
 
 
 def as_table(data: Any, source: str, settings: ReadSettings) -> Table:

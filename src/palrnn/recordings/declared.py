@@ -65,8 +65,9 @@ def step_in_fields(fields: Mapping[str, Any]) -> Step | None:
     """From variables or attributes such as `dt`, `fs` and `sampling_rate`."""
     for name in sorted(fields, key=lambda name: name != "dt"):
         value = np.asarray(fields[name])
-        statement = f"{name} = {value.item()}" if value.size == 1 else ""
+        item = value.item() if value.size == 1 else ""
+        statement = f"{name} = {item.decode(errors='replace') if isinstance(item, bytes) else item}"
         if _STATEMENT.match(statement) and (step := step_in_text(statement)):
-            stated = np.ravel(fields.get("time_unit", ""))[:1].tolist()
-            return Step(step.dt, step.unit or "".join(map(str, stated)))
+            stated = np.ravel(fields.get("time_unit", "")).astype(str)
+            return Step(step.dt, step.unit or "".join(stated[:1]))
     return None

@@ -29,7 +29,10 @@ def frame_table(data: Any, source: str, settings: ReadSettings) -> Table:
         names += _index_names(frame.index, settings)
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))
         columns += [_column(level.to_series()) for level in levels]
-    stated = attrs.get("units")
+    stated = attrs.get("units", attrs.get("unit"))
+    if isinstance(stated, str | list):
+        each = [stated] * frame.shape[1] if isinstance(stated, str) else stated
+        stated = dict(zip(names, each, strict=False))
     units = [str(stated.get(name, "")) for name in names] if isinstance(stated, dict) else []
     step = step_in_fields({str(k): v for k, v in attrs.items() if isinstance(v, str | int | float)})
     return Table(source, names, columns, np.arange(1, len(frame) + 1), units=units, step=step)

@@ -2,21 +2,17 @@
 
 import math
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from scipy.io import loadmat, whosmat
-from scipy.io.matlab import MatlabFunction, MatlabObject, MatlabOpaque, matfile_version
+from scipy.io.matlab import matfile_version
 
 from palrnn.recordings.arrays import Part
 from palrnn.recordings.libraries import reading
 from palrnn.recordings.series import check_value_count
-from palrnn.recordings.variables import variable_parts
+from palrnn.recordings.variables import flattened, variable_parts
 from palrnn.settings.reading import ReadSettings
-from palrnn.support.arrays import AnyArray
 
 
 def read_mat(path: Path, settings: ReadSettings) -> list[Part]:
@@ -31,18 +27,3 @@ def read_mat(path: Path, settings: ReadSettings) -> list[Part]:
             stored = loadmat(stream, simplify_cells=True)
     named = {name: value for name, value in stored.items() if not name.startswith("__")}
     return variable_parts(dict(flattened(named)), path, settings)
-
-
-def flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, AnyArray]]:
-    """Struct fields become `name.field`, and the cells of a cell array `name.trial1` and so on."""
-    for name, value in fields.items():
-        if isinstance(value, MatlabOpaque | MatlabFunction | MatlabObject):
-            continue
-        if isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
-            cells = value if isinstance(value, list) else list(value.ravel())
-            texts = all(isinstance(cell, str) for cell in cells)
-            value = cells if texts else {f"trial{n}": cell for n, cell in enumerate(cells, 1)}
-        if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value if hasattr(value, "shape") else np.asarray(value)

@@ -7,19 +7,20 @@ beside it or above it may give its rate, names and units.
 import math
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from palrnn.recordings.arrays import Part, array_part, as_table
+from palrnn.recordings.arrays import Part, array_part, as_table, with_step
 from palrnn.recordings.declared import step_in_fields, time_unit
 from palrnn.recordings.series import Series, check_value_count, listed
 from palrnn.recordings.table import Table
 from palrnn.recordings.timing import on_time_grid
 from palrnn.settings.reading import MAX_VALUES, ReadSettings
+from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays
 
@@ -43,6 +44,21 @@ def read_npz(path: Path, settings: ReadSettings) -> list[Part]:
     return variable_parts(read_arrays(path), path, settings)
 
 
+def flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, AnyArray]]:
+    """Struct fields become `name.field`, and the cells of a cell array `name.trial1` and so on."""
+    for name, value in fields.items():
+        if type(value).__name__.startswith("Matlab"):  # SciPy's objects and function handles.
+            continue
+        if isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
+            cells = value if isinstance(value, list) else list(value.ravel())
+            texts = all(isinstance(cell, str) for cell in cells)
+            value = cells if texts else {f"trial{n}": cell for n, cell in enumerate(cells, 1)}
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value if hasattr(value, "shape") else np.asarray(value)
+
+
 def variable_parts(
     variables: Variables, path: Path, settings: ReadSettings, attributes: Variables | None = None
 ) -> list[Part]:
@@ -61,7 +77,6 @@ def variable_parts(
         [n for n in arrays if n not in clocks + inputs] or list(arrays), settings, path
     )
     chosen = [name for name in _called(settings.columns, arrays) if name not in inputs] or chosen
-    check_value_count(sum(math.prod(arrays[name].shape) for name in chosen), str(path))
     stems = {re.sub(r"\d+", "", name) for name in chosen}
     are_trials = len(stems) == 1 and all(_NUMBERED.fullmatch(name) for name in chosen)
     if inputs or _called(settings.columns, arrays) or (len(chosen) > 1 and not are_trials):
@@ -69,6 +84,7 @@ def variable_parts(
             (chosen[0], _side_by_side(arrays, [*chosen, *inputs], clocks, notes, path, settings))
         ]
     else:
+        check_value_count(sum(math.prod(arrays[name].shape) for name in chosen), str(path))
         parts = []
         for name in chosen:
             labels, units = notes.texts(name, _NAMES), notes.texts(name, _UNITS)
@@ -77,7 +93,7 @@ def variable_parts(
             if clock and isinstance(part, Series) and settings.time_column != "none":
                 part = _with_times(part, arrays[clock], notes.texts(clock, _UNITS, own=True))
             parts.append((name, part))
-    return [_with_step(part, notes.around(name)) for name, part in parts]
+    return [_with_stated_step(part, notes.around(name)) for name, part in parts]
 
 
 class _Notes:
@@ -151,9 +167,12 @@ def _side_by_side(
     shapes = [arrays[name].shape for name in names if name not in inputs]
     if len(set(shapes)) > 1 or len(shapes[0]) > 1 + (len(shapes) == 1):
         raise InputError(f"{path} holds several arrays: {listed(names)}. Choose one with --key.")
+    check_value_count(sum(math.prod(arrays[name].shape) for name in names), str(path))
     clock, steps = _clock_of(names[0], clocks), shapes[0][-1 if settings.transpose else 0]
     if clock and clock not in names and arrays[clock].shape == (steps,):
         names = [clock, *names]
+    # A field keeps the name of its MATLAB struct, by which models know it.
+    short = path.suffix.lower() != ".mat" and len(set(map(_leaf, names))) == len(names)
     columns, labels, units = [], [], []
     for name in names:
         array = np.asarray(arrays[name])
@@ -167,7 +186,7 @@ def _side_by_side(
             for n in (*(settings.inputs or ()), *(settings.columns or ()))
             if _dotted(n) in (name, _leaf(name))
         ]
-        own = asked[0] if asked else _leaf(name) if name == clock else name
+        own = asked[0] if asked else _leaf(name) if name == clock or short else name
         labels += [own] if array.ndim == 1 else given if len(given) == width else [""] * width
         units += stated if len(stated) == width else (stated[:1] or [""]) * width
         columns += list(array.reshape(steps, -1).T)
@@ -188,15 +207,11 @@ def _with_times(series: Series, times: Any, units: list[str]) -> Series:
     return on_time_grid(series, [times.astype(np.float64)] * len(series.trials), unit)
 
 
-def _with_step(part: Part, notes: Variables) -> Part:
+def _with_stated_step(part: Part, notes: Variables) -> Part:
     """A stated dt outranks a vector of times, and a stated rate does not."""
     if not (step := step_in_fields({n: v for n, v in notes.items() if math.prod(v.shape) == 1})):
         return part
-    if isinstance(part, Table):
-        return replace(part, step=step)
-    if part.dt is not None and "dt" not in notes:
-        return replace(
-            part,
-            time_unit=part.time_unit or step.unit * math.isclose(part.dt, step.dt, rel_tol=0.01),
-        )
-    return replace(part, dt=step.dt, time_unit=step.unit)
+    if isinstance(part, Table) or part.dt is None or "dt" in notes:
+        return with_step(part, step)
+    agrees = math.isclose(part.dt, step.dt, rel_tol=0.01)
+    return replace(part, time_unit=part.time_unit or step.unit * agrees)

@@ -1,0 +1,91 @@
+"""HDF5 files, and MATLAB 7.3 files, which are HDF5 with MATLAB's own conventions."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from palrnn.recordings.arrays import Part
+from palrnn.recordings.libraries import optional, reading
+from palrnn.recordings.variables import flattened, variable_parts
+from palrnn.settings.reading import ReadSettings
+from palrnn.support.arrays import AnyArray
+
+_MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
+_LONGEST_TEXT = 10**6
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """A dataset that is loaded only when it is chosen. MATLAB stores its axes in reverse."""
+
+    dataset: Any
+    from_matlab: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Without the axes of length one that MATLAB gives to every vector."""
+        shape = self.dataset.shape
+        return tuple(size for size in shape[::-1] if size != 1) if self.from_matlab else shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.dataset.dtype
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> AnyArray:
+        values, attrs = np.asarray(self.dataset[()]), self.dataset.attrs
+        if self.from_matlab:
+            values = values.T.reshape(self.shape)
+            return values["real"] + 1j * values["imag"] if values.dtype.names else values
+        # These attributes are how netCDF and its relatives pack numbers.
+        if "_FillValue" in attrs:
+            values = np.where(values == attrs["_FillValue"], np.nan, values)
+        if "scale_factor" in attrs or "add_offset" in attrs:
+            values = values * np.float64(attrs.get("scale_factor", 1)) + attrs.get("add_offset", 0)
+        return values
+
+
+def read_hdf5(path: Path, settings: ReadSettings) -> list[Part]:
+    h5py = optional("h5py", "hdf5", path)
+    datasets: dict[str, _Stored] = {}
+    attributes: dict[str, AnyArray] = {}
+
+    def note(name: str, item: Any) -> None:
+        name = name.replace("/", ".")
+        if isinstance(item, h5py.Dataset) and item.shape is not None:
+            datasets[name] = _Stored(item)
+        for key in item.attrs:
+            with suppress(OSError, TypeError):  # h5py cannot read every type of attribute.
+                # A variable `rate` could be any parameter, but an attribute is the sampling's.
+                leaf = "sampling_rate" if key.lower() == "rate" else key
+                attributes[f"{name}.{leaf}".lstrip(".")] = np.asarray(item.attrs[key])
+
+    with reading(path, "an HDF5 file"), h5py.File(path, "r", locking=False) as file:
+        note("", file)
+        file.visititems(note)
+        return variable_parts(datasets, path, settings, attributes)
+
+
+def read_matlab_7_3(path: Path, settings: ReadSettings) -> list[Part]:
+    h5py = optional("h5py", "hdf5", path)
+
+    def value(item: Any) -> Any:
+        """A dict for a struct, a list for a cell array, and "" for what is no array of numbers."""
+        kind = np.asarray(item.attrs.get("MATLAB_class", "")).astype(str).item()
+        if isinstance(item, h5py.Group):
+            return {name: value(item[name]) for name in item} if kind == "struct" else ""
+        if "MATLAB_empty" in item.attrs:
+            return ""
+        if h5py.check_ref_dtype(item.dtype):
+            cells = [value(item.file[reference]) for reference in item[()].ravel()]
+            return cells[0] if len(cells) == 1 else cells
+        if kind == "char" and item.ndim == 2 and item.size < _LONGEST_TEXT:
+            rows = ["".join(map(chr, row)) for row in item[()].T]
+            return rows[0] if len(rows) == 1 else rows
+        return _Stored(item, from_matlab=True) if kind.startswith(_MATLAB_NUMBERS) else ""
+
+    with h5py.File(path, "r", locking=False) as file:
+        variables = {name: value(file[name]) for name in file if not name.startswith("#")}
+        return variable_parts(dict(flattened(variables)), path, settings)
