@@ -221,7 +221,8 @@ def _for_all_channels(found: Found, data: Prepared) -> Found:
             "white noise. That may be slow noise of each channel, or it may need more --states.",
         )
     candidates = tuple(best if one is found.best else shifted(one) for one in found.candidates)
-    return Found(data.lifted(found.model), best, found.verdict, candidates, warnings)
+    model = data.lifted(found.model)
+    return replace(found, model=model, best=best, candidates=candidates, warnings=warnings)
 
 
 def _check_method(method: str | None, budget: float | None, options: list[str]) -> None:

@@ -18,7 +18,6 @@ _MOST_CHANNELS_EMBEDDED = 2
 
 def describe(series: Series) -> dict[str, Any]:
     """Sizes, each channel's range, and the embedding that `fit(delays="auto")` would take."""
-    columns = np.concatenate(series.trials).T
     embedding = None
     try:
         few = series.n_channels <= _MOST_CHANNELS_EMBEDDED
@@ -30,9 +29,18 @@ def describe(series: Series) -> dict[str, Any]:
         "trials": len(series.trials),
         "steps": [len(trial) for trial in series.trials],
         "dt": series.dt,
-        "channels": list(map(_channel, series.labels, columns)),
+        **({"time_unit": series.time_unit} if series.time_unit else {}),
+        "channels": _channels(series),
+        **({"inputs": _channels(series.inputs)} if series.inputs else {}),
         "suggested_embedding": embedding,
     }
+
+
+def _channels(series: Series) -> list[dict[str, Any]]:
+    rows = list(map(_channel, series.labels, np.concatenate(series.trials).T))
+    for row, unit in zip(rows, series.units, strict=False):
+        row["unit"] = unit
+    return rows
 
 
 def _channel(name: str, column: ByTime) -> dict[str, Any]:

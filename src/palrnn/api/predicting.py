@@ -1,27 +1,40 @@
 """New series from a model: free runs, and forecasts that go on from data."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from palrnn.api.inputs import Data, ModelLike, as_model, checked, whole_number
 from palrnn.api.matching import read_for
-from palrnn.dynamics.rollouts import core_rollout, stochastic_rollout
+from palrnn.api.steering import (
+    coming_inputs,
+    given_state,
+    in_model_order,
+    last_rows,
+    state_after,
+    state_showing,
+)
+from palrnn.dynamics.rollouts import draw_starts, run_orbit
 from palrnn.dynamics.status import STILL_RANGE
 from palrnn.inference.forecast import band_covers, default_history, forecast_band
 from palrnn.inference.forecast import forecast as forecast_ensemble
 from palrnn.models.model import Model
+from palrnn.recordings.driving import Inputs
 from palrnn.recordings.preparation import recorded_labels
-from palrnn.recordings.rereading import components_of, for_model
-from palrnn.recordings.series import check_value_count
+from palrnn.recordings.rereading import components_of, for_model, model_inputs
+from palrnn.recordings.series import Series, check_value_count
 from palrnn.settings.dynamics import MAX_ROLLOUT_STEPS
 from palrnn.settings.evidence import ForecastSettings
-from palrnn.support.arrays import Array, Values
+from palrnn.support.arrays import Array, ByLatent, Values
+from palrnn.support.errors import InputError
+from palrnn.support.seeds import generator
 
 logger = logging.getLogger(__name__)
+_BURN_IN = 1000
 _RUNAWAY = 1000  # Standard deviations of the training data.
 
 
@@ -51,31 +64,103 @@ class Forecast:
 
 
 def generate(
-    model: ModelLike, steps: int, *, stochastic: bool = False, burn_in: int = 1000, seed: int = 0
-) -> Values:
-    """Let a model run freely.
+    model: ModelLike,
+    steps: int | None = None,
+    *,
+    stochastic: bool = False,
+    burn_in: int | None = None,
+    inputs: Any = None,
+    start: ArrayLike | None = None,
+    state: ArrayLike | None = None,
+    after: "Data | None" = None,
+    states: bool = False,
+    seed: int = 0,
+    **reading: Any,
+) -> Any:
+    """Let a model run freely, from its attractor, from a chosen state or from a recording's end.
 
     Args:
         model: A model, or the path of a model file.
-        steps: The number of steps to return.
+        steps: The number of steps to return. The default is the length of `inputs`.
         stochastic: Whether to add the model's process, gate and observation noise.
-        burn_in: The number of steps dropped first, while the run settles on its attractor.
+        burn_in: The number of steps dropped first, with any inputs held at their first row. The
+            default is 1,000, or 0 with `start`, `state` or `after`.
+        inputs: For a model with inputs: a file, array or DataFrame with a row for each step, or a
+            number for each input to hold them constant.
+        start: The first row, as a value for each channel in the data's units.
+        state: The first latent state, such as a row of the `states` of `smooth`.
+        after: A recording. The first row is the one that would follow its last trial.
+        states: Whether to return the latent states too.
         seed: The seed of all random draws.
+        **reading: How to read `after`: any other option of [`read`][palrnn.read].
 
     Returns:
-        The run in the data's units. Rows are NaN from the step at which it diverges.
+        The run in the data's units, or with `states` a pair of that and the latent states. Rows
+            are NaN from the step at which the run diverges.
     """
-    steps = whole_number("steps", steps, most=MAX_ROLLOUT_STEPS)
+    chosen = sum(origin is not None for origin in (start, state, after))
+    if chosen > 1:
+        raise InputError("a run has one beginning: give only one of start, state and after")
+    if after is None and reading:
+        raise InputError(f"there is no option {min(reading)!r}, except for reading `after`")
+    burn_in = (0 if chosen else _BURN_IN) if burn_in is None else burn_in
     burn_in = whole_number("burn_in", burn_in, least=0, most=MAX_ROLLOUT_STEPS)
-    model = as_model(model, uses_noise=stochastic)
-    check_value_count((steps + burn_in) * model.n_channels, "the generated series")
-    rollout = stochastic_rollout if stochastic else core_rollout
-    values = rollout(model.reduced(), steps, seed, burn_in=burn_in)
+    steps = None if steps is None else whole_number("steps", steps, most=MAX_ROLLOUT_STEPS)
+    model = as_model(model, uses_noise=stochastic or after is not None)
+    coming = coming_inputs(model, inputs, steps, "--inputs")
+    if steps is None and (coming is None or len(coming) == 1):
+        raise InputError("give the number of steps with --steps")
+    steps = steps or len(coming)  # type: ignore[arg-type]
+    width = model.factors.n_states if model.factors else model.n_latent
+    check_value_count(
+        (steps + burn_in) * (model.n_channels + states * width), "the generated series"
+    )
+    driving = _driving(model, coming, steps)
+    driving = np.r_[np.repeat(driving[:1], burn_in, axis=0), driving]
+    if after is not None:
+        first = state_after(model, read_for(model, after, **reading), coming, stochastic, seed)
+    elif start is not None:
+        first = state_showing(model, start, driving[0], seed)
+    elif state is not None:
+        first = given_state(model, state)
+    else:
+        first = draw_starts(model.reduced(), 1, seed)[0]
+    values, latent = _run(model.reduced(), first, bool(chosen), driving, stochastic, states, seed)
+    values, latent = values[burn_in:], latent[burn_in:]
     if (lost := np.isnan(values[:, 0])).any():
         logger.warning("The run diverged: it is NaN from row %d on", lost.argmax() + 1)
-    elif steps >= 100 and np.ptp(values[-steps // 10 :], axis=0).max() < STILL_RANGE:
+    elif steps >= 100 and coming is None and np.ptp(values[-steps // 10 :], 0).max() < STILL_RANGE:
         logger.warning("Without noise the model settles on a fixed point. Try --stochastic.")
-    return _as_recorded(model, values)
+    values = _as_recorded(model, values, generator("channels", seed) if stochastic else None)
+    return (values, latent) if states else values
+
+
+def _driving(model: Model, coming: Inputs | None, steps: int) -> Inputs:
+    """In model units, such that row t drives the step from t."""
+    if coming is None:
+        return np.empty((steps, 0))
+    rows = Series((np.broadcast_to(coming, (steps, model.n_inputs)),))
+    return model_inputs(rows, model)[0]
+
+
+def _run(
+    model: Model,
+    first: ByLatent,
+    shows_first: bool,
+    driving: Inputs,
+    stochastic: bool,
+    keep_states: bool,
+    seed: int,
+) -> tuple[Values, Values]:
+    """A row for each row of `driving`: the values, and the states if they are kept."""
+    steps, rollout = len(driving), "stochastic" if stochastic else "core"
+    driving = driving if shows_first else np.r_[driving[:1], driving[:-1]]
+    orbit = run_orbit(model, first, steps, rollout, seed, driving, keep_states)  # type: ignore[arg-type]
+    values, states = orbit.values, np.empty((steps, 0)) if orbit.states is None else orbit.states
+    if not shows_first:
+        return values, states
+    shown = generator("first row", seed).normal(model.observe(first), stochastic * np.sqrt(model.R))
+    return np.r_[shown[None], values[:-1]], np.r_[first[None, : states.shape[1]], states[:-1]]
 
 
 def forecast(
@@ -86,6 +171,7 @@ def forecast(
     history: int | None = None,
     members: int = 1000,
     level: float | None = None,
+    future_inputs: Any = None,
     seed: int = 0,
     **reading: Any,
 ) -> Forecast:
@@ -94,10 +180,14 @@ def forecast(
     Args:
         model: A model, or the path of a model file.
         data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
-        horizon: The number of steps to forecast. The default is 200.
-        history: The number of last steps from which the state is estimated. The default is 100.
+        horizon: The number of steps to forecast. The default is 200, or the length of
+            `future_inputs`.
+        history: The number of last steps from which the state is estimated. The default is 100,
+            or 5,000 for a model from the evidence fit.
         members: The number of runs in the ensemble.
         level: The coverage of the interval. The default is 0.9.
+        future_inputs: For a model with inputs, those of the steps to come, as for `generate`.
+            Inputs that are constant in the last trial stay so by default.
         seed: The seed of all random draws.
         **reading: How to read the data: any option of [`read`][palrnn.read].
 
@@ -108,16 +198,26 @@ def forecast(
         ForecastSettings, horizon=horizon, history=history, members=members, level=level
     )
     model = as_model(model)
-    check_value_count(settings.members * settings.horizon * model.n_channels, "the ensemble")
-    series = read_for(model, data, **reading)
-    last = replace(series, trials=series.trials[-1:], origins=series.origins[-1:])
-    past = for_model(last, model, drop_outliers=True)[0][-(history or default_history(model)) :]
-    if np.isnan(past).all():
+    series = in_model_order(model, read_for(model, data, **reading))
+    if future_inputs is None and series.inputs and not np.ptp(series.inputs.trials[-1], 0).any():
+        future_inputs = series.inputs.trials[-1][0].tolist()
+        logger.info("The inputs are constant in the last trial, and stay so in the forecast")
+    coming = coming_inputs(model, future_inputs, horizon, "--future-inputs")
+    steps = settings.horizon if coming is None or len(coming) == 1 else len(coming)
+    check_value_count(settings.members * steps * model.n_channels, "the ensemble")
+    end = last_rows(series, len(series.trials[-1]), coming)
+    past = for_model(end, model, drop_outliers=True)[0][
+        -1 - (history or default_history(model)) : -1
+    ]
+    if not len(past):
+        raise InputError("the last trial is too short for the model's delay embedding")
+    if np.isnan(past[:, : model.n_observed]).all():
         logger.warning("The last %d steps hold no value to forecast from", len(past))
-    ensemble = forecast_ensemble(model.reduced(), past, settings.horizon, settings.members, seed)
+    driving = _driving(model, coming, steps)
+    ensemble = forecast_ensemble(model.reduced(), past, steps, settings.members, seed, driving)
     if lost := int((~(np.abs(ensemble) < _RUNAWAY).all(axis=(1, 2))).sum()):
         logger.warning("%d of %d members diverged, which spoils the mean", lost, members)
-    ensemble = _as_recorded(model, ensemble)
+    ensemble = _as_recorded(model, ensemble, generator("channels", seed))
     lower, _, upper = forecast_band(ensemble, settings.level)
     channels = recorded_labels(model.meta, model.n_channels)
     mean = ensemble.mean(axis=0)
@@ -125,9 +225,12 @@ def forecast(
 
 
 def _as_recorded(
-    model: Model, values: Float[Array, "*run channel"]
+    model: Model, values: Float[Array, "*run channel"], rng: np.random.Generator | None
 ) -> Float[Array, "*run recorded"]:
-    """In the data's units, and without the delayed copies of an embedding."""
+    """In the data's units, and without the delayed copies of an embedding.
+
+    With `rng`, channels get the part of their noise that components lack.
+    """
     if components := components_of(model):
-        values = components.lift(values)
+        values = components.lift(values, rng)
     return model.to_data_units(values)[..., : len(recorded_labels(model.meta, model.n_channels))]

@@ -36,7 +36,7 @@ def command(name: str, writes: str = "") -> Callable[[Command], Command]:
             if given.get("out") is not None:
                 given["out"] = checked_out(name, writes, given, force)
             if "data" in given:
-                options = {key: given.pop(key) for key in READING}
+                options = {key: given.pop(own) for key, own in _reading_names(function).items()}
                 given["data"] = _read(given["data"], options, given.get("model"))
             result = function(**given)
             show(result, as_json)
@@ -65,10 +65,16 @@ def _parameters(function: Command) -> list[inspect.Parameter]:
         if own["data"].default is inspect.Parameter.empty:
             own["data"] = own["data"].replace(annotation=DataFiles)
         added += [
-            inspect.Parameter(name, keyword, default=None, annotation=annotation)
-            for name, annotation in READING.items()
+            inspect.Parameter(name, keyword, default=None, annotation=READING[key])
+            for key, name in _reading_names(function).items()
         ]
     return [*own.values(), *added]
+
+
+def _reading_names(function: Command) -> dict[str, str]:
+    """A command with --inputs of its own takes those of its recording as --past-inputs."""
+    own = inspect.signature(function).parameters
+    return {key: f"past_{key}" if key in own else key for key in READING}
 
 
 def _read(paths: list[Path] | None, options: dict[str, Any], model: Path | None) -> Any:

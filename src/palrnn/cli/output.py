@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.cli.series_files import check_series_path as check_series_path
-from palrnn.cli.series_files import write_series as write_series
 from palrnn.support.text import visible
 
 _MOST_ROWS_SHOWN = 20

@@ -21,6 +21,12 @@ def checked_out(command: str, kind: str, given: dict[str, Any], force: bool) -> 
     out = writable(given["out"])
     inputs = {
         "data": given.get("data") or [],
+        "inputs": [
+            Path(name)
+            for key in ("inputs", "past_inputs", "future_inputs")
+            for text in given.get(key) or ()
+            for name in (text, *text.split(","))
+        ],
         "model": [given["model"]] if "model" in given and command != "finetune" else [],
         "state dict": [given["state_dict"]] if "state_dict" in given else [],
     }
@@ -51,6 +57,8 @@ def _kind_of(path: Path) -> str | None:
         return "forecast" if re.search(rb"\(3, \d+, \d+\)", first_line) else "series"
     if first_line.startswith((b"<!doctype html", b"<html")):
         return "page"
+    if first_line.startswith((b"\x89png", b"%pdf")) or path.suffix.lower() == ".svg":
+        return "figure"
     if path.suffix.lower() in SEPARATORS:
         endings = {end.decode() for end in re.findall(rb"_([a-z]+)\b", first_line)}
         return next((kind for mark, kind in _MARKS.items() if {"mean", mark} <= endings), "series")

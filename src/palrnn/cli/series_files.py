@@ -19,7 +19,10 @@ DESCRIPTIONS = ("channels", "units", "dt", "time_unit", "trial")
 Arrays = Mapping[str, Values | Trials]
 
 
-def check_series_path(path: Path) -> None:
+def check_series_path(path: Path, several: bool = False) -> None:
+    """With `several`, the file must hold arrays of different widths."""
+    if several and path.suffix.lower() == ".npy":
+        raise InputError(f"--out {path}: an .npy holds one array. Write an .npz or a .csv.")
     if path.suffix.lower() not in (".npy", ".npz", *SEPARATORS):
         raise InputError(f"--out {path} must end in .npy, .npz, .csv, .tsv or .txt")
 
@@ -56,8 +59,7 @@ def write_series(
         described = zip(DESCRIPTIONS, (*notes, trial if len(lengths) > 1 else None), strict=True)
         write_arrays(path, tables | {k: np.asarray(v) for k, v in described if v is not None})
     elif suffix == ".npy":
-        if others or len(lengths) > 1:
-            raise InputError(f"--out {path}: an .npy holds one array. Write an .npz or a .csv.")
+        check_series_path(path, several=bool(others) or len(lengths) > 1)
         with atomic_path(path) as partial, partial.open("wb") as stream:
             np.save(stream, first if len(tables) == 1 else np.stack(list(tables.values())))
     else:

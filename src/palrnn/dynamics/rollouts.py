@@ -25,11 +25,13 @@ _JITTER = 1e-3
 class Orbit:
     """Outputs (steps, N), NaN once diverged, and the gates (steps, P) that led to each.
 
-    With factors, `gates` holds each rounded gate's level: how many of its ReLUs are open.
+    With factors, `gates` holds each rounded gate's level: how many of its ReLUs are open, and
+    `states` holds their few states and not the twin's units.
     """
 
     values: Values
     gates: Shaped[Array, "time gate"]
+    states: Float[Array, "time state"] | None = None
 
     @property
     def diverged(self) -> bool:
@@ -71,6 +73,7 @@ def run_orbit(
     rollout: Rollout = "core",
     seed: int = 0,
     inputs: Inputs | None = None,
+    keep_states: bool = False,
 ) -> Orbit:
     """The steps after `start`. A stochastic orbit has process, gate and observation noise.
 
@@ -79,9 +82,9 @@ def run_orbit(
     if rollout not in ("core", "stochastic"):
         raise InputError(f"unknown rollout {rollout!r}: choose core or stochastic")
     factors = model.factors
-    kept, gated = (
-        (factors.n_states, factors.n_gates) if factors else (model.n_channels, model.n_gated)
-    )
+    kept, gated = model.n_latent if keep_states else model.n_channels, model.n_gated
+    if factors:
+        kept, gated = factors.n_states, factors.n_gates
     if not 1 <= steps <= (most := MAX_VALUES // (kept + gated // 8)):
         raise InputError(f"a rollout of this model takes 1 to {most:,} steps, not {steps:,}")
     start = np.array(start, dtype=np.float64)
@@ -92,12 +95,13 @@ def run_orbit(
     inputs = np.zeros((steps, model.n_inputs)) if inputs is None else inputs
     if factors:
         orbit = free_run(factors, start[:kept], steps, rng if noisy else None, inputs)
-        values, gates = np.ascontiguousarray(model.observe(orbit.states)), orbit.levels
+        states, gates = orbit.states, orbit.levels
     else:
-        values, gates = _run_units(model, start, inputs, noisy, rng)
+        states, gates = _run_units(model, start, inputs, kept, noisy, rng)
+    values = np.array(model.observe(states), order="C", copy=keep_states or None)
     if noisy:
         values += np.sqrt(model.R) * rng.standard_normal(values.shape)
-    return Orbit(values, gates)
+    return Orbit(values, gates, states if keep_states else None)
 
 
 def inputs_for(
@@ -115,7 +119,7 @@ def region_jacobian(model: Model, gates: Shaped[Array, " gate"]) -> Float[Array,
 
 
 def _run_units(
-    model: Model, start: ByLatent, inputs: Inputs, noisy: bool, rng: np.random.Generator
+    model: Model, start: ByLatent, inputs: Inputs, kept: int, noisy: bool, rng: np.random.Generator
 ) -> tuple[Values, Bool[Array, "time gate"]]:
     return run(
         model.A,
@@ -124,7 +128,7 @@ def _run_units(
         model.n_gated,
         start,
         len(inputs),
-        model.n_channels,
+        kept,
         np.sqrt(model.Q) if noisy else np.empty(0),
         float(model.gate_noise),
         rng,

@@ -19,6 +19,7 @@ from palrnn.pipeline.scoring import held_out_evidence
 from palrnn.pipeline.selection import Candidate
 from palrnn.pipeline.verdicts import Verdict
 from palrnn.pipeline.workspace import Workspace
+from palrnn.recordings.driving import channels_of
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.support.provenance import versions
@@ -160,6 +161,7 @@ class Problem:
             loss=candidate.loss,
             noise="baseline" if is_held and not noise_steps else "calibrated",
             evidence_fit=settings.model_dump(),
+            fitted_values=count_values(channels_of(judge.train, judge.channels)),
             versions=versions(),
         )
         return attempt._replace(candidate=replace(candidate, validation_evidence=evidence)), model

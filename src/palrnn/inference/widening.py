@@ -1,0 +1,50 @@
+"""Making room for the error of fitted weights, of which a filter knows nothing.
+
+The evidence fit leaves a deterministic system almost no process noise. Its filter then trusts the
+weights over long stretches, and both errs more and claims to err less than it should.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from palrnn.inference.extended import log_evidence
+from palrnn.inference.windowing import windows_of
+from palrnn.models.factors import Factors
+from palrnn.models.model import Model
+from palrnn.support.arrays import Trials
+
+FITTED_VALUES = "fitted_values"
+_ADDED = 3.0 ** np.arange(9) - 1
+_AS_GOOD = 5.0  # Nats.
+_MOST_ROWS, _PERIOD = 20_000, 100
+# The prior, and not the data, settles about half of the weights.
+_DETERMINED = 0.5
+
+
+def widened(factors: Factors, trials: Trials) -> Factors:
+    """With the most process noise that explains `trials` about as well as any amount does."""
+    if not any(len(trial) > 1 and np.isfinite(trial).any() for trial in trials):
+        return factors
+    windows, kept, best = windows_of(trials, _PERIOD, _MOST_ROWS), factors, -np.inf
+    for added in _ADDED:
+        wider = replace(factors, Q=factors.Q + added * factors.Q.mean())
+        evidence = float(log_evidence(wider, windows).sum())
+        if evidence > best - _AS_GOOD:
+            kept, best = wider, max(best, evidence)
+    return kept
+
+
+def is_fitted_by_evidence(model: Model) -> bool:
+    count = model.meta.get(FITTED_VALUES)
+    return bool(model.factors and model.factors.n_gates) and isinstance(count, int) and count > 0
+
+
+def weight_error_share(model: Model) -> float:
+    """The variance that the weights' error gives a fitted value, over that of the noise.
+
+    As in any regression, that is the number of free weights over the number of values.
+    """
+    if not is_fitted_by_evidence(model):
+        return 0.0
+    return min(1.0, _DETERMINED * model.theta.size / model.meta[FITTED_VALUES])
