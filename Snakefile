@@ -1,5 +1,6 @@
 # snakemake --cores all [--configfile config/smoke.yaml]
-# The other targets: trained, figures, publish, published_figures, and in a checkout benchmark.
+# The other targets: trained, recordings, figures, publish and published_figures.
+# A checkout has benchmark and chaos_benchmark too.
 # config/README.md lists the settings.
 
 from snakemake.utils import min_version
@@ -21,6 +22,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/measures.smk"
 include: "workflow/rules/experiments.smk"
+include: "workflow/rules/recordings.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/publish.smk"
@@ -37,7 +39,8 @@ report: "workflow/report/study.rst"
 rule all:
     default_target: True
     input:
-        figures=rules.figures.input,
-        tables=rules.tables.output,
-        verdicts=rules.verdicts.output,
+        figures=rules.figures.input if study.grid else [],
+        tables=rules.tables.output if study.grid else [],
+        verdicts=rules.verdicts.output if study.grid else [],
+        recordings=rules.recordings.output if plan.recordings else [],
         provenance=rules.provenance.output,

@@ -59,6 +59,41 @@ _INTERVAL = {
 }
 
 TABLES = {
+    "recordings": Table(
+        "Each recording has one row on its best model, even if it could not be fitted. Values are "
+        "in the recording's own units.",
+        {
+            "dataset": "The recording's name.",
+            "status": "`fitted`, or `failed` with the reason in `warnings`.",
+            "quality": "Whether free runs are the attractor: `good`, `doubtful` or `poor`.",
+            "dynamics": "What the noise-free model does in the long run, such as `chaotic`.",
+            "lambda_1": "Largest Lyapunov exponent.",
+            "lambda_1_se": "Its standard error over free runs, without the error of the fit.",
+            "lambda_2": "Second exponent.",
+            "lambda_3": "Third exponent.",
+            "lyapunov_unit": "`per unit time`, or `per step` without a `dt`.",
+            "log_evidence_per_step": "Log evidence of the test part, in nats per step.",
+            "log_evidence_se": "Its standard error over windows.",
+            "d_stsp": "State-space divergence of runs with noise from the test part.",
+            "d_stsp_se": "Its standard error.",
+            "d_stsp_floor": "The same between the halves of the test part.",
+            "d_h": "Hellinger distance between their power spectra.",
+            "d_h_se": "Its standard error.",
+            "d_h_floor": "The same between the halves of the test part.",
+            "validation_evidence": "Log evidence of the validation part, in nats per step.",
+            "method": "`evidence` or `itf` after a search, and the chosen arm after a grid.",
+            "tau": "The model's forcing interval.",
+            "seed": "Its seed.",
+            "states": "Its states, or for teacher forcing the units that are forced.",
+            "rows": "Time steps in the recording.",
+            "channels": "Channels in the recording.",
+            "dt": "Time between its rows.",
+            "model": "The model file, within the study's folder.",
+            "report": "The page on the model and the test part.",
+            "files": "The recording's files.",
+            "warnings": "What is wrong, and what to try.",
+        },
+    ),
     "runs": Table(
         "Each model has one row, even if it failed.",
         {

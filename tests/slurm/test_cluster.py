@@ -16,6 +16,7 @@ from palrnn.models.model_file import load_model
 from palrnn.settings.itf import ITFSettings
 from palrnn.study.dataset import Dataset
 from palrnn.study.scaffold import init_project
+from palrnn.systems.simulation import simulate
 from palrnn.training.itf import Run, train_itf
 
 pytestmark = pytest.mark.slurm
@@ -103,3 +104,17 @@ def test_the_retry_resumes_and_ends_as_an_undisturbed_training_does(study):
 def test_device_auto_says_that_it_fell_back(study, rule):
     (log,) = study.results.glob(f"logs/{rule}/*/*.log")
     assert "falling back to the CPU" in log.read_text()
+
+
+def test_recordings_fan_out_as_one_job_each(study, tmp_path):
+    init_project(tmp_path)
+    for seed in range(2):
+        np.save(tmp_path / f"cell{seed}.npy", simulate("lorenz63", 2500, 0.0, 0.1, seed))
+    config = {"name": "cells", "grid": False, "recordings": [{"each": "cell*.npy"}]}
+    (tmp_path / "config/cells.yaml").write_text(yaml.safe_dump(config))
+    command = [*SNAKEMAKE[:3], *SNAKEMAKE[5:-1], "config/cells.yaml"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    jobs = [job for job in slurm_records() if job["WorkDir"] == str(tmp_path)]
+    assert [(job["rule"], job["JobState"]) for job in jobs] == [("fit", "COMPLETED")] * 2
+    assert (tmp_path / "results/cells/tables/recordings.csv").read_text().count(",fitted,") == 2

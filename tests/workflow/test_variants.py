@@ -54,9 +54,13 @@ def test_a_recording_runs_the_same_stages_without_a_truth(project):
         frame.to_csv(project.folder / file, index=False)
     recording = {"name": "mine", "files": files, "delays": 3, "lag": 8}
     config = project.configure("own", regimes=[], recordings=[recording], **ONE_MODEL)
-    assert {"louis_check", "gap_sweep", "matrices", "figure"} <= set(project.pending(config=config))
+    planned = set(project.pending(config=config))
+    assert {"gap_sweep", "matrices", "figure", "best"} <= planned
+    assert not {"toy", "louis_check"} & planned
     project.configure("own", base="own", skip=CHECKS)
-    project.snakemake("verdicts", "results/own/figures/figure_5.png", config=config)
+    project.snakemake("verdicts", "recordings", "results/own/figures/figure_5.png", config=config)
+    (best,) = project.table("recordings", "own").itertuples()
+    assert best.status == "fitted" and (project.results("own") / best.report).exists()
 
     scores = project.table("dynamics", "own").set_index("rollout")
     assert np.isfinite(scores.loc["stochastic", ["d_stsp", "d_h", "d_h_floor"]]).all(axis=None)

@@ -23,7 +23,8 @@ def plainly(function, *arguments):
 
 
 study = plainly(launch.freeze_study, config, OPTIONS)
-plan = Plan(study)
+plan = plainly(Plan, study)
+config["name"] = study.name  # For the report.
 SETTINGS = study.model_dump(mode="json")
 TAU = study.tuned_tau
 ROOT = study.root
@@ -33,6 +34,13 @@ PUBLISHED = Path("results/published")
 REDRAW = Path("results/_redraw")
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "environment.yaml"))
 REPORT = Path(workflow.basedir, "workflow", "report")
+
+
+if OPTIONS.dryrun and plan.recordings:
+    from palrnn.study.rehearsal import unusable_recordings
+
+    for line in plainly(unusable_recordings, plan):
+        print(line, file=sys.stderr)
 
 
 wildcard_constraints:
@@ -78,17 +86,26 @@ def of_every_arm(files, ablations=False):
     return lambda w: [files(s, w.dataset, w.batch) for s in plan.model_stages(w.dataset, ablations)]
 
 
+def recording_files(w):
+    recording = plan.recordings[w.dataset]
+    if not recording.inputs:
+        return recording.files
+    from palrnn.recordings.known_inputs import input_files  # The readers are slow to import.
+
+    return [*recording.files, *plainly(input_files, recording.inputs)]
+
+
 def of_showcase(files, stages, batches=None):
     chosen = list(plan.batches)[:batches]
     return [files(stage, plan.showcase_dataset, batch) for batch in chosen for stage in stages]
 
 
 def figures_from(tables):
-    return [name for name, figure in FIGURES.items() if set(figure.tables) <= set(tables)]
+    return [name for name, figure in FIGURES.items() if set(figure.tables) <= {*tables, *figure.optional}]
 
 
-def figure_tables(root):
-    return lambda w: [f"{root}/tables/{name}.csv" for name in FIGURES[w.figure].tables]
+def figure_tables(root, tables):
+    return lambda w: [f"{root}/tables/{t}.csv" for t in FIGURES[w.figure].tables if t in tables]
 
 
 def figure_code(w):

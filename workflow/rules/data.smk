@@ -1,4 +1,4 @@
-RECORDINGS = {recording["name"]: recording for recording in SETTINGS["recordings"]}
+RECORDINGS = {name: entry.model_dump(mode="json") for name, entry in plan.recordings.items()}
 
 
 rule simulate:
@@ -26,13 +26,14 @@ rule simulate:
 rule read_recording:
     """Read, split and standardise a recording."""
     input:
-        files=lambda w: RECORDINGS[w.dataset]["files"],
+        files=recording_files,
     output:
         data=plan.data(),
     wildcard_constraints:
         dataset=one_of(RECORDINGS),
     params:
         settings=lambda w: RECORDINGS[w.dataset],
+        units=study.training.latent,
         revisions=revisions("reading"),
     log:
         log_of("read_recording/{dataset}"),

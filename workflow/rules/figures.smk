@@ -4,11 +4,13 @@ WANTED_FIGURES = [f for f in figures_from(plan.tables) if f != "ablation" or pla
 rule figure:
     """Draw one figure from tables alone."""
     input:
-        tables=figure_tables(ROOT),
+        tables=figure_tables(ROOT, plan.tables),
         code=figure_code,
     output:
         pdf=f"{ROOT}/figures/{{figure}}.pdf",
         png=reported_figure(f"{ROOT}/figures/{{figure}}.png"),
+    wildcard_constraints:
+        figure=one_of(figures_from(plan.tables)),
     params:
         module=lambda w: FIGURES[w.figure].module,
         caption=lambda w: FIGURES[w.figure].caption,

@@ -86,4 +86,4 @@ for kind in sorted({tuning.kind for tuning in plan.tunings.values()}):
 
 rule trained:
     input:
-        rows=expand(plan.rows("train"), dataset=study.datasets, batch=plan.batches),
+        rows=expand(plan.rows("train"), dataset=plan.datasets, batch=plan.batches),

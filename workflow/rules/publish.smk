@@ -1,5 +1,6 @@
 # No rule declares the published tables as its output, so redrawing can never start a training.
-PUBLISHED_FIGURES = figures_from([path.stem for path in PUBLISHED.glob("tables/*.csv")])
+PUBLISHED_TABLES = [path.stem for path in PUBLISHED.glob("tables/*.csv")]
+PUBLISHED_FIGURES = figures_from(PUBLISHED_TABLES)
 
 
 # Without their flags both targets act every time, whatever the files' dates are.
@@ -17,7 +18,7 @@ rule copy_to_published:
         provenance=list(rules.provenance.output),
         models=[
             plan.models(stage, dataset, next(iter(plan.batches)))
-            for dataset in study.datasets
+            for dataset in plan.datasets
             for stage in ("calibrate", "guarded")
             if plan.has(stage)
         ],
@@ -46,11 +47,13 @@ rule publish:
 rule published_figure:
     """Redraw one published figure from the committed tables."""
     input:
-        tables=figure_tables(PUBLISHED),
+        tables=figure_tables(PUBLISHED, PUBLISHED_TABLES),
     output:
         pdf=f"{PUBLISHED}/figures/{{figure}}.pdf",
         png=reported_figure(f"{PUBLISHED}/figures/{{figure}}.png"),
         flag=touch(f"{REDRAW}/{{figure}}.flag"),
+    wildcard_constraints:
+        figure=one_of(PUBLISHED_FIGURES),
     params:
         module=lambda w: FIGURES[w.figure].module,
         caption=lambda w: FIGURES[w.figure].caption,

@@ -1,7 +1,7 @@
 rule tables:
     """Gather every job's rows into tidy tables."""
     input:
-        rows=plan.all_rows(),
+        rows=plan.grid_rows(),
     output:
         tables=[reported_table(name) for name in plan.tables if name not in JUDGEMENTS],
     params:

@@ -1,5 +1,5 @@
-from palrnn.study.dataset import recorded
+from palrnn.study.dataset import save_recording
 from palrnn.study.logs import logged
 
 with logged(snakemake):
-    recorded(snakemake.params.settings).save(snakemake.output.data)
+    save_recording(snakemake.params.settings, snakemake.params.units, snakemake.output.data)

@@ -13,7 +13,7 @@ from palrnn.models.model import Model
 from palrnn.pipeline.attempts import scored
 from palrnn.pipeline.judging import Judge
 from palrnn.pipeline.making import calibrate, train
-from palrnn.pipeline.search import Found, Method, search
+from palrnn.pipeline.search import Found, Method, for_all_channels, search
 from palrnn.pipeline.selection import Candidate, choose, score_candidates
 from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared, prepare
@@ -27,7 +27,6 @@ from palrnn.training.itf import Run
 
 logger = logging.getLogger(__name__)
 MAX_CANDIDATES = 1000
-_MOST_LOST = 0.1
 
 
 class Diverged(InputError):
@@ -190,7 +189,7 @@ def fit(
         raise Diverged("every attempt failed. Look for outliers or a trend.")
     if not prepared.readout:  # The components of many channels have hardly any noise.
         _report_variance_floor(found.model, prepared.channels)
-    found, factors = _for_all_channels(found, prepared), found.model.factors
+    factors, found = found.model.factors, for_all_channels(found, prepared)
     assert found.model and found.verdict
     finish(work, found.model, file)
     best, dt = found.best, prepared.meta["dt"]
@@ -203,26 +202,6 @@ def fit(
         lyapunov_unit="per unit time" if dt else "per step",
         **asdict(best),
     )
-
-
-def _for_all_channels(found: Found, data: Prepared) -> Found:
-    """A fit of components, as one of the channels."""
-    if not (data.readout and found.model):
-        return found
-
-    def shifted(one: Candidate) -> Candidate:
-        return replace(one, validation_evidence=one.validation_evidence + data.evidence_shift)
-
-    best, warnings = shifted(found.best), found.warnings
-    if (lost := data.readout.components.lost) > _MOST_LOST:
-        best = replace(best, quality="doubtful") if best.quality == "good" else best
-        warnings += (
-            f"The model's components leave out {lost:.0%} of the channels' variance, beyond their "
-            "white noise. That may be slow noise of each channel, or it may need more --states.",
-        )
-    candidates = tuple(best if one is found.best else shifted(one) for one in found.candidates)
-    model = data.lifted(found.model)
-    return replace(found, model=model, best=best, candidates=candidates, warnings=warnings)
 
 
 def _check_method(method: str | None, budget: float | None, options: list[str]) -> None:

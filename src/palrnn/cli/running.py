@@ -132,7 +132,7 @@ def smooth(
     loaded = palrnn.load_model(model)
     result = palrnn.smooth(loaded, data, seed=seed)
     cuts = np.cumsum(result.lengths)[:-1]
-    bands = {"mean": np.split(result.mean, cuts), "sd": result.sd}
+    bands: dict[str, Any] = {"mean": np.split(result.mean, cuts), "sd": result.sd}
     latent = {"states": result.states, "gates": result.gates}
     write_series(out, bands, result.channels, _described(loaded, data), others=latent, timed=True)
     sizes = {key: array.shape[1] for key, array in latent.items()}

@@ -10,10 +10,12 @@ class FigureSpec(NamedTuple):
     module: str
     tables: tuple[str, ...]
     caption: str
+    optional: tuple[str, ...] = ()
+    """Those of its tables that it can do without."""
 
 
-def _spec(module: str, tables: str, caption: str) -> FigureSpec:
-    return FigureSpec(f"palrnn.figures.{module}", tuple(tables.split()), caption)
+def _spec(module: str, tables: str, caption: str, *optional: str) -> FigureSpec:
+    return FigureSpec(f"palrnn.figures.{module}", tuple(tables.split()), caption, optional)
 
 
 _MARKS = "A cross marks a core that is not chaotic; runs with no value are counted in the panel."
@@ -28,6 +30,7 @@ FIGURES = {
         "(a) Information in the switching AR(1) against gate noise. (b) The curvature gap by "
         "forcing interval, then against gate entropy on each interval's own axes. (c) Fine-tuned "
         f"models against the calibrated ITF model of their seed, over all noise regimes. {_MARKS}",
+        "toy",
     ),
     "figure_1a": _spec(
         "toy",

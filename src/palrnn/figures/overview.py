@@ -15,8 +15,9 @@ def draw(tables: style.Tables) -> Figure:
     gaps = gap.calibrated_runs(tables).query("weighting == 'process'")
     tuned = tables["finetuning"].query("arm != 'calibrated'")
     tuned = tuned[tuned["arm"].isin(arms := labels.arms(tuned))]
+    toy = tables.get("toy", DataFrame())
     parts = [
-        ("a   Switching AR(1): information against gate noise", 1.8, draw_toy, tables["toy"]),
+        ("a   Switching AR(1): information against gate noise", 1.8, draw_toy, toy),
         ("b   ITF curvature against the marginal likelihood's", 2.3, _draw_gaps, gaps),
         (_TUNED, 1.1 + 0.3 * len(arms), lambda part, rows: draw_paired(part, rows, arms), tuned),
     ]

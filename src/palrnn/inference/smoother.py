@@ -137,7 +137,7 @@ class Smoother:
             tape.covariances[:-1, :k, :k],
             self.space.openness(mean, variance)[:, : self.space.n_gates],
             np.where(left_out, np.inf, tape.errors**2 * tape.precisions),
-            np.count_nonzero(tape.shocks),
+            int(np.count_nonzero(tape.shocks)),
         )
         return stretch, Later(piece.start, score, curvature)
 

@@ -68,8 +68,8 @@ class StateSpace:
         if not (gates := len(inner)):
             inner, outer = np.zeros((1, linear.shape[1])), np.zeros((d, 1))
         arrays = linear[:, :d], inner[:, :d], outer, model.Q, model.init_mean, model.init_cov
-        own = [np.array(array, order="C") for array in arrays]
-        system = System(*own[:4], gate_variance, *own[4:], not outer.any())
+        F, U, V, Q, mean, cov = (np.array(array, order="C") for array in arrays)
+        system = System(F, U, V, Q, gate_variance, mean, cov, not outer.any())
         return cls(system, inner[:, d:], linear[:, d:], model.R, gates)
 
     @property

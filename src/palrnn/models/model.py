@@ -154,10 +154,8 @@ class Model(Equations):
         """The model of the components alone, which is what filters and free runs work on."""
         if self.component_R is None:
             return self
-        k, plain = self.n_observed, {"O": None, "component_R": None}
-        return replace(
-            self, R=self.component_R, data_mean=np.zeros(k), data_scale=np.ones(k), **plain
-        )
+        R, mean, scale = self.component_R, np.zeros(self.n_observed), np.ones(self.n_observed)
+        return replace(self, R=R, data_mean=mean, data_scale=scale, O=None, component_R=None)
 
     def at_inputs(self, inputs: Float[Array, " input"] | None = None) -> Self:
         """Make the model without inputs that this one is while they are held constant.

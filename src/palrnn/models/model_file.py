@@ -75,13 +75,14 @@ def _to_model(stored: dict[str, AnyArray]) -> Model:
     if factors:
         stored["W"].flags.writeable = False  # It is large, and so needs no copy.
         stored["init_cov"] = lifted_covariance(factors)
+    optional: dict[str, Any] = {name: stored.get(name) for name in OPTIONAL_SHAPES if version > 1}
     return Model(
         **{name: stored[name] for name in ARRAY_SHAPES},
         n_gated=_whole_number(stored, "n_gated"),
         gate_noise=_number(stored, "gate_noise"),
         meta=_meta(stored),
         factors=factors,
-        **({name: stored.get(name) for name in OPTIONAL_SHAPES} if version > 1 else {}),
+        **optional,
         members=tuple(_members(stored)) if version > 1 else (),
     )
 
@@ -97,7 +98,8 @@ def _members(stored: dict[str, AnyArray]) -> Iterator[Factors | Model]:
             raise InputError(f"{prefix}… must be the arrays {', '.join(sorted(names))}")
         else:
             arrays: dict[str, Any] = {key: finite_copy(prefix + key, own[key]) for key in own}
-            yield Factors(**arrays | {"pieces": _whole_number(own, "pieces")})
+            arrays["pieces"] = _whole_number(own, "pieces")
+            yield Factors(**arrays)
 
 
 def _factors(stored: dict[str, AnyArray]) -> Factors:

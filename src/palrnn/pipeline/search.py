@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from threading import Event
@@ -40,6 +40,7 @@ _AFTER_A_GOOD_ONE, _TO_SHOW_LINEAR = 2, 3
 _STEPS_IN_AN_ATTEMPT = 60
 _NEARLY_AS_GOOD = 0.02
 _CLEARLY = 0.01
+_MOST_LOST = 0.1
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,26 @@ def search(
         if budget and method != "itf" and not (_is_enough(attempts, "good") or clock.has_passed()):
             _climb(attempts, islice(rungs, _ATTEMPTS_ON_THE_CLOCK), clock, math.inf)
         return _conclude(problem, attempts, calibration, clock)
+
+
+def for_all_channels(found: Found, data: Prepared) -> Found:
+    """A fit of components, as one of the channels."""
+    if not (data.readout and found.model):
+        return found
+
+    def shifted(one: Candidate) -> Candidate:
+        return replace(one, validation_evidence=one.validation_evidence + data.evidence_shift)
+
+    best, warnings = shifted(found.best), found.warnings
+    if (lost := data.readout.components.lost) > _MOST_LOST:
+        best = replace(best, quality="doubtful") if best.quality == "good" else best
+        warnings += (
+            f"The model's components leave out {lost:.0%} of the channels' variance, beyond their "
+            "white noise. That may be slow noise of each channel, or it may need more --states.",
+        )
+    candidates = tuple(best if one is found.best else shifted(one) for one in found.candidates)
+    model = data.lifted(found.model)
+    return replace(found, model=model, best=best, candidates=candidates, warnings=warnings)
 
 
 def _check_size(problem: Problem) -> None:

@@ -48,7 +48,7 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
     labels = trial_columns(table, free, settings)
     free = [n for n in free if n not in labels]
     # A row of empty cells is a missing step, unless real rows have a time or a trial.
-    empty = table.blank.all(axis=0)
+    empty = np.asarray(table.blank.all(axis=0))
     filled = table.only(~empty) if free and empty.any() else table
     clocks = find_clocks(filled, free, settings)
     if clocks.ranks or labels:

@@ -6,7 +6,6 @@ and only the steps in this module grow with the channels.
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from jaxtyping import Float
@@ -39,7 +38,9 @@ class Components:
     lost: float = 0.0
 
     @classmethod
-    def of(cls, trials: Trials, most: int | None = None, needed: bool = False) -> Self | None:
+    def of(
+        cls, trials: Trials, most: int | None = None, needed: bool = False
+    ) -> "Components | None":
         """By factor analysis of standardised trials, with a variance of 1 for each component.
 
         With `most` there are that many, unless fewer explain the channels as well. Otherwise the
@@ -56,7 +57,7 @@ class Components:
         # A map is as rough as noise, so its differences say nothing of the noise.
         white = np.zeros(N) if is_map else np.minimum(_white_noise(trials), variances)
 
-        def fitted(count: int) -> Self:
+        def fitted(count: int) -> Components:
             O, R = _factors(rows, count, variances, white)  # noqa: E741
             lost = R.sum() - (R.sum() if is_map else white.sum())
             return cls(O, R, max(0.0, float(lost / variances.sum())))

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from jaxtyping import Shaped
@@ -154,7 +154,7 @@ def _joined(rows: list[list[str]]) -> list[str]:
         if len(set(given)) == len(given) or len(above) != len(names):
             break
         # Of merged cells, only the first has the text.
-        groups = accumulate(above, lambda last, cell: cell or last)
+        groups = [next(filter(None, above[n::-1]), "") for n in range(len(above))]
         names = [
             name if TIME.fullmatch(name) else "_".join(filter(None, (group, name)))
             for group, name in zip(groups, names, strict=True)

@@ -115,12 +115,13 @@ def prepare(series: Series, settings: PrepareSettings, units: int | None = None)
     parts = [[(trial - mean) / scale for trial in part] for part in parts]
     embedding = _choose_embedding(parts[0], settings)
     check_embedded_size(series, embedding)
-    parts = [embedding.apply(part) for part in parts]
-    check_parts(parts[0], parts[1])
+    train, validation, test = map(embedding.apply, parts)
+    check_parts(train, validation)
     meta = {"channels": list(series.channels), "dt": series.dt, "embedding": asdict(embedding)}
     meta["validation"] = round(settings.validation / (1 - settings.test), 12)
     meta |= _given(units=list(series.units), time_unit=series.time_unit)
-    data = Prepared(*parts, np.tile(mean, embedding.delays), np.tile(scale, embedding.delays), meta)
+    mean, scale = np.tile(mean, embedding.delays), np.tile(scale, embedding.delays)
+    data = Prepared(train, validation, test, mean, scale, meta)
     data = reduced(data, _choose_components(data.train, settings.states, units))
     if not series.inputs:
         return data
@@ -174,7 +175,7 @@ def _driven(data: Prepared, named: Series, inputs: list[list[Inputs]]) -> Prepar
     )
     meta = {**data.meta, "inputs": list(named.channels), "input_lead": lead}
     meta |= _given(input_units=list(named.units))
-    parts = {"train": train, "validation": validation, "test": test}
+    parts: dict[str, Any] = {"train": train, "validation": validation, "test": test}
     return replace(data, **parts, meta=meta, input_mean=mean, input_scale=scale)
 
 

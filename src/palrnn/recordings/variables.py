@@ -79,6 +79,7 @@ def variable_parts(
     chosen = [name for name in _called(settings.columns, arrays) if name not in inputs] or chosen
     stems = {re.sub(r"\d+", "", name) for name in chosen}
     are_trials = len(stems) == 1 and all(_NUMBERED.fullmatch(name) for name in chosen)
+    parts: list[tuple[str, Part]]
     if inputs or _called(settings.columns, arrays) or (len(chosen) > 1 and not are_trials):
         parts = [
             (chosen[0], _side_by_side(arrays, [*chosen, *inputs], clocks, notes, path, settings))
@@ -173,7 +174,7 @@ def _side_by_side(
         names = [clock, *names]
     # A field keeps the name of its MATLAB struct, by which models know it.
     short = path.suffix.lower() != ".mat" and len(set(map(_leaf, names))) == len(names)
-    columns, labels, units = [], [], []
+    columns, labels, units = [], [], list[str]()
     for name in names:
         array = np.asarray(arrays[name])
         array = array.T if settings.transpose else array

@@ -1,13 +1,14 @@
 """A whole study: what a file in config/ holds."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, model_validator
 
 from palrnn.arms import TUNED_ARMS
-from palrnn.settings.base import Settings, section
+from palrnn.settings.base import Settings, extension, section
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.dynamics import DynamicsSettings
@@ -23,14 +24,28 @@ from palrnn.settings.finetuning import GuardedSettings, MethodSections
 from palrnn.settings.itf import ITFSettings
 from palrnn.settings.validation import validated
 from palrnn.settings.verdicts import TargetSettings, VerdictSettings
-from palrnn.study.sources import Name, RecordingSettings, Regime, SystemSettings, regime_name
+from palrnn.study.sources import (
+    Name,
+    RecordingSettings,
+    Regime,
+    SearchSettings,
+    SystemSettings,
+    regime_name,
+)
+from palrnn.support.errors import InputError
+from palrnn.systems.catalog import SYSTEMS
 
 _CHECKS = ("toy", "louis_check", "gap_sweep", "filter_comparison")
 PARTS = (*TUNED_ARMS, "ablations", "curvature", "matrices", "forecasts", *_CHECKS)
+NEED_REGIMES = ("toy", "louis_check")
+"""Parts that say nothing about a recording."""
+_KEYS_OF_A_SEARCH = {"name", "device", "batching", "grid", "regimes", "recordings", "fit"}
+_FLAG = TypeAdapter(bool)
 if TYPE_CHECKING:
     _Part = str
+    _Extra = str
 else:
-    _Part = Literal[PARTS]
+    _Part, _Extra = Literal[PARTS], Literal[NEED_REGIMES]
 
 
 class Ablation(Settings):
@@ -47,6 +62,11 @@ class Study(MethodSections):
         "auto",
         description="`seed` gives each seed its own jobs, and `regime` puts all seeds in one. "
         "`auto` takes `regime` if the jobs may get a GPU.",
+    )
+    grid: bool = Field(
+        True,
+        description="Whether to train the grid of `taus` and `seeds`, with its arms and verdicts. "
+        "If not, each of the `recordings` gets the search of `palrnn fit`.",
     )
     regimes: list[Regime] = Field(
         [(0.1, 0.1), (0.3, 0.3), (0.5, 0.5)],
@@ -66,11 +86,15 @@ class Study(MethodSections):
         None, description="Datasets that the ablations run on; by default all."
     )
     skip: list[_Part] = Field([], description="Parts to leave out, with their tables and figures.")
+    also: list[_Extra] = extension([], description="Parts to add, which otherwise do not run.")
     replace_published: bool = Field(
         False, exclude=True, description="Let `publish` replace a study of another name."
     )
     recordings: list[RecordingSettings] = Field([], description="Your own data: a list.")
     ablations: list[Ablation] = Field([], description="Variants of guarded fine-tuning: a list.")
+    fit: SearchSettings = section(
+        SearchSettings, "The search for a recording's model, with no grid."
+    )
     system: SystemSettings = section(SystemSettings, "The simulated system.")
     training: ITFSettings = section(ITFSettings, "The model, and training by ITF.")
     evidence: EvidenceSettings = section(EvidenceSettings, "Held-out evidence.")
@@ -96,7 +120,9 @@ class Study(MethodSections):
 
     @property
     def datasets(self) -> list[str]:
-        return [*map(regime_name, self.regimes), *(r.name for r in self.recordings)]
+        """Those that the config itself names. `Plan.datasets` has all."""
+        named = (entry.name for entry in self.recordings if entry.name and not entry.each)
+        return [*map(regime_name, self.regimes), *named]
 
     @property
     def tuned_tau(self) -> int:
@@ -106,19 +132,49 @@ class Study(MethodSections):
         values = {**self.guarded.model_dump(), **ablation.guarded}
         return validated(GuardedSettings, values, f"ablation {ablation.name}")
 
+    def _changed(self) -> set[str]:
+        usual = {k: f.get_default(call_default_factory=True) for k, f in Study.model_fields.items()}
+        return {key for key, value in self if value != usual[key]}
+
+    def check_datasets(self, names: list[str]) -> None:
+        _refuse_repeats("regimes and recordings", names)
+        _refuse_strangers("showcase_dataset", [self.showcase_dataset], names)
+        _refuse_strangers("ablation_datasets", self.ablation_datasets or [], names)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _simulates_only_for_a_grid(cls, values: Any) -> Any:
+        if isinstance(values, dict) and not _FLAG.validate_python(values.get("grid", True)):
+            return {"regimes": [], **values}
+        return values
+
+    @model_validator(mode="after")
+    def _has_data(self) -> Self:
+        if not (self.regimes or self.recordings):
+            raise ValueError("there is no data: give `regimes` or `recordings`")
+        if self.regimes and not self.grid:
+            raise ValueError("`regimes` need the grid: leave out one of `regimes` and `grid`")
+        if self.grid and self.fit != SearchSettings():
+            raise ValueError("`fit` sets a search, which needs `grid: false`")
+        if not self.grid and (unused := self._changed() - _KEYS_OF_A_SEARCH):
+            raise ValueError(f"`{min(unused)}` belongs to the grid: leave out `grid: false`")
+        channels, units = SYSTEMS[self.system.name].dimension, self.training.latent
+        if self.regimes and units < channels:
+            raise ValueError(
+                f"training.latent is {units}, but {self.system.name} needs at least {channels}"
+            )
+        if len(self.datasets) == len(self.regimes) + len(self.recordings):
+            self.check_datasets(self.datasets)
+        return self
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.name.lower() == "published":
             raise ValueError("results/published is kept for the `publish` target: change `name`")
-        if not self.datasets:
-            raise ValueError("there is no data: give `regimes` or `recordings`")
-        _refuse_repeats("regimes and recordings", self.datasets)
         _refuse_repeats("taus", self.taus)
         _refuse_repeats("seeds", self.seeds)
         _refuse_repeats("ablations", [ablation.name for ablation in self.ablations])
         _refuse_strangers("finetune_tau", [self.finetune_tau], self.taus)
-        _refuse_strangers("showcase_dataset", [self.showcase_dataset], self.datasets)
-        _refuse_strangers("ablation_datasets", self.ablation_datasets or [], self.datasets)
         if self.training.optimiser != ITFSettings().optimiser:
             # Imported late, since Numba would slow every start of Snakemake.
             from palrnn.training.optimisers import optimiser_for
@@ -130,10 +186,10 @@ class Study(MethodSections):
 
 
 def _refuse_repeats(key: str, values: Sequence[Hashable]) -> None:
-    if repeated := [value for n, value in enumerate(values) if value in values[:n]]:
-        raise ValueError(f"{key}: {repeated[0]} is given twice")
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise InputError(f"{key}: {repeated[0]} is given twice")
 
 
 def _refuse_strangers(key: str, values: Sequence[Hashable], known: Sequence[Hashable]) -> None:
     if strangers := [value for value in values if value is not None and value not in known]:
-        raise ValueError(f"{key}: {strangers[0]} is not among {', '.join(map(str, known))}")
+        raise InputError(f"{key}: {strangers[0]} is not among {', '.join(map(str, known))}")

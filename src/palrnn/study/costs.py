@@ -31,6 +31,8 @@ _COSTS = {
     "louis_check": Cost(0, 105, 300),
     "gap_sweep": Cost(0, 150, 300),
     "filter_comparison": Cost(0, 10, 300),
+    "fit": Cost(0, 300, 700),
+    "best": Cost(3, 30, 400),
 }
 _HEADROOM = 3
 _START_UP_MINUTES = 10

@@ -1,6 +1,7 @@
 """A dataset as the jobs pass it on: simulated or read, split, standardised, and in one file."""
 
 import json
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +10,8 @@ import numpy as np
 from jaxtyping import Float
 from pydantic import validate_call
 
-from palrnn.recordings.preparation import Prepared, prepare
+from palrnn.recordings.components import Components
+from palrnn.recordings.preparation import Prepared, Readout, prepare
 from palrnn.study.sources import RecordingSettings, Regime, SystemSettings, regime_name
 from palrnn.support.arrays import Array, Values
 from palrnn.support.errors import InputError
@@ -18,7 +20,13 @@ from palrnn.support.seeds import derive_seed
 from palrnn.systems.catalog import SYSTEMS
 from palrnn.systems.simulation import simulate
 
+logger = logging.getLogger(__name__)
 _SPLITS = ("train", "validation", "test")
+_OF_INPUTS = ("input_mean", "input_scale")
+
+
+class Unusable(InputError):
+    """A recording could not be read or prepared, so no job can work on it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +59,26 @@ class Dataset(Prepared):
             arrays[split] = np.concatenate(trials)
             arrays[f"{split}_ends"] = np.cumsum([len(trial) for trial in trials])
         facts = {name: getattr(self, name) for name in ("dt", "exponents", "identity", "meta")}
+        if self.n_inputs:
+            arrays |= {name: getattr(self, name) for name in _OF_INPUTS}
+        if self.readout:
+            own, mean, scale, shift = self.readout
+            arrays |= {"O": own.O, "channels": np.array([own.R, mean, scale])}
+            facts["readout"] = [own.lost, shift]
         write_arrays(path, {**arrays, "facts": json.dumps(facts)})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays = read_arrays(path)
+        if "failure" in arrays:
+            raise Unusable(arrays["failure"].item())
         train, validation, test = (np.split(arrays[s], arrays[f"{s}_ends"][:-1]) for s in _SPLITS)
         truth = {k.removeprefix("truth_"): v for k, v in arrays.items() if k.startswith("truth_")}
         facts = json.loads(arrays["facts"].item())
+        facts |= {name: arrays.get(name) for name in _OF_INPUTS}
+        if "readout" in facts:
+            (lost, shift), (R, mean, scale) = facts["readout"], arrays["channels"]
+            facts["readout"] = Readout(Components(arrays["O"], R, lost), mean, scale, shift)
         return cls(train, validation, test, arrays["mean"], arrays["scale"], truth=truth, **facts)
 
 
@@ -86,12 +106,22 @@ def simulated(system: SystemSettings, regime: Regime, reference_steps: int) -> D
 
 
 @validate_call
-def recorded(settings: RecordingSettings) -> Dataset:
+def recorded(settings: RecordingSettings, units: int | None = None) -> Dataset:
+    """`units` is the size of the models, which get an observation matrix if that is too small."""
     from palrnn.recordings.readers import read_series
 
     series = read_series(settings.files, settings)
-    prepared = prepare(series, settings)
+    prepared = prepare(series, settings, units)
     if not prepared.test:
         raise InputError(f"recording {settings.name} leaves no test data: raise its `test` share")
     identity = {"dataset": settings.name, "system": "recording"}
     return Dataset(**vars(prepared), truth={}, dt=series.dt, exponents=None, identity=identity)
+
+
+def save_recording(settings: dict[str, Any], units: int, path: str) -> None:
+    """A recording that is unusable leaves the reason, so that the others can go on."""
+    try:
+        recorded(RecordingSettings(**settings), units).save(path)
+    except InputError as error:
+        logger.warning("%s", error)
+        write_arrays(path, {"failure": str(error)})

@@ -46,7 +46,7 @@ def toy(job: Job, settings: ToySettings) -> None:
 
 @takes_params
 def louis_check(job: Job, settings: LouisCheckSettings, tau: int, seed: int) -> None:
-    (run,) = job.fitted(arm="calibrated", tau=tau, seed=seed)
+    run = job.calibrated(tau, seed)
     sizes: dict[str, Any] = {"particles": settings.particles, "paths": settings.paths}
     windows = Windows(job.data.test, settings.window).tile(settings.windows)
 
@@ -66,7 +66,7 @@ def louis_check(job: Job, settings: LouisCheckSettings, tau: int, seed: int) -> 
 
 @takes_params
 def filter_comparison(job: Job, settings: FilterComparisonSettings, tau: int, seed: int) -> None:
-    (run,) = job.fitted(arm="calibrated", tau=tau, seed=seed)
+    run = job.calibrated(tau, seed)
     windows = Windows(job.data.test, settings.window).tile(settings.windows)
 
     def compare(model: Model, stream: int) -> list[Row]:
@@ -90,7 +90,7 @@ def gap_sweep(
     tau: int,
     seed: int,
 ) -> None:
-    (start,) = job.fitted(arm="calibrated", tau=tau, seed=seed)
+    start = job.calibrated(tau, seed)
     trained = train(job.data, [Run(tau, seed)], training.model_copy(update={"gated": 0}), job.work)
     (linear,) = calibrate(job.data, trained, calibration, job.work)
     for step in (*trained, linear):

@@ -1,6 +1,7 @@
 """What a rule's script works with: its dataset, earlier jobs' models, and a place for its rows."""
 
 import json
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -16,27 +17,40 @@ from palrnn.pipeline.making import Fitted, for_models
 from palrnn.pipeline.workspace import Entry, Workspace
 from palrnn.settings.base import Settings
 from palrnn.study.cards import own_card
-from palrnn.study.dataset import Dataset
+from palrnn.study.dataset import Dataset, Unusable
 from palrnn.study.launch import begun_by_0_1, forced_since
 from palrnn.study.logs import logged
 from palrnn.study.rows import Row, read_rows
 from palrnn.support.checkpoint import Checkpoints
 from palrnn.support.devices import resolve_device
+from palrnn.support.errors import InputError
 from palrnn.support.files import write_text
 
+logger = logging.getLogger(__name__)
 takes_params = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
 """Turns a rule's `params`, which are plain so that Snakemake can compare them, into settings."""
 
 
 @contextmanager
 def started(snakemake: Any) -> Iterator["Job"]:
-    """The job of a rule, whose rows are written once the block has finished."""
+    """The job of a rule, whose rows are written once the block has finished.
+
+    What a recording is unfit for becomes the job's `failure`, so that the study goes on.
+    """
     store, device = Path(snakemake.params.store), snakemake.params.get("device", "cpu")
     with logged(snakemake), nullcontext() if device == "cpu" else own_card(Path(".snakemake")):
         checkpoints = Checkpoints(store / "checkpoints", forced_since())
         work = Workspace(resolve_device(device), store, checkpoints)
         job = Job(store.parent, work, snakemake.input, snakemake.output)
-        yield job
+        try:
+            yield job
+        except InputError as error:
+            if not job.is_of_a_recording():
+                raise
+            logger.warning("%s", error)
+            job.made["failure"] = str(error)
+        if folder := snakemake.output.get("models"):
+            Path(folder).mkdir(parents=True, exist_ok=True)
         write_text(snakemake.output.rows, json.dumps(job.made))
 
 
@@ -53,6 +67,12 @@ class Job:
         # A recording's models are exactly those of `palrnn.fit`, unless 0.1.0 made some already.
         return replace(data, labelled=bool(data.truth) or begun_by_0_1(self.root))
 
+    def is_of_a_recording(self) -> bool:
+        try:
+            return bool(self.inputs.get("data")) and not self.data.truth
+        except Unusable:
+            return True
+
     @cached_property
     def earlier(self) -> list[dict[str, Any]]:
         return read_rows(self.inputs.get("rows", []))
@@ -62,12 +82,17 @@ class Job:
         return [
             Fitted(
                 **{name: row[name] for name in ("tau", "seed", "arm", "status")},
-                model=load_model(self.root / row["file"]) if row["file"] else None,
+                model=load_model(self.root / row["file"]).reduced() if row["file"] else None,
             )
             for output in [*self.earlier, self.made]
             for row in output["models"]
             if wanted.items() <= row.items()
         ]
+
+    def calibrated(self, tau: int, seed: int) -> Fitted:
+        for run in self.fitted(arm="calibrated", tau=tau, seed=seed):
+            return run
+        raise InputError(f"no model was trained for {self.data.identity['dataset']}")
 
     def measurable(self, tuned_tau: int) -> list[Fitted]:
         """Every model but the baselines that are not fine-tuned: only their noise is their own."""

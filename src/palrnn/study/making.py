@@ -44,7 +44,8 @@ def _keep(job: Job, run: making.Fitted, arm: str) -> None:
         row["backend"] = run.entry.record["backend"]
     if model := run.model:
         path = folder / f"tau{run.tau}_seed{run.seed}_{arm}.npz"
-        save_model(model.with_meta(**job.identify(run)) if job.data.labelled else model, path)
+        labels = job.identify(run) if job.data.labelled else {}
+        save_model(job.data.lifted(model).with_meta(**labels), path)
         file = str(path.relative_to(job.root))
         observed, hidden = model.Q[: model.n_channels], model.Q[model.n_channels :]
         row |= {"q_observed": observed.mean(), "r": model.R.mean()}

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from palrnn.arms import ABLATION_PREFIX, ARMS, METHODS, TUNED_ARMS, Arm
 from palrnn.settings.base import Settings
-from palrnn.study.config import Study
-from palrnn.study.sources import regime_name
+from palrnn.study.config import NEED_REGIMES, Study
+from palrnn.study.launch import begun_by_0_1
+from palrnn.study.patterns import expand
+from palrnn.study.sources import RecordingSettings, regime_name
 from palrnn.tables import TABLES
 
 JUDGEMENTS = ("verdicts", "targets")
@@ -32,6 +34,21 @@ class Plan:
 
     study: Study
 
+    def __post_init__(self) -> None:
+        self.study.check_datasets(self.datasets)
+
+    @cached_property
+    def _recordings(self) -> list[RecordingSettings]:
+        return list(expand(self.study.recordings))
+
+    @cached_property
+    def recordings(self) -> dict[str, RecordingSettings]:
+        return {str(recording.name): recording for recording in self._recordings}
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        return [*self.regimes, *(str(recording.name) for recording in self._recordings)]
+
     @property
     def root(self) -> Path:
         return self.study.root
@@ -48,11 +65,12 @@ class Plan:
 
     @property
     def showcase_dataset(self) -> str:
-        return self.study.showcase_dataset or self.study.datasets[0]
+        return self.study.showcase_dataset or self.datasets[0]
 
     @property
     def tables(self) -> list[str]:
-        absent = set() if self.tunings else {"traces"}
+        """Those of the grid."""
+        absent = {"recordings"} if self.tunings else {"recordings", "traces"}
         if self.study.system.name != "lorenz63" or (0.1, 0.1) not in self.study.regimes:
             absent.add("literature")
         return [t for t in TABLES if t not in absent and self.has(_NEEDED_PART.get(t, t))]
@@ -62,6 +80,8 @@ class Plan:
         return bool(self.study.ablations) and self.has("ablations")
 
     def has(self, part: str) -> bool:
+        if part in NEED_REGIMES and not (self.regimes or begun_by_0_1(self.root)):
+            return part in self.study.also
         parent = ARMS[part].parent if part in TUNED_ARMS else None
         return part not in self.study.skip and (parent is None or self.has(parent))
 
@@ -97,16 +117,22 @@ class Plan:
     def models(self, stage: str, dataset: str = "{dataset}", batch: str = "{batch}") -> str:
         return f"{self.root}/models/{dataset}/{batch}/{stage}"
 
-    def all_rows(self) -> list[str]:
+    def batch_rows(self, dataset: str, batch: str) -> list[str]:
+        stages = (*self.model_stages(dataset, True), *filter(self.has, _MEASURES))
+        return [self.rows(stage, dataset, batch) for stage in stages]
+
+    def grid_rows(self) -> list[str]:
         return [
-            *(
-                self.rows(stage, dataset, batch)
-                for dataset in self.study.datasets
-                for batch in self.batches
-                for stage in (*self.model_stages(dataset, True), *filter(self.has, _MEASURES))
-            ),
+            *(rows for d in self.datasets for b in self.batches for rows in self.batch_rows(d, b)),
             *(f"{self.root}/rows/{stage}.json" for stage in _SINGLES if self.has(stage)),
         ]
+
+    def outcome(self, dataset: str = "{dataset}") -> str:
+        """The row of a recording's best model."""
+        return f"{self.root}/rows/recordings/{dataset}.json"
+
+    def all_rows(self) -> list[str]:
+        return [*(self.grid_rows() if self.study.grid else []), *map(self.outcome, self.recordings)]
 
 
 def _stage_of(arm: str) -> str:

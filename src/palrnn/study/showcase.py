@@ -17,7 +17,7 @@ _DELAY = 2
 @takes_params
 def showcase(job: Job, settings: ShowcaseSettings, tau: int, rollout_steps: int) -> None:
     if (seed := _median_seed(job, tau)) is not None:
-        _add_filtering(job, settings, *job.fitted(arm="calibrated", tau=tau, seed=seed))
+        _add_filtering(job, settings, job.calibrated(tau, seed))
         _add_attractors(job, settings, job.fitted(tau=tau, seed=seed), rollout_steps)
 
 
@@ -38,7 +38,7 @@ def _add_filtering(job: Job, settings: ShowcaseSettings, fitted: Fitted) -> None
     window = Windows(job.data.test, settings.window).tile(1)[0]
     seed = job.data.own_seed("showcase", fitted.tau, fitted.seed)
     found = filter_diagnostics(fitted.model, window, settings.particles, seed)
-    for step, channel in np.ndindex(*window.shape):
+    for step, channel in np.ndindex(len(window), fitted.model.n_channels):
         series = {"observed": window, "mean": found.mean, "sd": found.sd}
         values = {name: array[step, channel] for name, array in series.items()}
         job.add("filter_states", fitted, {"step": step, "channel": channel + 1, **values})
@@ -52,7 +52,7 @@ def _add_filtering(job: Job, settings: ShowcaseSettings, fitted: Fitted) -> None
 
 def _add_attractors(job: Job, settings: ShowcaseSettings, runs: list[Fitted], steps: int) -> None:
     """The end of a long rollout, since a chaotic transient can hide a collapse."""
-    orbits = {("truth", "stochastic"): max(job.data.test, key=len)}
+    orbits = {("truth", "stochastic"): max(job.data.test, key=len)[:, : len(job.data.mean)]}
     if job.data.truth:
         orbits["truth", "core"] = job.data.truth["core"][0]
     for fitted in runs:

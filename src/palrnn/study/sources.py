@@ -1,10 +1,10 @@
 """Settings of the data that a study runs on."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from palrnn.settings.base import Settings
+from palrnn.settings.base import Settings, extension
 from palrnn.settings.data import PrepareSettings, ReadSettings
 from palrnn.systems.catalog import SYSTEMS
 
@@ -33,17 +33,37 @@ class SystemSettings(Settings):
 
 
 class RecordingSettings(ReadSettings, PrepareSettings):
-    name: Name = Field(description="The recording's name in tables and folders.")
-    files: list[str] = Field(min_length=1, description="Its files; several are separate trials.")
+    name: Name | None = Field(
+        None,
+        description="The recording's name in tables and folders; by default that of its first "
+        "file. With `each`, it is put before every name.",
+    )
+    files: list[str] = Field(
+        [], description="Its files, or patterns such as `data/*.csv`. Several are separate trials."
+    )
+    each: str | None = extension(
+        None, description="In place of `files`: a pattern, whose every file is a recording."
+    )
     test: float = Field(0.2, gt=0, lt=1, description="Share at the very end, held out for testing.")
 
     # Lets a column be given by its number, and `missing` be -999, without quotes.
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    @field_validator("files")
-    @classmethod
-    def _have_no_braces(cls, files: list[str]) -> list[str]:
-        for file in files:
+    @model_validator(mode="after")
+    def _has_files(self) -> Self:
+        if bool(self.files) == bool(self.each):
+            raise ValueError("give either `files` or `each`")
+        for file in [*self.files, self.each or ""]:
             if "{" in file:
                 raise ValueError(f"Snakemake takes braces for a wildcard: rename {file!r}")
-        return files
+        return self
+
+
+class SearchSettings(Settings):
+    method: Literal["auto", "evidence", "itf"] = Field(
+        "auto", description="The evidence fit, quick teacher forcing, or both."
+    )
+    budget: float | None = Field(
+        None, gt=0, description="Seconds for each recording; by default a fixed amount of work."
+    )
+    seed: int = Field(0, ge=0, description="Seed of all random draws.")

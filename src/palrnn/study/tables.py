@@ -11,7 +11,18 @@ from palrnn.support.files import write_text
 from palrnn.tables import RUN_COLUMNS, TABLES
 
 _RUN = ["dataset", "tau", "seed"]
-_COUNTS = ("tau", "seed", "step", "horizon", "index", "window", "windows", "rank", "seeds")
+_COUNTS: tuple[str, ...] = (
+    "tau",
+    "seed",
+    "step",
+    "horizon",
+    "index",
+    "window",
+    "windows",
+    "rank",
+    "seeds",
+)
+_COUNTS += ("rows", "channels", "states")
 _SCORES = ["d_stsp", "d_h", "positive_sum_error"]
 _THEIR_PROTOCOL = "ITF checkpoint with the best D_stsp against noise-free data"
 _PUBLISHED = {"ITF": (0.362, 0.069, 0.040), "KAFFEE": (1.351, 0.148, 0.074)}
@@ -47,6 +58,13 @@ def write_tables(rows: Sequence[str], files: Sequence[str], tau: int) -> None:
     tables["literature"] = literature(tables["dynamics"])
     for path in map(Path, files):
         write_table(path, tables[path.stem])
+
+
+def write_recordings(rows: Sequence[str], file: str) -> None:
+    table = as_table("recordings", rows_of("recordings", read_rows(rows)))
+    for column in ("files", "warnings"):  # A spreadsheet would take these for formulas.
+        table[column] = table[column].str.replace(r"^(?=[=+@-])", "'", regex=True)
+    write_table(Path(file), table)
 
 
 def _in_order(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,6 @@
+from palrnn.study.job import started
+from palrnn.study.own_data import search
+
+with started(snakemake) as job:
+    params = snakemake.params
+    search(job, params.recording, params.settings, params.fitting)

@@ -1,0 +1,5 @@
+from palrnn.study.logs import logged
+from palrnn.study.tables import write_recordings
+
+with logged(snakemake):
+    write_recordings(snakemake.input.rows, snakemake.output.table)
