@@ -298,6 +298,12 @@ TABLES = {
             "left_out": "Runs with no value of their own. Each counts as a failure in `value`.",
             "criterion": "Where the whole interval must lie for `reproduced`.",
             "verdict": "`reproduced`, `not reproduced` or `inconclusive`.",
+            "collapsed": "Runs whose calibrated model rests, diverges or lacks its system's chaos.",
+            "sound_value": "`value` without those runs.",
+            "sound_ci_low": "`ci_low` without them.",
+            "sound_ci_high": "`ci_high` without them.",
+            "sound_verdict": "`verdict` without them.",
+            "cause": "Why `verdict` is `inconclusive` whatever the interval: most runs collapsed.",
         },
     ),
     "targets": Table(

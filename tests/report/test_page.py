@@ -6,11 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from known_maps import lozi, spiral, tent
+from scipy.spatial.distance import pdist
 
+import palrnn
 from palrnn.dynamics.rollouts import stochastic_rollout
+from palrnn.pipeline.pairing import Pairing
+from palrnn.report import plots
 from palrnn.report.cautions import cautions
 from palrnn.report.findings import examine
 from palrnn.report.page import number, write_report
+from palrnn.report.region_plots import spaced
 from palrnn.settings.report import ReportSettings
 from palrnn.support.errors import InputError
 
@@ -26,8 +31,12 @@ DATA = stochastic_rollout(TRUTH, 4_000, 0)
 TITLE = "<script>document.title = 'ran'</script> {{ 7 * 7 }}"
 
 
+def pair(model, *trials, names=("x", "y"), **known):
+    return Pairing(model, trials, names[: model.n_channels], **known)
+
+
 def headlines(model, data):
-    found = examine(model, [data], QUICK, dt=None, seed=0)
+    found = examine(pair(model, data), QUICK, 0)
     return [caution.headline for caution in cautions(found)]
 
 
@@ -36,14 +45,14 @@ def page(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
     model = replace(TRUTH, data_scale=[10.0, 10.0])
     names = ["<b>y</b>", r"cost $\x{$"]
-    shown = write_report(model, [DATA], path, channels=names, dt=0.5, title=TITLE, settings=QUICK)
+    shown = write_report(pair(model, DATA, names=names, dt=0.5), path, title=TITLE, settings=QUICK)
     return path, shown
 
 
 def test_the_true_model_gets_a_whole_page_and_no_warning(page):
     html = page[0].read_text()
     assert page[1] == []
-    assert html.count("<img") == 6
+    assert html.count("<img") == 7
     assert all(link.startswith(("data:", "#")) for link in re.findall('(?:src|href)="(.*?)"', html))
     assert "2 fixed points lie in their own region" in html
     exponent = re.search(r"λ<sub>1</sub><td class=\"value\">([\d.]+)", html)[1]
@@ -52,7 +61,7 @@ def test_the_true_model_gets_a_whole_page_and_no_warning(page):
 
 def test_evidence_is_in_the_units_of_the_data(page):
     shown = re.search(r"Log evidence<td class=\"value\">([−\d.]+)", page[0].read_text())[1]
-    unscaled = examine(TRUTH, [DATA], QUICK, dt=None, seed=0).evidence.log_evidence_per_step
+    unscaled = examine(pair(TRUTH, DATA), QUICK, 0).evidence.log_evidence_per_step
     assert float(shown.replace("−", "-")) == pytest.approx(unscaled - 2 * np.log(10), abs=0.01)
 
 
@@ -69,33 +78,33 @@ def test_a_browser_reads_the_page(page, tmp_path):
     command = ["chromium", *flags, f"--user-data-dir={tmp_path}", "--dump-dom", page[0].as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
     assert "<title>&lt;script&gt;" in dom
-    assert (dom.count("<h2"), dom.count("</figure>")) == (6, 6)
+    assert (dom.count("<h2"), dom.count("</figure>")) == (6, 7)
 
 
 def test_collapse_and_regular_motion_are_named():
-    assert headlines(lozi(0.2), DATA)[0] == "The model collapsed to a fixed point."
-    assert headlines(lozi(0.9), DATA)[0] == "The model is periodic, not chaotic."
+    assert headlines(lozi(0.2), DATA)[0] == "The model collapses to a fixed point."
+    assert "Free runs miss places that the data visit." in headlines(lozi(0.9), DATA)
 
 
 def test_a_divergence_in_the_drawn_rollout_alone_is_named():
-    found = examine(TRUTH, [DATA], QUICK, dt=None, seed=0)
+    found = examine(pair(TRUTH, DATA), QUICK, 0)
     found.generated[-100:] = np.nan
     assert [caution.headline for caution in cautions(found)] == ["The model sometimes diverges."]
 
 
 def test_a_chaotic_model_of_another_system_is_not_passed():
     found = headlines(lozi(1.5), DATA)
-    assert "The model misses places that the data visit." in found
+    assert "Free runs miss places that the data visit." in found
     assert "Forecasts are overconfident." in found
 
 
 def test_data_in_other_units_are_noticed():
-    assert "These data lie far from the training data." in headlines(TRUTH, DATA + 5)
+    assert "The data seem to be in other units than the model's." in headlines(TRUTH, DATA + 5)
 
 
 def test_a_drifting_recording_is_noticed():
     drifting = DATA + np.linspace(-2, 2, len(DATA))[:, None]
-    assert "Too little data to judge the attractor." in headlines(TRUTH, drifting)
+    assert "The recording drifts." in headlines(TRUTH, drifting)
 
 
 def test_a_recording_of_few_cycles_is_noticed():
@@ -107,23 +116,23 @@ def test_a_diverged_model_of_one_channel_with_trials_and_gaps_gets_a_page(tmp_pa
     trials = [stochastic_rollout(tent(1.8), steps, steps) for steps in (50, 173, 400)]
     for trial in trials:
         trial[::3] = np.nan
-    shown = write_report(tent(3.0), trials, tmp_path / "report.html", settings=QUICK)
-    for expected in ("The model diverged.", "Too little data.", "of the values are missing."):
+    shown = write_report(pair(tent(3.0), *trials), tmp_path / "report.html", settings=QUICK)
+    for expected in ("model diverges.", "Too little data.", "Many values are missing."):
         assert any(expected in warning for warning in shown)
         assert expected in (tmp_path / "report.html").read_text()
 
 
 def test_a_linear_model_on_a_dozen_steps_gets_a_page(tmp_path):
     path, names = tmp_path / "report.html", ["温度", "σ"]
-    shown = write_report(spiral(0.9), [DATA[:12]], path, channels=names, settings=QUICK)
+    shown = write_report(pair(spiral(0.9), DATA[:12], names=names), path, settings=QUICK)
     assert "温度" in path.read_text()
     assert any(warning.startswith("No long-run scores. D_stsp needs") for warning in shown)
     assert "visits 1 of the" in (tmp_path / "report.html").read_text()
 
 
 def test_wrong_channels_are_refused(tmp_path):
-    with pytest.raises(InputError, match="2 channels"):
-        write_report(TRUTH, [DATA[:, :1]], tmp_path / "report.html")
+    with pytest.raises(InputError, match="the model has 2"):
+        palrnn.write_report(TRUTH, DATA[:, :1], tmp_path / "report.html")
 
 
 @pytest.mark.parametrize(
@@ -142,3 +151,18 @@ def test_numbers_show_only_meaningful_digits(arguments, text):
 
 def test_small_numbers_share_an_exponent_with_their_error():
     assert number(-2.96661e-4, 7.4e-8) == "(−2.96661 ± 0.00074)e−4"
+
+
+def test_series_show_some_periods_of_every_channel_in_the_datas_time():
+    turn = 2 * np.pi * np.arange(6_000)[:, None] / 300
+    slow = pair(TRUTH, 0.5 * np.sin(turn + np.array([0, 1])), dt=0.01, time_unit="s")
+    panels = plots.series(examine(slow, QUICK, 0), slow.labels).axes
+    assert [axes.get_ylabel() for axes in panels[::3]] == ["x", "y"]
+    assert panels[-1].get_xlabel() == "Time (s)"
+    assert panels[0].lines[0].get_xdata().max() == pytest.approx(8 * 3, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_nodes_of_the_graph_never_overlap(seed):
+    crowded = np.random.default_rng(seed).normal(0, 0.1, (30, 2)).round(1)
+    assert pdist(spaced(crowded, 0.235)).min() > 0.23

@@ -113,3 +113,18 @@ def test_targets_apply_to_their_regimes_and_count_failed_runs_as_worst():
     gain = rows["evidence above calibrated", "quiet"]
     assert (gain["ci_low"], gain["value"], gain["ci_high"]) == pytest.approx((0.1, 0.2, 0.3))
     assert rows["chaos kept", "all"]["value"] == pytest.approx(2 / 6)
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(2, "reproduced"), (4, "inconclusive")])
+def test_a_claim_on_mostly_collapsed_models_is_inconclusive_and_says_why(lost, verdict):
+    table = finetuning(
+        calibrated=lambda *_: (0.0, 1.0, 0.2, "chaotic"),
+        guarded=lambda dataset, seed: (1 + 0.01 * seed + (dataset == "noisy"), 1.0, 0.2, "chaotic"),
+    )
+    starts = table.query("arm == 'calibrated'").sort_values(["dataset", "seed"])
+    statuses = ["fixed point"] * lost + ["chaotic"] * (6 - lost)
+    dynamics = starts.assign(rollout="core", lambda_1_true=0.9, status=statuses)
+    row = judge_claims({"finetuning": table, "dynamics": dynamics}, VerdictSettings())[0]
+    assert (row["collapsed"], row["verdict"]) == (lost, verdict)
+    assert row["cause"] == ("4 of 6 models collapsed" if lost == 4 else None)
+    assert row["sound_value"] == pytest.approx(1.015 if lost == 4 else 1.01 + 0.5 / 3)

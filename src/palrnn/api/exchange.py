@@ -1,6 +1,9 @@
 """Models to and from PyTorch state dicts."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,18 +18,25 @@ from palrnn.api.inputs import (
     whole_number,
     writable,
 )
-from palrnn.inference.forced import with_baseline_noise
+from palrnn.dynamics.long_runs import long_runs
+from palrnn.inference.forced import residual_variances, with_baseline_noise
 from palrnn.models.model import Model
 from palrnn.models.state_dict import load_state_dict, save_state_dict
+from palrnn.pipeline import cautions, checks
+from palrnn.pipeline.affordable import affordable_runs
 from palrnn.pipeline.factored_tuning import tune_factors, with_own_starts
 from palrnn.pipeline.making import Fitted, calibrate
+from palrnn.pipeline.pairing import Pairing
 from palrnn.recordings.preparation import prepare
 from palrnn.recordings.rereading import prepare_for_model
+from palrnn.recordings.windows import Windows
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
 from palrnn.settings.finetuning import CalibrationSettings
+from palrnn.support.arrays import Trials
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
+_WINDOW, _WINDOWS, _CLEARLY_WORSE = 100, 8, 1.2
 
 
 def import_state_dict(
@@ -57,7 +67,8 @@ def import_state_dict(
         **reading: How to read the data: any option of [`read`][palrnn.read].
 
     Returns:
-        The model. Its `meta["noise"]` says whether the noise was calibrated.
+        The model. Its `meta["noise"]` says whether the noise was calibrated. With `data`, any
+            cautions are in `meta["warnings"]`, such as that another `gated` suits the data better.
     """
     if standardize and data is None:
         raise InputError("standardize needs data to take the mean and scale from")
@@ -73,13 +84,36 @@ def import_state_dict(
     parts = prepare_for_model(series, model, PrepareSettings().validation)
     model = model.with_meta(channels=list(series.channels), dt=series.dt)
     settings = CalibrationSettings()
+    found = [*_about_gates(model, parts.train, tau)]
     if model.factors:
-        return tune_factors(model, parts, "calibrate", settings.max_steps, seed).model
-    model = with_baseline_noise(model, parts.train, tau).with_meta(noise="baseline")
-    start = Fitted(tau, seed, "imported", model)
-    (result,) = calibrate(parts, [start], settings, workspace(device, None))
-    assert result.model
-    return result.model
+        model = tune_factors(model, parts, "calibrate", settings.max_steps, seed).model
+    else:
+        model = with_baseline_noise(model, parts.train, tau).with_meta(noise="baseline")
+        start = Fitted(tau, seed, "imported", model)
+        model = calibrate(parts, [start], settings, workspace(device, None))[0].model or model
+    pair = Pairing.of(model, series)
+    found += checks.about_units(pair) or checks.about_data(pair)
+    with suppress(InputError):  # The data may be too few to score runs against.
+        sizes = affordable_runs(model, pair.trials)
+        found += checks.about_runs(long_runs(model, pair.trials, sizes, dt=None, seed=seed))
+    warnings = cautions.announced(found)
+    return model.with_meta(warnings=list(warnings)) if warnings else model
+
+
+def _about_gates(model: Model, trials: Trials, tau: int) -> Iterator[cautions.Caution]:
+    """Try every number of gated units under teacher forcing, which is what trained the weights."""
+    if model.factors:
+        return
+    windows = Windows(trials, min(_WINDOW, max(map(len, trials)))).tile(_WINDOWS)
+    counts = range(model.n_latent + 1)
+    with np.errstate(all="ignore"):
+        errors = [
+            residual_variances(replace(model, n_gated=P), windows, tau).mean() for P in counts
+        ]
+    errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf).tolist()
+    given, best = errors[model.n_gated], int(np.argmin(errors))
+    if given > _CLEARLY_WORSE * errors[best]:
+        yield cautions.other_gates(model.n_gated, best, (given, errors[best]))
 
 
 def export_state_dict(model: ModelLike, path: PathLike) -> None:

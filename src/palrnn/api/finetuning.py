@@ -1,8 +1,11 @@
 """Fine-tuning a model on the evidence, with its scores before and after."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from palrnn.api.checkpoints import finish, workspace
 from palrnn.api.inputs import (
@@ -17,16 +20,19 @@ from palrnn.api.inputs import (
 from palrnn.api.matching import read_for, time_step
 from palrnn.arms import METHODS
 from palrnn.dynamics.scores import Dynamics
+from palrnn.dynamics.status import STATUSES
 from palrnn.models.model import Model
-from palrnn.pipeline import making
+from palrnn.pipeline import cautions, checks, making
+from palrnn.pipeline.pairing import Pairing
 from palrnn.pipeline.scoring import DataEvidence, held_out_dynamics, held_out_evidence
+from palrnn.recordings.driving import channels_of
 from palrnn.recordings.rereading import prepare_for_model
-from palrnn.report.cautions import has_high_floor
 from palrnn.settings.data import PrepareSettings
 from palrnn.support.errors import InputError
 from palrnn.training.result import KEPT
 
 logger = logging.getLogger(__name__)
+_SLIGHTLY, _FEW_NATS = 0.1, 0.01
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,7 @@ class Finetuning:
         status: How the method ended, such as `tuned` or `kept the start`.
         before: The scores of the given model.
         after: The scores of the tuned model.
+        warnings: What is wrong, such as a score that got worse, and what to try.
     """
 
     model: Model
@@ -59,6 +66,7 @@ class Finetuning:
     status: str
     before: Scores
     after: Scores
+    warnings: tuple[str, ...] = ()
 
 
 def finetune(
@@ -125,16 +133,33 @@ def finetune(
     assert tuned.model
     before = scores(model)
     after = before if model.factors and tuned.status == KEPT else scores(tuned.model)
-    if after.dynamics and has_high_floor(after.dynamics, model.n_channels):
-        logger.warning(
-            "The validation part is too short to judge the attractor: its two halves differ by a "
-            "D_stsp of %.1f. Run `evaluate` on a longer recording.",
-            after.dynamics.d_stsp_floor,
-        )
-    result = parts.lifted(tuned.model)
+    pair = Pairing.of(given, series, dt)
+    found = [*_about_change(before, after), *checks.about_data(pair, parts.validation)]
+    if after.dynamics:
+        held_out = channels_of(parts.validation, model.n_channels)
+        found += checks.about_floors(after.dynamics, held_out, "validation part")
+    result = parts.lifted(checks.fitted_to(tuned.model, parts.train))
     if given.members and tuned.status == KEPT:
         result = replace(result, members=given.members)
     elif given.members:
         logger.warning("The tuned model has no ensemble: use `fit --ensemble` for a new one")
     finish(work, result, file)
-    return Finetuning(result, method, tuned.status, before, after)
+    warnings = cautions.announced(checks.about_units(pair) or found)
+    return Finetuning(result, method, tuned.status, before, after, warnings)
+
+
+def _about_change(before: Scores, after: Scores) -> Iterator[cautions.Caution]:
+    """A change counts if it is larger than its Monte Carlo error."""
+    changes, old, new = [], before.dynamics, after.dynamics
+    if old and new:
+        error = np.hypot(old.d_stsp_se, new.d_stsp_se)
+        if new.d_stsp - old.d_stsp > max(error, _SLIGHTLY * old.d_stsp):
+            changes.append(f"D_stsp rose from {old.d_stsp:.3g} to {new.d_stsp:.3g}")
+        if STATUSES.index(new.status) < STATUSES.index(old.status):
+            changes.append(f"the status went from {old.status} to {new.status}")
+    first, last = (scores.evidence.log_evidence_per_step for scores in (before, after))
+    error = np.hypot(before.evidence.standard_error, after.evidence.standard_error)
+    if first - last > max(2 * error, _FEW_NATS):
+        changes.append(f"the log evidence per step fell from {first:.4g} to {last:.4g}")
+    if changes:
+        yield cautions.tuned_for_the_worse(changes)

@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args
 from palrnn.api.checkpoints import finish, trained_by_0_1, workspace
 from palrnn.api.inputs import Data, PathLike, checked, read, whole_number, writable
 from palrnn.models.model import Model
+from palrnn.pipeline import checks
 from palrnn.pipeline.attempts import scored
 from palrnn.pipeline.judging import Judge
 from palrnn.pipeline.making import calibrate, train
@@ -191,13 +192,14 @@ def fit(
         _report_variance_floor(found.model, prepared.channels)
     factors, found = found.model.factors, for_all_channels(found, prepared)
     assert found.model and found.verdict
-    finish(work, found.model, file)
+    model, warnings = checks.after_fit(found.model, prepared, found.warnings, int(seed))
+    finish(work, model, file)
     best, dt = found.best, prepared.meta["dt"]
     return Fit(
-        found.model,
+        model,
         states=factors.n_states if factors else found.model.n_observed,
         candidates=found.candidates,
-        warnings=found.warnings,
+        warnings=warnings,
         lyapunov=tuple(exponent / (dt or 1) for exponent in found.verdict.exponents),
         lyapunov_unit="per unit time" if dt else "per step",
         **asdict(best),

@@ -14,9 +14,9 @@ from palrnn.api.inputs import (
     writable,
 )
 from palrnn.api.matching import read_for, time_step
+from palrnn.dynamics.agreement import agreements
 from palrnn.dynamics.regions import fixed_points, searches_every_region, visited_regions
-from palrnn.recordings.preparation import component_labels, model_labels
-from palrnn.recordings.rereading import for_model
+from palrnn.pipeline.pairing import Pairing
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
 
@@ -66,6 +66,9 @@ class Equilibrium:
         state: Its latent state.
         eigenvalues: Those of the Jacobian there: for a model from the evidence fit, one for each
             of its states.
+        support: For a model with an ensemble, the share of its members that have a fixed point
+            within half a standard deviation of the data. One that few have is an artefact.
+        position_sd: The standard deviation of the position among those members.
     """
 
     gates: str
@@ -76,6 +79,8 @@ class Equilibrium:
     position: Float[Array, " channel"]
     state: Float[Array, " latent"]
     eigenvalues: Complex[Array, " eigenvalue"]
+    support: float | None = None
+    position_sd: Float[Array, " channel"] | None = None
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,8 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
     found = visited_regions(model.reduced(), steps, seed)
     names = [_name(pattern) for pattern in found.patterns]
     moves = sorted(found.transitions.tolist(), key=lambda move: -move[2])
+    solved = fixed_points(model.reduced(), found.patterns)
+    agreed = agreements(model, solved) if model.members else [(None, None)] * len(solved)
     points = [
         Equilibrium(
             gates=_name(point.pattern),
@@ -121,8 +128,10 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
             position=model.to_data_units(model.observe(point.state)),
             state=point.state,
             eigenvalues=point.eigenvalues,
+            support=support,
+            position_sd=spread,
         )
-        for point in fixed_points(model.reduced(), found.patterns)
+        for point, (support, spread) in zip(solved, agreed, strict=True)
     ]
     return Interpretation(
         regions=tuple(map(Region, names, found.occupancy.tolist())),
@@ -159,15 +168,10 @@ def write_report(
     out = writable(out)
     model = as_model(model)
     series = read_for(model, data, dt=dt, **reading)
-    dt = time_step(model, series)
-    trials = for_model(series, model, drop_outliers=True)
-    meta = {"channels": list(series.channels), **model.meta}
-    channels = model_labels(meta, model.n_channels)
-    if model.O is not None:
-        model, channels = model.reduced(), component_labels(model.n_observed)
+    pair = Pairing.of(model, series, time_step(model, series))
     from palrnn.report import page
 
-    return page.write_report(model, trials, out, channels=channels, dt=dt, seed=seed, title=title)
+    return page.write_report(pair, out, seed=seed, title=title)
 
 
 def _name(pattern: Bool[Array, " gate"]) -> str:

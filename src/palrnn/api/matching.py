@@ -5,11 +5,8 @@ from typing import Any
 
 from palrnn.api.inputs import Data, checked, read
 from palrnn.models.model import Model
-from palrnn.recordings.driving import with_inputs
-from palrnn.recordings.rereading import model_inputs, standardised
 from palrnn.recordings.series import Series
 from palrnn.settings.data import ReadSettings
-from palrnn.support.arrays import Values
 
 logger = logging.getLogger(__name__)
 
@@ -23,11 +20,6 @@ def read_for(model: Model, data: Data, **reading: Any) -> Series:
     if series.dt and stored and abs(series.dt / stored - 1) > 0.02:
         logger.warning("The data have dt = %g, but the model was trained at %g", series.dt, stored)
     return series
-
-
-def whole_trials(model: Model, series: Series) -> list[Values]:
-    """As `for_model`, with every channel even where the model has components."""
-    return with_inputs(standardised(series, model), model_inputs(series.inputs, model))
 
 
 def time_step(model: Model, series: Series) -> float | None:

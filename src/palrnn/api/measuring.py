@@ -1,6 +1,7 @@
 """How well a model explains data: evidence, curvature and long-run dynamics."""
 
 import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from jaxtyping import Float
@@ -12,10 +13,13 @@ from palrnn.api.inputs import (
     as_model,
     checked,
     forcing_interval,
+    whole_number,
 )
-from palrnn.api.matching import read_for, time_step, whole_trials
-from palrnn.dynamics.scores import Dynamics, score_against_data
-from palrnn.pipeline.scoring import DataEvidence, evidence_in_data_units
+from palrnn.api.matching import read_for, time_step
+from palrnn.pipeline.cautions import announced
+from palrnn.pipeline.evaluation import Evaluation, compared_evidence, evaluation
+from palrnn.pipeline.pairing import Pairing
+from palrnn.pipeline.scoring import DataEvidence
 from palrnn.recordings.rereading import for_model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
@@ -30,6 +34,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 _MOST_LATENT_FOR_MATRICES = 64
+_MOST_HORIZON = 10_000
 
 
 def evidence(
@@ -68,10 +73,11 @@ def evidence(
         EvidenceSettings, window=window, windows=windows, particles=particles, repeats=repeats
     )
     model, device = as_model(model), resolve_device(device)
-    trials = whole_trials(model, read_for(model, data, **reading))
-    tiles = Windows(trials, asked.window).tile(windows)
+    pair = Pairing.of(model, read_for(model, data, **reading), drop_outliers=False)
+    tiles = Windows(pair.whole, asked.window).tile(windows)
     settings = effort.evidence_settings(model, tiles.shape[1], len(tiles), particles, repeats)
-    return evidence_in_data_units(model, tiles, settings, seed, device)
+    result, found = compared_evidence(pair, tiles, settings, seed, device)
+    return replace(result, warnings=announced(found))
 
 
 def curvature(
@@ -181,13 +187,15 @@ def evaluate(
     estimator: str | None = None,
     bins: int | None = None,
     smoothing: float | None = None,
+    horizon: int | None = None,
     seed: int = 0,
     **reading: Any,
-) -> Dynamics:
+) -> Evaluation:
     """Compare a model's long free runs with a recording, and estimate its Lyapunov exponents.
 
     D_stsp and D_H compare noisy runs with the data, and their floors compare one half of the data
-    with the other. The exponents and the status are those of the noise-free model.
+    with the other. The exponents and the status are those of the noise-free model. `noise_free`
+    and `noisy` score each of the two under its own name.
 
     Args:
         model: A model, or the path of a model file.
@@ -203,11 +211,13 @@ def evaluate(
         bins: The number of bins on each axis of that grid. The default is 30.
         smoothing: The smoothing of the spectra for D_H, in cycles per step. The default is
             20 / min(length, 50,000).
+        horizon: The number of steps ahead for the prediction error. The default is 20, or 1 if the
+            data look like a map's.
         seed: The seed of all random draws.
         **reading: How to read the data: any option of [`read`][palrnn.read].
 
     Returns:
-        The scores beside their floors, the exponents, and what the model does in the long run.
+        The scores beside their floors and baselines, the exponents, and the model's status.
     """
     sizes = {"steps": steps, "starts": starts, "exponents": exponents, "burn_in": burn_in}
     settings = checked(
@@ -215,6 +225,7 @@ def evaluate(
     )
     model = as_model(model)
     series = read_for(model, data, dt=dt, **reading)
-    dt = time_step(model, series)
-    trials = for_model(series, model, drop_outliers=True)
-    return score_against_data(model.reduced(), trials, settings, dt=dt, seed=seed)
+    horizon = None if horizon is None else whole_number("horizon", horizon, most=_MOST_HORIZON)
+    pair = Pairing.of(model, series, time_step(model, series))
+    result, found = evaluation(pair, settings, horizon, seed)
+    return replace(result, warnings=announced(found))

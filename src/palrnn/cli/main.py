@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import palrnn
-from palrnn.cli import chaos, learning, measuring, running, using  # noqa: F401  (the commands)
+from palrnn.cli import adapting, chaos, learning, measuring, running, using  # noqa: F401
 from palrnn.cli.app import app
 from palrnn.support.errors import InputError
 
@@ -18,15 +18,18 @@ BAD_INPUT = 2
 class _Messages(logging.Handler):
     """Says each thing once, above any progress bar, and takes none of it for markup."""
 
-    def __init__(self) -> None:
+    def __init__(self, prints_text: bool) -> None:
         super().__init__()
+        self._prints_text = prints_text
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         from palrnn.support.console import console
 
         text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        if text not in self._said:
+        # On a terminal, the cautions that come with a command's result are enough.
+        is_shown = record.name.endswith(".cautions") and self._prints_text
+        if text not in self._said and not is_shown:
             self._said.add(text)
             console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -47,7 +50,8 @@ def _top(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    logger, handler = logging.getLogger("palrnn"), _Messages()
+    prints_text = sys.stdout.isatty() and "--json" not in (arguments or sys.argv)
+    logger, handler = logging.getLogger("palrnn"), _Messages(prints_text)
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:

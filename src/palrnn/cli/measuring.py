@@ -3,7 +3,6 @@
 The first three have the parameters of their public functions, and pass them all on.
 """
 
-import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +15,6 @@ from palrnn.settings.curvature import CurvatureSettings
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
 
-logger = logging.getLogger(__name__)
 _BY_SIZE = "by the problem's size"
 
 
@@ -69,19 +67,18 @@ def evaluate(
     estimator: Annotated[str | None, setting(DynamicsSettings, "estimator")] = None,
     bins: Annotated[int | None, setting(DynamicsSettings, "bins")] = None,
     smoothing: Annotated[float | None, setting(DynamicsSettings, "smoothing")] = None,
+    horizon: Annotated[
+        int | None,
+        typer.Option(help="Steps ahead for the prediction error.  [default: 20, or 1 for a map]"),
+    ] = None,
     seed: Seed = 0,
 ) -> dict[str, Any]:
     """Attractor and spectrum scores, Lyapunov exponents and status.
 
-    Scores compare stochastic rollouts with DATA, and floors compare one half of DATA with the
-    other. Exponents and status are those of the noise-free model.
+    Scores compare noisy runs with DATA, and floors compare one half of DATA with the other.
+    Exponents and status are those of the noise-free model. Baselines stand beside the scores.
     """
-    scores = palrnn.evaluate(**locals())
-    logger.info(
-        "The standard errors cover only the choice of starts. The error of the fit itself is "
-        "larger, above all in the negative exponents: compare fits with several seeds."
-    )
-    return vars(scores)
+    return vars(palrnn.evaluate(**locals()))
 
 
 @command("report", writes="page")

@@ -40,6 +40,8 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
 def _lines(values: dict[str, Any], indent: str = "") -> Iterator[str]:
     width = max(map(len, values), default=0)
     for key, value in values.items():
+        if key.endswith("intervals") and value:
+            value = [f"{_end(low, '-inf')} to {_end(high, 'inf')}" for low, high in value]
         if isinstance(value, list) and value and isinstance(value[0], list):  # (steps, channels)
             value = [dict(zip(values["channels"], row, strict=True)) for row in value]
         if isinstance(value, dict):
@@ -52,6 +54,10 @@ def _lines(values: dict[str, Any], indent: str = "") -> Iterator[str]:
             yield from (f"warning: {text}" for text in value)
         else:
             yield f"{indent}{key:<{width}}  {_text(value)}"
+
+
+def _end(value: float | None, unbounded: str) -> str:
+    return unbounded if value is None else f"{value:.4g}"
 
 
 def _table(rows: list[dict[str, Any]]) -> Iterator[str]:

@@ -88,13 +88,14 @@ class Mixture:
 
     name = "mixture"
 
-    def __init__(self, reference: Points) -> None:
+    def __init__(self, reference: Points, bandwidth: float | None = None) -> None:
         self._mean, spread = reference.mean(axis=0), reference.std(axis=0)
         self._scale = np.where(spread > 0, spread, 1.0)
         centres = self._centres(reference)
         first, second = np.array_split(centres, 2)
         nearest = _square_distances(_thin(first, MIXTURE_SAMPLES), second).min(axis=1)
-        self.bandwidth = max(np.sqrt(np.median(nearest) / centres.shape[1]), MIN_BANDWIDTH)
+        usual = max(np.sqrt(np.median(nearest) / centres.shape[1]), MIN_BANDWIDTH)
+        self.bandwidth = bandwidth or usual
         rng = generator("mixture")
         self._samples = centres[np.arange(MIXTURE_SAMPLES) * len(centres) // MIXTURE_SAMPLES]
         self._samples += self.bandwidth * rng.standard_normal(self._samples.shape)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.dynamics.divergence import complete_rows, reference_density
+from palrnn.dynamics.divergence import MIN_ROWS, complete_rows, reference_density
 from palrnn.dynamics.lyapunov import exponents, stretches
 from palrnn.dynamics.rollouts import Rollout, draw_starts, inputs_for, run_orbit
 from palrnn.dynamics.spectra import as_trials, default_smoothing, power_spectrum, spectral_distance
@@ -17,7 +17,7 @@ from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array, Trials, Values
 from palrnn.support.errors import InputError
 from palrnn.support.progress import progress
-from palrnn.support.seeds import derive_seed
+from palrnn.support.seeds import derive_seed, generator
 
 _MOST_PIECES = 4
 
@@ -76,30 +76,40 @@ def score_dynamics(
     """Score rollouts against `reference`; `floor_reference` is independent truth of its kind."""
     sides = [as_trials(reference), as_trials(floor_reference)]
     _check_channels(model, [*sides[0], *sides[1]])
-    comparison = _Comparison(sides[0], sides[1], settings)
-    return Dynamics(**_score(model, [comparison], sides[0], settings, rollout, dt, seed))
+    comparisons = [Comparison(sides[0], sides[1], settings)]
+    runs = scored_runs(model, comparisons, sides[0], settings, rollout, dt, seed)
+    return Dynamics(**runs.distances(), **runs.long_run(dt), **described(comparisons))
 
 
 def score_against_data(
     model: Model, trials: Trials, settings: DynamicsSettings, *, dt: float | None, seed: int
 ) -> Dynamics:
-    """For data with no known truth: stochastic scores, with the core's exponents and status.
+    """For data with no known truth: noisy runs' scores, with the noise-free exponents and status.
 
-    Each half of the data is the reference in turn, and the other half gives its floor. The
-    status is "diverged" too if a stochastic rollout diverges.
+    The status is "diverged" too if a noisy run diverges, so that it alone can rank models.
     """
+    comparisons = comparisons_with(model, trials, settings)
+    noisy = scored_runs(model, comparisons, trials, settings, "stochastic", dt, seed)
+    plain = scored_runs(model, [], trials, settings, "core", dt, seed)
+    scores = Dynamics(**noisy.distances(), **plain.long_run(dt), **described(comparisons))
+    return replace(scores, status="diverged") if "diverged" in noisy.statuses else scores
+
+
+def comparisons_with(
+    model: Model, trials: Trials, settings: DynamicsSettings
+) -> list["Comparison"]:
+    """Each half of the data is the reference in turn, and the other half gives its floor."""
     _check_channels(model, trials)
-    first, second = halves(channels_of(trials, model.n_channels))
-    comparisons = [_Comparison(first, second, settings), _Comparison(second, first, settings)]
-    if model.n_inputs:
-        # The halves may have had other inputs, so runs get those of all the data, and match all.
-        whole = channels_of(trials, model.n_channels)
-        floors = np.mean([comparison.floors for comparison in comparisons], axis=0)
-        comparisons = [_Comparison(whole, whole, settings)]
-        comparisons[0].floors, comparisons[0].in_step = (floors[0], floors[1]), True
-    noisy = _score(model, comparisons, trials, settings, "stochastic", dt, seed)
-    scores = Dynamics(**noisy | _score(model, [], trials, settings, "core", dt, seed))
-    return replace(scores, status="diverged") if noisy["status"] == "diverged" else scores
+    whole = channels_of(trials, model.n_channels)
+    first, second = halves(whole)
+    comparisons = [Comparison(first, second, settings), Comparison(second, first, settings)]
+    if not model.n_inputs:
+        return comparisons
+    # The halves may have had other inputs, so runs get those of all the data, and match all.
+    floors = np.mean([comparison.floors for comparison in comparisons], axis=0)
+    driven = Comparison(whole, whole, settings)
+    driven.floors, driven.in_step = (floors[0], floors[1]), True
+    return [driven]
 
 
 def halves(trials: Trials) -> tuple[Trials, Trials]:
@@ -125,16 +135,22 @@ def _check_channels(model: Model, trials: Trials) -> None:
             raise InputError(f"the model has {model.n_channels} channels, the data {trial.shape}")
 
 
-class _Comparison:
+class Comparison:
     """Scores rollouts exactly as it scores `other`: cut to the same trials, with the same gaps.
 
-    Pieces that are `in_step` begin where the data do, as those of a driven run must.
+    Pieces that are `in_step` begin where the data do, as those of a driven run must. A channel that
+    either side all but lacks is left out.
     """
 
     def __init__(self, reference: Trials, other: Trials, settings: DynamicsSettings) -> None:
         reference, other = _split(reference, settings.steps)[0], _split(other, settings.steps)[0]
         if not (reference and other):
             raise InputError("the data are too short to score: D_stsp needs at least 20 steps")
+        self.other = other
+        seen = [np.isfinite(np.concatenate(side)).sum(axis=0) for side in (reference, other)]
+        usable = np.min(seen, axis=0) >= MIN_ROWS
+        self._kept = usable if usable.any() and not usable.all() else slice(None)
+        reference, other = ([trial[:, self._kept] for trial in side] for side in (reference, other))
         truth, joined = np.concatenate(reference), np.concatenate(other)
         self.steps, self.in_step = len(joined), False
         self._missing = np.isnan(joined)
@@ -156,6 +172,7 @@ class _Comparison:
         """D_stsp and D_H, averaged over a few pieces where the data are shorter than `values`."""
         if diverged:  # However late it happens: the steps before it were only a transient.
             return np.array([self.density.divergence(np.full(self._missing.shape, np.nan)), 1.0])
+        values = values[:, self._kept]
         # z-scoring would blow up the last trace of a decay into a spectrum.
         values = np.where(np.ptp(values, axis=0) < STILL_RANGE, values[-1], values)
         count = min(len(values) // self.steps, _MOST_PIECES)
@@ -163,47 +180,67 @@ class _Comparison:
         return np.mean([self._score_piece(piece[: self.steps]) for piece in pieces], axis=0)
 
 
-def _score(
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """Free runs from several starts. `scores` holds D_stsp and D_H, if they were compared."""
+
+    statuses: list[str]
+    spectra: Float[Array, "start exponent"]
+    scores: Float[Array, "start comparison 2"]
+
+    def distances(self) -> dict[str, Any]:
+        (d_stsp, d_h), (d_stsp_se, d_h_se) = mean_and_error(self.scores.mean(axis=1))
+        return {"d_stsp": d_stsp, "d_stsp_se": d_stsp_se, "d_h": d_h, "d_h_se": d_h_se}
+
+    def long_run(self, dt: float | None) -> dict[str, Any]:
+        # A diverged start has no exponents, so then the model has none.
+        lyapunov, lyapunov_se = mean_and_error(self.spectra)
+        return {
+            "lyapunov": lyapunov,
+            "lyapunov_se": lyapunov_se,
+            "lyapunov_unit": "per step" if dt is None else "per unit time",
+            "status": worst_status(self.statuses),
+            "chaotic_share": self.statuses.count("chaotic") / len(self.statuses),
+        }
+
+
+def scored_runs(
     model: Model,
-    comparisons: list[_Comparison],
+    comparisons: list[Comparison],
     trials: Trials,
     settings: DynamicsSettings,
     rollout: Rollout,
     dt: float | None,
     seed: int,
-) -> dict[str, Any]:
-    """The fields of `Dynamics`. Without comparisons, only those of the exponents and the status."""
+    *,
+    own_starts: bool = False,
+    measured: bool = False,
+) -> Runs:
+    """`own_starts` are not taken from the data. `measured` runs get the observation noise."""
     spectra, statuses, scores = [], [], []
     steps = settings.burn_in + settings.steps
     inputs = inputs_for(model, trials, settings.burn_in, settings.steps)
-    with progress(f"Scoring {rollout} rollouts", settings.starts) as advance:
-        for number, start in enumerate(draw_starts(model, settings.starts, seed, trials)):
+    starts = draw_starts(model, settings.starts, seed, None if own_starts else trials)
+    kind = "noise-free" if rollout == "core" else "noisy"
+    with progress(f"Scoring {kind} runs", settings.starts) as advance:
+        for number, start in enumerate(starts):
             orbit = run_orbit(model, start, steps, rollout, derive_seed(seed, number), inputs)
             growth = stretches(model, orbit, settings.exponents)
             statuses.append(orbit_status(model, orbit, growth[:, 0]))
             spectra.append(exponents(growth[settings.burn_in :], dt))
             values, diverged = orbit.values[settings.burn_in :], statuses[-1] == "diverged"
+            if measured:
+                values = generator("measured", seed, number).normal(values, np.sqrt(model.R))
             scores.append([comparison.score(values, diverged) for comparison in comparisons])
             advance(1)
-    # A diverged start has no exponents, so then the model has none.
-    lyapunov, lyapunov_se = _mean_and_error(np.array(spectra))
-    long_run = {
-        "lyapunov": lyapunov,
-        "lyapunov_se": lyapunov_se,
-        "lyapunov_unit": "per step" if dt is None else "per unit time",
-        "status": worst_status(statuses),
-        "chaotic_share": statuses.count("chaotic") / len(statuses),
-    }
-    if not comparisons:
-        return long_run
-    (d_stsp, d_h), (d_stsp_se, d_h_se) = _mean_and_error(np.mean(scores, axis=1))
+    return Runs(statuses, np.array(spectra), np.array(scores))
+
+
+def described(comparisons: list[Comparison]) -> dict[str, Any]:
+    """The fields of `Dynamics` that do not depend on the model."""
     floors = np.mean([comparison.floors for comparison in comparisons], axis=0).tolist()
-    return long_run | {
-        "d_stsp": d_stsp,
-        "d_stsp_se": d_stsp_se,
+    return {
         "d_stsp_floor": floors[0],
-        "d_h": d_h,
-        "d_h_se": d_h_se,
         "d_h_floor": floors[1],
         "estimator": comparisons[0].density.name,
         "smoothing": comparisons[0].smoothing,
@@ -211,7 +248,7 @@ def _score(
     }
 
 
-def _mean_and_error(
+def mean_and_error(
     rows: Float[Array, "start score"],
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
     error = rows.std(axis=0, ddof=1) / np.sqrt(len(rows))

@@ -10,8 +10,6 @@ from matplotlib.ticker import MaxNLocator
 from palrnn.figures.style import BLUE, INK, RED, WIDTH, Tables, blank, key, plain, rule, styled
 from palrnn.support.arrays import Array, Values
 
-MOST_CHANNELS = 3
-
 
 @styled
 def draw(tables: Tables) -> Figure:
@@ -43,13 +41,15 @@ def draw_filter(
     resampled: Bool[Array, " time"],
     gates: Float[Array, "transition gate"],
     increments: Float[Array, " time"],
+    most_channels: int = 3,
+    clock: tuple[float, str] = (1, "Step"),
 ) -> Figure:
-    """`ess_share` is None for a filter without particles."""
-    shown = min(len(channels), MOST_CHANNELS)
+    """`ess_share` is None for a filter without particles. `clock` is a step and its axis label."""
+    shown, (dt, time_label) = min(len(channels), most_channels), clock
     heights = [1.0] * shown + [0.9] * (ess_share is not None) + [1.1] * bool(gates.size) + [0.9]
     figure = Figure(figsize=(WIDTH, 0.6 + 0.85 * sum(heights)))
     panels = figure.subplots(len(heights), 1, sharex=True, height_ratios=heights)
-    time = np.arange(len(observed))
+    time = np.arange(len(observed)) * dt
     for channel, axes in enumerate(panels[:shown]):
         centre, reach = mean[:, channel], 2 * sd[:, channel]
         axes.fill_between(time, centre - reach, centre + reach, color=BLUE, alpha=0.25, lw=0)
@@ -67,7 +67,7 @@ def draw_filter(
         rule(health, 0.5)
         keys.append(key("resampled", RED, "v"))
     if gates.size:
-        extent = (-0.5, len(gates) - 0.5, gates.shape[1] + 0.5, 0.5)
+        extent = (-0.5 * dt, (len(gates) - 0.5) * dt, gates.shape[1] + 0.5, 0.5)
         image = panels[-2].imshow(
             gates.T, "cividis", aspect="auto", interpolation="none", vmin=0, vmax=1, extent=extent
         )
@@ -75,7 +75,8 @@ def draw_filter(
         panels[-2].yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         figure.colorbar(image, panels[-2].inset_axes((1.01, 0, 0.012, 1)), label="P(open)")
     panels[-1].plot(time, increments, color=INK, linewidth=0.8)
-    panels[-1].set(xlabel="Step", ylabel="Log evidence\n(nats)", xlim=(-0.5, len(time) - 0.5))
+    panels[-1].set(xlabel=time_label, ylabel="Log evidence\n(nats)")
+    panels[-1].set_xlim(-0.5 * dt, (len(time) - 0.5) * dt)
     figure.legend(handles=keys, loc="outside upper center", ncols=3)
     figure.align_ylabels(panels)
     return figure

@@ -1,9 +1,11 @@
 """Scores on held-out data, by which models are compared and chosen."""
 
 import logging
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.dynamics.scores import Dynamics, score_against_data
 from palrnn.inference.evidence import estimate_evidence, log_scales
@@ -12,7 +14,7 @@ from palrnn.pipeline.affordable import affordable_runs
 from palrnn.recordings.rereading import components_of
 from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import EvidenceSettings
-from palrnn.support.arrays import Trials, WindowStack
+from palrnn.support.arrays import Array, Trials, WindowStack
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -31,6 +33,10 @@ class DataEvidence:
         particles: The number of particles in a filter: 0 for a model from the evidence fit, whose
             extended Kalman filter draws nothing.
         repeats: The number of independent filters on each window.
+        values: The number of values that were scored. Only with as many are two results comparable.
+        linear_evidence_per_step: The same for an autoregression that was fitted to the other half
+            of the data. It is NaN if the data are too few, or have more than 64 channels.
+        warnings: What is wrong, and what to try.
     """
 
     log_evidence_per_step: float
@@ -40,21 +46,37 @@ class DataEvidence:
     windows: int
     particles: int
     repeats: int
+    values: int = 0
+    linear_evidence_per_step: float = math.nan
+    warnings: tuple[str, ...] = ()
+
+
+def as_components(model: Model, tiles: WindowStack) -> tuple[WindowStack, Float[Array, " window"]]:
+    """Tiles for `model.reduced()`, and what their log evidence per step has over the data's."""
+    shifts = log_scales(model, tiles).mean(axis=1)
+    if not (components := components_of(model)):
+        return tiles, shifts
+    values, inputs = np.split(tiles, [model.n_channels], axis=-1)
+    shifts -= components.rest_evidence(values).mean(axis=1)
+    return np.dstack([components.project(values), inputs]), shifts
 
 
 def evidence_in_data_units(
     model: Model, tiles: WindowStack, settings: EvidenceSettings, seed: int, device: str
 ) -> DataEvidence:
     """`tiles` hold the model's standardised channels, not their components, and its inputs."""
-    shifts = log_scales(model, tiles).mean(axis=1)
-    if components := components_of(model):
-        values, inputs = np.split(tiles, [model.n_channels], axis=-1)
-        shifts -= components.rest_evidence(values).mean(axis=1)
-        model, tiles = model.reduced(), np.dstack([components.project(values), inputs])
+    return evidence_by_window(model, tiles, settings, seed, device)[0]
+
+
+def evidence_by_window(
+    model: Model, tiles: WindowStack, settings: EvidenceSettings, seed: int, device: str
+) -> tuple[DataEvidence, Float[Array, " window"]]:
+    values = int(np.isfinite(tiles[..., : model.n_channels]).sum())
+    model, (tiles, shifts) = model.reduced(), as_components(model, tiles)
     (found,) = estimate_evidence([model], list(tiles), settings, seeds=[seed], device=device)
     per_window = np.asarray(found.per_window) - shifts
     spread = per_window.std(ddof=1) / np.sqrt(len(tiles)) if len(tiles) > 1 else np.nan
-    return DataEvidence(
+    summary = DataEvidence(
         log_evidence_per_step=float(found.log_evidence_per_step - shifts.mean()),
         standard_error=float(found.standard_error),
         window_standard_error=float(spread),
@@ -62,7 +84,9 @@ def evidence_in_data_units(
         windows=len(tiles),
         particles=0 if model.factors else settings.particles,
         repeats=1 if model.factors else settings.repeats,
+        values=values,
     )
+    return summary, per_window
 
 
 def held_out_evidence(model: Model, trials: Trials, seed: int, device: str) -> DataEvidence:

@@ -8,6 +8,8 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.dynamics.status import worst_status
+from palrnn.pipeline import cautions
+from palrnn.pipeline.cautions import Caution
 from palrnn.support.arrays import Array
 
 Quality = Literal["good", "doubtful", "poor"]
@@ -18,9 +20,8 @@ _SETTLED, _GOOD, _POOR = 1.4, 3.0, 8.0
 _NOISY_RUNS_FIT = 2.0
 # D_H less its floor.
 _GOOD_RHYTHM, _POOR_RHYTHM = 0.15, 0.35
-_FEWEST_PERIODS, _FEWEST_ROWS = 10, 300
+_FEWEST_ROWS = 300
 _CLEAR_GAIN, _CLEAR_GAIN_PER_VALUE = 5.0, 0.005
-_AGAIN = "Try another --seed, a larger --budget, or a longer recording."
 
 
 @dataclass(frozen=True)
@@ -107,44 +108,31 @@ def verdict(found: Findings, exponents: Float[Array, " exponent"]) -> Verdict:
         notes = [note for note in notes if note not in _faults(found)]
     notes.sort(key=lambda note: -QUALITIES.index(note[0]))
     quality = notes[0][0] if notes else "good"
-    return Verdict(quality, tuple(text for _, text in notes), tuple(exponents.tolist()), found)
+    return Verdict(quality, tuple(str(text) for _, text in notes), tuple(exponents.tolist()), found)
 
 
-def _doubts(found: Findings) -> Iterator[tuple[Quality, str]]:
+def _doubts(found: Findings) -> Iterator[tuple[Quality, Caution]]:
     """What no other fit would change."""
     if found.is_linear:
-        text = "Nothing beyond a linear model was found: an autoregression predicts the held-out "
-        text += "data as well. The recording may be noise, too short, or sampled too coarsely."
-        yield "poor", text
-    if found.periods < _FEWEST_PERIODS or found.rows < _FEWEST_ROWS:
-        needed = max(_FEWEST_ROWS, found.rows * _FEWEST_PERIODS / found.periods)
-        text = f"The recording is too short to judge an attractor by, or it drifts: {found.rows:,} "
-        text += f"rows hold about {found.periods:.0f} of its periods. Remove any trend, or record "
-        yield "doubtful", text + f"at least {needed:,.0f} rows."
+        yield "poor", cautions.only_linear()
+    if found.periods < cautions.FEWEST_PERIODS or found.rows < _FEWEST_ROWS:
+        yield "doubtful", cautions.too_little_data(found.rows, found.periods)
     if found.status == "periodic" and "chaotic" in found.statuses:
-        text = "Some free runs stay chaotic and others end in regular motion, so the exponents "
-        yield "good", text + "depend on the start."
+        yield "good", cautions.partly_chaotic()
 
 
-def _faults(found: Findings) -> Iterator[tuple[Quality, str]]:
-    share = f"{found.statuses.count(found.status)} of {len(found.statuses)} free runs"
+def _faults(found: Findings) -> Iterator[tuple[Quality, Caution]]:
+    share = found.statuses.count(found.status), len(found.statuses)
     if found.status == "diverged":
-        yield "poor", f"The model diverges in {share}. Use it for short forecasts only. {_AGAIN}"
+        yield "poor", cautions.diverges(*share)
         return
     if found.status == "fixed point":
-        text = f"Without noise the model comes to rest in {share}. That is right only if the "
-        text += f"system settles, or if noise keeps it moving. {_AGAIN}"
-        yield "doubtful" if found.recording < _GOOD else "poor", text
+        yield "doubtful" if found.recording < _GOOD else "poor", cautions.comes_to_rest(*share)
     elif found.excess > _GOOD:
-        text = f"Free runs miss places that the data visit: D_stsp is {found.excess:.1f} times "
-        text += "its floor. "
-        if found.recording < _NOISY_RUNS_FIT:
-            text += "Runs with noise fit, so the system may need its noise to get there. "
         yield (
             "poor" if min(found.excess, 2 * found.recording) > _POOR else "doubtful",
-            text + _AGAIN,
+            cautions.misses_places(found.excess, found.recording < _NOISY_RUNS_FIT),
         )
     if (over := found.rhythm - found.rhythm_floor) > _GOOD_RHYTHM:
-        text = f"The model's rhythm differs from the data's: D_H is {found.rhythm:.2f}, and "
-        text += f"{found.rhythm_floor:.2f} between the data's halves. Filter out any slow drift."
-        yield "poor" if over > _POOR_RHYTHM else "doubtful", text
+        quality: Quality = "poor" if over > _POOR_RHYTHM else "doubtful"
+        yield quality, cautions.other_rhythm(found.rhythm, found.rhythm_floor)

@@ -9,12 +9,14 @@ from jaxtyping import Float
 
 from palrnn.dynamics.regions import FixedPoint, Regions, fixed_points, visited_regions
 from palrnn.dynamics.rollouts import stochastic_rollout
-from palrnn.dynamics.scores import Dynamics, score_against_data
 from palrnn.geometry.curvature import Curvature, estimate_curvature
 from palrnn.inference.diagnostics import FilterDiagnostics, filter_diagnostics
-from palrnn.inference.evidence import Evidence, estimate_evidence
 from palrnn.inference.forecast import ForecastScores, forecast, forecast_band, score_forecasts
 from palrnn.models.model import Model
+from palrnn.pipeline.cautions import Caution
+from palrnn.pipeline.evaluation import Evaluation, compared_evidence, evaluation
+from palrnn.pipeline.pairing import Pairing
+from palrnn.pipeline.scoring import DataEvidence
 from palrnn.recordings.driving import channels_of
 from palrnn.recordings.windows import Windows, choose_length
 from palrnn.settings.data import DEFAULT_TAU
@@ -24,6 +26,7 @@ from palrnn.support.arrays import Array, Trials, Values, WindowStack
 from palrnn.support.errors import InputError
 
 Result = TypeVar("Result")
+_PERIODS_AHEAD, _FEWEST_AHEAD, _MOST_AHEAD = 3, 12, 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,8 @@ class Findings:
     model: Model
     trials: Trials
     dt: float | None
+    time_unit: str
+    period: float
     tau: int
     settings: ReportSettings
     generated: Values
@@ -49,17 +54,22 @@ class Findings:
     fixed_points: list[FixedPoint]
     window: Values
     filtered: FilterDiagnostics
-    evidence: Evidence
-    dynamics: Dynamics | None
+    evidence: DataEvidence
+    dynamics: Evaluation | None
     example: ExampleForecast
     forecasts: ForecastScores | None
     curvature: Curvature | None
     skipped: dict[str, str]
+    cautions: list[Caution]
+
+    @property
+    def time_label(self) -> str:
+        if not self.dt:
+            return "steps"
+        return self.time_unit or "units of dt"
 
 
-def examine(
-    model: Model, trials: Trials, settings: ReportSettings, *, dt: float | None, seed: int
-) -> Findings:
+def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:
     skipped: dict[str, str] = {}
 
     def attempt(part: str, compute: Callable[[], Result]) -> Result | None:
@@ -69,15 +79,21 @@ def examine(
             skipped[part] = str(error)
             return None
 
+    model, trials, period = pair.reduced, pair.trials, pair.scale.period
     tau = int(model.meta.get("tau", DEFAULT_TAU))
-    window = _fullest(Windows(trials, settings.evidence.window).tile())
-    ahead = _fit_to_trials(settings.forecast, trials)
+    ahead = _suited(settings.forecast, trials, period)
+    window = _fullest(Windows(trials, ahead.history + ahead.horizon).tile())
     steps, burn_in = settings.dynamics.steps, settings.dynamics.burn_in
     regions = visited_regions(model, steps, seed, burn_in=burn_in, trials=trials)
+    tiles = Windows(pair.whole, settings.evidence.window).tile(settings.evidence.windows)
+    evidence, noted = compared_evidence(pair, tiles, settings.evidence, seed, "cpu")
+    scored = attempt("long-run scores", lambda: evaluation(pair, settings.dynamics, None, seed))
     return Findings(
         model=model,
         trials=channels_of(trials, model.n_channels),
-        dt=dt,
+        dt=pair.dt,
+        time_unit=pair.time_unit,
+        period=period,
         tau=tau,
         settings=settings,
         generated=stochastic_rollout(model, steps, seed, burn_in=burn_in, trials=trials),
@@ -85,26 +101,25 @@ def examine(
         fixed_points=fixed_points(model, regions.patterns),
         window=window[:, : model.n_channels],
         filtered=filter_diagnostics(model, window, settings.evidence.particles, seed),
-        evidence=estimate_evidence([model], trials, settings.evidence, seeds=[seed])[0],
-        dynamics=attempt(
-            "long-run scores",
-            lambda: score_against_data(model, trials, settings.dynamics, dt=dt, seed=seed),
-        ),
-        example=_example(model, trials, ahead, seed),
+        evidence=evidence,
+        dynamics=scored[0] if scored else None,
+        example=_example(model, window, ahead, seed),
         forecasts=attempt("forecast scores", lambda: score_forecasts(model, trials, ahead, seed)),
         curvature=attempt(
             "curvature",
             lambda: estimate_curvature([model], trials, [tau], settings.curvature, seeds=[seed])[0],
         ),
         skipped=skipped,
+        cautions=[*(scored[1] if scored else ()), *noted],
     )
 
 
-def _fit_to_trials(wanted: ForecastSettings, trials: Trials) -> ForecastSettings:
-    """History and horizon, shrunk alike if the trials cannot hold both."""
-    total = wanted.history + wanted.horizon
-    length = choose_length(trials, total)
-    history = max(1, length * wanted.history // total)
+def _suited(wanted: ForecastSettings, trials: Trials, period: float) -> ForecastSettings:
+    """History and horizon of a few periods each, shrunk alike if the trials cannot hold both."""
+    span = int(np.clip(_PERIODS_AHEAD * period, _FEWEST_AHEAD, _MOST_AHEAD))
+    history = max(span, wanted.history)
+    length = choose_length(trials, history + span)
+    history = max(1, length * history // (history + span))
     return wanted.model_copy(update={"history": history, "horizon": length - history})
 
 
@@ -113,8 +128,7 @@ def _fullest(windows: WindowStack) -> Values:
     return windows[np.isnan(windows).sum(axis=(1, 2)).argmin()]
 
 
-def _example(model: Model, trials: Trials, wanted: ForecastSettings, seed: int) -> ExampleForecast:
-    window = _fullest(Windows(trials, wanted.history + wanted.horizon).tile())
+def _example(model: Model, window: Values, wanted: ForecastSettings, seed: int) -> ExampleForecast:
     history, future = np.split(window, [wanted.history])
     future, inputs = np.hsplit(future, [model.n_channels])
     ensemble = forecast(model, history, len(future), wanted.members, seed, inputs)

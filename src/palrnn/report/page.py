@@ -5,52 +5,54 @@ import io
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
+from palrnn.dynamics.agreement import agreements
 from palrnn.dynamics.regions import searches_every_region
 from palrnn.figures.labels import WEIGHTINGS
 from palrnn.figures.style import drawable, styled
-from palrnn.inference.evidence import log_scales
-from palrnn.models.model import Model
-from palrnn.recordings.windows import Windows
+from palrnn.inference.forecast import band_covers
+from palrnn.pipeline.pairing import Pairing
+from palrnn.recordings.preparation import component_labels
 from palrnn.report import plots, region_plots
 from palrnn.report.cautions import cautions
 from palrnn.report.findings import Findings, examine
 from palrnn.settings.report import ReportSettings
-from palrnn.support.arrays import Trials
-from palrnn.support.errors import InputError
 from palrnn.support.files import write_text
 
 
 def write_report(
-    model: Model,
-    trials: Trials,
+    pair: Pairing,
     out: str | Path,
     *,
-    channels: Sequence[str] | None = None,
-    dt: float | None = None,
     seed: int = 0,
     title: str = "Model report",
     settings: ReportSettings | None = None,
 ) -> list[str]:
-    """Write the page for `trials` in model units, and return the warnings that it shows."""
-    channels = list(channels or (f"channel {n + 1}" for n in range(model.n_channels)))
-    if {len(channels), *(trial.shape[1] for trial in trials)} != {model.n_channels}:
-        raise InputError(f"the model needs {model.n_channels} channels, and as many names")
-    found = examine(model, trials, settings or ReportSettings(), dt=dt, seed=seed)
-    write_text(out, render(found, channels, title, seed))
-    return [" ".join(caution) for caution in cautions(found)]
+    """Write the page, and return the warnings that it shows."""
+    found = examine(pair, settings or ReportSettings(), seed)
+    write_text(out, render(found, _axis_names(pair), title, seed))
+    return list(map(str, cautions(found)))
+
+
+def _axis_names(pair: Pairing) -> Sequence[str]:
+    if pair.model.O is not None:
+        return component_labels(pair.model.n_observed)
+    units = cycle(pair.units or [""])  # Delayed copies have the units of their channels.
+    return [f"{name} ({unit})" if (unit := next(units)) else name for name in pair.labels]
 
 
 def render(found: Findings, channels: Sequence[str], title: str, seed: int) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(number=number, bits=lambda gates: "".join(f"{g:d}" for g in gates))
+    environment.filters.update(number=number, interval=interval)
+    environment.filters.update(bits=lambda gates: "".join(f"{g:d}" for g in gates))
     template = files("palrnn.report").joinpath("page.html").read_text(encoding="utf-8")
     model, seen = found.model, np.isfinite(np.concatenate(found.trials))
     outputs = [model.observe(point.state) for point in found.fixed_points]
@@ -61,7 +63,9 @@ def render(found: Findings, channels: Sequence[str], title: str, seed: int) -> s
         seed=seed,
         steps=len(seen),
         missing=1 - seen.mean(),
-        evidence=_evidence_in_data_units(found),
+        agreements=agreements(model, found.fixed_points) if model.members else None,
+        covers=band_covers(model),
+        most_channels=plots.MOST_CHANNELS,
         positions=[model.to_data_units(output).tolist() for output in outputs],
         cautions=cautions(found),
         images={name: _embed(figure) for name, figure in _figures(found, channels).items()},
@@ -87,22 +91,22 @@ def number(value: float, error: float | None = None) -> str:
     return text.replace("-", "−")
 
 
-def _evidence_in_data_units(found: Findings) -> float:
-    sampling = found.settings.evidence
-    windows = Windows(found.trials, sampling.window).tile(sampling.windows)
-    return found.evidence.log_evidence_per_step - log_scales(found.model, windows).mean()
+def interval(ends: tuple[float | None, float | None]) -> str:
+    low, high = ends
+    return f"{'−∞' if low is None else number(low)} to {'∞' if high is None else number(high)}"
 
 
 def _figures(found: Findings, channels: Sequence[str]) -> dict[str, Figure]:
     channels = [name if drawable(name) else f"channel {n}" for n, name in enumerate(channels, 1)]
     figures = {
         "attractors": plots.attractors(found, channels),
+        "series": plots.series(found, channels),
         "spectra": plots.spectra(found, channels),
         "filtering": plots.filtering(found, channels),
         "bands": plots.forecast_bands(found, channels),
     }
     if found.forecasts is not None:
-        figures["quality"] = plots.forecast_quality(found.forecasts, found.settings.forecast.level)
+        figures["quality"] = plots.forecast_quality(found, found.forecasts)
     if len(found.regions.values) > 1:
         figures["regions"] = region_plots.regions(found, channels)
     return figures

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from palrnn.dynamics.spectra import default_smoothing, power_spectrum
-from palrnn.figures.filtering import MOST_CHANNELS, draw_filter
+from palrnn.figures.filtering import draw_filter
 from palrnn.figures.style import (
     BLUE,
     GREEN,
@@ -25,8 +25,10 @@ from palrnn.inference.forecast import ForecastScores
 from palrnn.report.findings import Findings
 from palrnn.support.arrays import ByChannel, ByTime, Values
 
-ORBIT_STEPS = 5_000
-_SERIES_STEPS = 500
+MOST_CHANNELS = 8
+_SPECTRA_IN_A_ROW = 4
+_ORBIT_STEPS, _ORBIT_PERIODS = 5_000, 30
+_SERIES_STEPS, _SERIES_PERIODS = 60, 8
 
 
 class Plane:
@@ -41,7 +43,8 @@ class Plane:
         lag = _decorrelation_lag(self.data[:, 0])
         self.smooth = lag > 1  # Lines between the steps of a map would only hide it.
         self._lag = 0 if self._second else lag
-        earlier = f" at t − {lag}" if self._lag else ""
+        self.steps = int(max(_ORBIT_STEPS, _ORBIT_PERIODS * found.period))
+        earlier = f" at t − {lag * (found.dt or 1):.3g}" if self._lag else ""
         self.labels = plain(channels[0]), plain(channels[self._second]) + earlier
 
     def project(self, values: Values) -> tuple[ByTime, ByTime]:
@@ -80,31 +83,50 @@ def _sources(found: Findings, data: Values) -> dict[str, tuple[Values, str]]:
     return {
         "Data": (data, INK),
         "Model with noise": (found.generated, BLUE),
-        "Model without noise (core)": (found.regions.values, GREEN),
+        "Model without noise": (found.regions.values, GREEN),
     }
+
+
+def _end_of(values: Values, steps: int) -> Values:
+    """The last rows before a run diverges."""
+    return values[: np.flatnonzero(np.isfinite(values).any(axis=1)).max(initial=-1) + 1][-steps:]
 
 
 @styled
 def attractors(found: Findings, channels: Sequence[str]) -> Figure:
     plane = Plane(found, channels)
-    figure = Figure(figsize=(WIDTH, 3.5))
-    axes = figure.subplots(2, 3, sharex="row", sharey="row", height_ratios=[2.2, 1])
-    length = min(len(plane.data), ORBIT_STEPS)
-    for (orbit, series), (title, (values, color)) in zip(
-        axes.T, _sources(found, plane.data).items(), strict=True
-    ):
-        finite = np.flatnonzero(np.isfinite(values).any(axis=1))
-        x, y = plane.project(values[: finite.max(initial=-1) + 1][-length:])
-        orbit.plot(x, y, "-" if plane.smooth else ".", c=color, lw=0.25, ms=2, mew=0, alpha=0.8)
-        orbit.plot(x[-1:], y[-1:], "o", color=color, ms=3)
-        series.plot(x[-_SERIES_STEPS:], color=color, linewidth=0.6)
-        if title != "Data" and len(finite) < found.settings.dynamics.steps:
+    figure = Figure(figsize=(WIDTH, 2.5))
+    panels = figure.subplots(1, 3, sharex=True, sharey=True)
+    sources = _sources(found, plane.data).items()
+    for axes, (title, (values, color)) in zip(panels, sources, strict=True):
+        x, y = plane.project(_end_of(values, min(len(plane.data), plane.steps)))
+        axes.plot(x, y, "-" if plane.smooth else ".", c=color, lw=0.25, ms=2, mew=0, alpha=0.8)
+        axes.plot(x[-1:], y[-1:], "o", color=color, ms=3)
+        if title != "Data" and np.isfinite(values[:, 0]).sum() < found.settings.dynamics.steps:
             title += ": diverged"
-        orbit.set_title(title)
-        plane.frame(orbit)
-        series.set(xlabel="Step", ylim=orbit.get_xlim())
-    axes[0, 0].set_ylabel(plane.labels[1])
-    axes[1, 0].set_ylabel(plane.labels[0])
+        axes.set_title(title)
+        plane.frame(axes)
+    panels[0].set_ylabel(plane.labels[1])
+    return figure
+
+
+@styled
+def series(found: Findings, channels: Sequence[str]) -> Figure:
+    shown, data = min(len(channels), MOST_CHANNELS), max(found.trials, key=len)
+    steps = min(len(data), int(max(_SERIES_STEPS, _SERIES_PERIODS * found.period)))
+    figure = Figure(figsize=(WIDTH, 0.7 + 0.7 * shown))
+    panels = figure.subplots(shown, 3, sharex=True, sharey="row", squeeze=False)
+    for column, (title, (values, color)) in zip(
+        panels.T, _sources(found, data).items(), strict=True
+    ):
+        values = found.model.to_data_units(_end_of(values, steps))
+        for axes, channel in zip(column, values.T, strict=False):
+            axes.plot(np.arange(len(channel)) * (found.dt or 1), channel, color=color, lw=0.6)
+        column[0].set_title(title)
+        column[-1].set_xlabel(f"Time ({plain(found.time_label)})")
+    everything = found.model.to_data_units(np.concatenate(found.trials))
+    for axes, name, channel in zip(panels[:, 0], channels, everything.T, strict=False):
+        axes.set(ylabel=plain(name), ylim=_limits(channel))
     figure.align_ylabels()
     return figure
 
@@ -112,8 +134,12 @@ def attractors(found: Findings, channels: Sequence[str]) -> Figure:
 @styled
 def spectra(found: Findings, channels: Sequence[str]) -> Figure:
     shown = min(len(channels), MOST_CHANNELS)
-    figure = Figure(figsize=(WIDTH, 2.1))
-    panels = figure.subplots(1, shown, sharey=True, squeeze=False)[0]
+    rows = -(-shown // _SPECTRA_IN_A_ROW)
+    figure = Figure(figsize=(WIDTH, 0.4 + 1.7 * rows))
+    grid = figure.subplots(rows, -(-shown // rows), sharey=True, squeeze=False).ravel()
+    panels = grid[:shown]
+    for unused in grid[shown:]:
+        unused.remove()
     steps = found.settings.dynamics.steps
     length = max(steps, *map(len, found.trials))
     smoothing = default_smoothing(sum(map(len, found.trials)))
@@ -133,9 +159,9 @@ def spectra(found: Findings, channels: Sequence[str]) -> Figure:
             lowest = max(density.min() / 30, 1e-9)
             panels[0].set(yscale="log", ylim=(lowest, 5 * density.max()), ylabel="Power / its mean")
         keys.append(key(label, color, line="-"))
-    unit = "per step" if found.dt is None else "per unit time"
+    unit = plain(found.time_unit or "unit time") if found.dt else "step"
     for axes, channel in zip(panels, channels, strict=False):
-        axes.set(xlabel=f"Frequency (cycles {unit})", title=plain(channel))
+        axes.set(xlabel=f"Cycles per {unit}", title=plain(channel))
         log_scale(axes, "x", np.array([min(smoothing, 0.02) / 2, 0.5]) / (found.dt or 1))
     legend(figure, keys)
     return figure
@@ -148,7 +174,7 @@ def forecast_bands(found: Findings, channels: Sequence[str]) -> Figure:
     panels = figure.subplots(shown, 1, sharex=True, squeeze=False)[:, 0]
     data = found.model.to_data_units(np.vstack([example.history, example.future]))
     low, median, high = found.model.to_data_units(example.band)
-    steps = np.arange(1 - len(example.history), len(example.future) + 1)
+    steps = np.arange(1 - len(example.history), len(example.future) + 1) * (found.dt or 1)
     ahead = steps[steps > 0]
     everything = found.model.to_data_units(np.concatenate(found.trials))
     for channel, axes in enumerate(panels):
@@ -157,7 +183,9 @@ def forecast_bands(found: Findings, channels: Sequence[str]) -> Figure:
         axes.plot(steps, data[:, channel], ".-", color=INK, ms=2.5, mew=0, linewidth=0.3)
         axes.set(ylabel=plain(channels[channel]), ylim=_limits(everything[:, channel]))
         rule(axes, 0, "x")
-    panels[-1].set(xlabel="Steps after the last observation used", xmargin=0.01)
+    panels[-1].set(
+        xlabel=f"Time after the last observation used ({plain(found.time_label)})", xmargin=0.01
+    )
     interval = f"median and {found.settings.forecast.level:.0%} interval"
     legend(figure, [key("data", marker="."), key(interval, BLUE, line="-")])
     figure.align_ylabels()
@@ -165,17 +193,18 @@ def forecast_bands(found: Findings, channels: Sequence[str]) -> Figure:
 
 
 @styled
-def forecast_quality(scores: ForecastScores, level: float) -> Figure:
+def forecast_quality(found: Findings, scores: ForecastScores) -> Figure:
+    level = found.settings.forecast.level
     figure = Figure(figsize=(WIDTH, 1.7))
     left, right = figure.subplots(1, 2)
-    horizon = np.arange(1, len(scores.crps) + 1)
+    horizon = np.arange(1, len(scores.crps) + 1) * (found.dt or 1)
     for axes, mean, error, label in (
         (left, scores.crps, scores.crps_se, "CRPS (training sd)"),
         (right, scores.coverage, scores.coverage_se, f"Coverage of {level:.0%} intervals"),
     ):
         axes.fill_between(horizon, mean - error, mean + error, color=BLUE, alpha=0.22, lw=0)
         axes.plot(horizon, mean, color=BLUE)
-        axes.set(xlabel="Horizon (steps)", ylabel=label)
+        axes.set(xlabel=f"Horizon ({plain(found.time_label)})", ylabel=label)
     left.set_ylim(bottom=0)
     right.set_ylim(0, 1.03)
     rule(right, level)
@@ -193,4 +222,6 @@ def filtering(found: Findings, channels: Sequence[str]) -> Figure:
         resampled=filtered.resampled.astype(bool),
         gates=filtered.gate_probability,
         increments=filtered.increments - log_scales(model, found.window),
+        most_channels=MOST_CHANNELS,
+        clock=(found.dt or 1, f"Time ({plain(found.time_label)})"),
     )

@@ -1,4 +1,4 @@
-"""The core's orbit coloured by linear region, and the graph of moves between regions."""
+"""A noise-free orbit coloured by linear region, and the graph of moves between regions."""
 
 from collections.abc import Sequence
 
@@ -14,12 +14,13 @@ from scipy.spatial.distance import cdist
 from palrnn.dynamics.regions import Regions
 from palrnn.figures.style import FAINT, INK, PALETTE, WIDTH, key, legend, styled
 from palrnn.report.findings import Findings
-from palrnn.report.plots import ORBIT_STEPS, Plane
+from palrnn.report.plots import Plane
 from palrnn.support.arrays import Array
 from palrnn.support.seeds import generator
 
 GRAPH_REGIONS = 30
 LABELLED_REGIONS = 10
+_NODE_ROOM = 3.0  # Radii between two centres, which leaves room for an arrow.
 _COLORS = PALETTE[:-1]
 
 
@@ -32,8 +33,8 @@ def regions(found: Findings, channels: Sequence[str]) -> Figure:
     figure = Figure(figsize=(WIDTH, 3.4))
     orbit, graph = figure.subplots(1, 2)
     plane = Plane(found, channels)
-    path = np.column_stack(plane.project(found.regions.values[-ORBIT_STEPS:]))
-    labels = found.regions.labels[-ORBIT_STEPS:]
+    path = np.column_stack(plane.project(found.regions.values[-plane.steps :]))
+    labels = found.regions.labels[-plane.steps :]
     colors = [_color(label) for label in labels]
     if plane.smooth:
         segments = list(np.stack([path[:-1], path[1:]], axis=1))
@@ -50,7 +51,7 @@ def regions(found: Findings, channels: Sequence[str]) -> Figure:
         orbit.plot(*place, "o" if point.stable else "X", color=INK, mec="white", mew=0.5, ms=6)
         orbit.annotate(f"F{number}", place, (4, 4), textcoords="offset points")
     plane.frame(orbit)
-    orbit.set(ylabel=plane.labels[1], title="The core's orbit, by region")
+    orbit.set(ylabel=plane.labels[1], title="The noise-free orbit, by region")
     _graph(graph, found.regions)
     keys = [key("stable fixed point", marker="o"), key("unstable fixed point", marker="X")]
     legend(figure, [*keys, key("rarer regions", FAINT, line="-")])
@@ -60,10 +61,10 @@ def regions(found: Findings, channels: Sequence[str]) -> Figure:
 def _graph(axes: Axes, visited: Regions) -> None:
     count = min(len(visited.occupancy), GRAPH_REGIONS)
     moves = visited.transitions[(visited.transitions[:, :2] < count).all(axis=1)]
-    nodes = []
-    for region, (x, y) in enumerate(_layout(count, moves)):
+    nodes, largest = [], min(0.15, 0.43 / np.sqrt(count))
+    for region, (x, y) in enumerate(spaced(_layout(count, moves), _NODE_ROOM * largest)):
         size = 0.6 + 0.4 * np.sqrt(visited.occupancy[region] / visited.occupancy[0])
-        radius = size * min(0.15, 0.43 / np.sqrt(count))
+        radius = size * largest
         nodes.append(Circle((x, y), radius, fc="white", ec=_color(region), lw=1.6, zorder=2))
         axes.add_patch(nodes[-1])
         axes.text(x, y, str(region + 1), ha="center", va="center_baseline", size=5.5)
@@ -110,3 +111,13 @@ def _layout(count: int, moves: Int[Array, "move 3"]) -> Float[Array, "region 2"]
     places -= (places.max(axis=0) + places.min(axis=0)) / 2
     reach = np.abs(places).max(axis=0)
     return places / np.maximum(reach, reach.max() / 2)
+
+
+def spaced(places: Float[Array, "region 2"], least: float) -> Float[Array, "region 2"]:
+    """Places within [−1, 1]², pushed apart until no two are nearer than `least`."""
+    places = places + 0.01 * least * generator("spacing").standard_normal(places.shape)
+    for _ in range(500):
+        apart = cdist(places, places) + least * np.eye(len(places))
+        push = np.maximum(least - apart, 0) / np.maximum(apart, 1e-9) / 2
+        places = np.clip(places + laplacian(push) @ places, -1, 1)
+    return places

@@ -12,7 +12,10 @@ import pandas as pd
 from scipy import stats
 
 from palrnn.settings.verdicts import VerdictSettings
+from palrnn.study.collapse import without_collapsed
 from palrnn.tables import WEIGHTINGS
+
+_JUDGED = ("value", "ci_low", "ci_high", "verdict")
 
 
 class Check(NamedTuple):
@@ -32,13 +35,33 @@ class Check(NamedTuple):
 def judge_claims(
     tables: Mapping[str, pd.DataFrame], criteria: VerdictSettings
 ) -> list[dict[str, Any]]:
+    """Each on all runs, and again on those that did not collapse."""
+    sound = {check.test: check for check in _checks(without_collapsed(tables), criteria)}
+    return [
+        _both_ways(check, sound.get(check.test), criteria.confidence)
+        for check in _checks(tables, criteria)
+    ]
+
+
+def _both_ways(check: Check, sound: Check | None, confidence: float) -> dict[str, Any]:
+    row, runs = judge(check, confidence), len(check.values)
+    again = judge(sound, confidence) if sound else {"verdict": "inconclusive"}
+    row["collapsed"] = collapsed = runs - (len(sound.values) if sound else 0)
+    row |= {f"sound_{key}": again.get(key, np.nan) for key in _JUDGED}
+    row["cause"] = None
+    if collapsed > runs / 2:
+        row |= {"verdict": "inconclusive", "cause": f"{collapsed} of {runs} models collapsed"}
+    return row
+
+
+def _checks(tables: Mapping[str, pd.DataFrame], criteria: VerdictSettings) -> list[Check]:
     checks = [
         *(_toy(tables["toy"], criteria) if "toy" in tables else ()),
         *(_gap(tables["curvature"], criteria) if "curvature" in tables else ()),
         *_finetuning(tables["finetuning"], criteria),
         *_guarded(tables["finetuning"], criteria),
     ]
-    return [judge(check, criteria.confidence) for check in checks if len(check.values)]
+    return [check for check in checks if len(check.values)]
 
 
 def judge(check: Check, confidence: float) -> dict[str, Any]:

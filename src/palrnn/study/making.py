@@ -7,6 +7,7 @@ from typing import Any
 from palrnn.arms import METHODS
 from palrnn.models.model_file import save_model
 from palrnn.pipeline import making
+from palrnn.pipeline.checks import fitted_to
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.study.job import Job, takes_params
@@ -45,7 +46,8 @@ def _keep(job: Job, run: making.Fitted, arm: str) -> None:
     if model := run.model:
         path = folder / f"tau{run.tau}_seed{run.seed}_{arm}.npz"
         labels = job.identify(run) if job.data.labelled else {}
-        save_model(job.data.lifted(model).with_meta(**labels), path)
+        noted = model if job.data.truth else fitted_to(model, job.data.train)
+        save_model(job.data.lifted(noted).with_meta(**labels), path)
         file = str(path.relative_to(job.root))
         observed, hidden = model.Q[: model.n_channels], model.Q[model.n_channels :]
         row |= {"q_observed": observed.mean(), "r": model.R.mean()}

@@ -14,7 +14,7 @@ class Revision(NamedTuple):
 
 
 REVISED = {
-    "verdicts": Revision(2, "a run without a value counts as a failure"),
+    "verdicts": Revision(3, "failed runs count, and a claim on collapsed models is inconclusive"),
 }
 
 # Release 0.1.0 named revision 1 by a hash of its code, under Python 3.11, 3.12 and later.
