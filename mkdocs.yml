@@ -15,6 +15,13 @@ nav:
       - Install and upgrade: install.md
       - Tutorial: tutorial.md
       - Your own data: own-data.md
+      - Reading files: reading.md
+      - Running a model: running.md
+      - Is it chaotic?: lyapunov.md
+      - How far to trust a model: trust.md
+      - Stimuli and control parameters: inputs.md
+      - Many channels: many-channels.md
+      - Heartbeats and sunspots: real-recordings.md
       - The evidence fit: evidence-fit.md
       - Quick teacher forcing: teacher-forcing.md
       - Fine-tuning: fine-tuning.md

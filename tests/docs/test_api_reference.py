@@ -51,7 +51,9 @@ def test_every_parameter_is_described(function):
 
 @pytest.mark.parametrize("result", list(filter(is_dataclass, SHOWN.values())))
 def test_every_attribute_is_described(result):
-    assert described(result, "attributes") == {field.name for field in fields(result)}
+    own = [kind for kind in result.__mro__ if kind in SHOWN.values()]
+    found = set().union(*(described(kind, "attributes") for kind in own))
+    assert found == {field.name for field in fields(result)}
 
 
 def test_every_reading_option_is_described():

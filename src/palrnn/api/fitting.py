@@ -46,7 +46,8 @@ class Fit:
         seed: Its seed.
         validation_evidence: Its log evidence per step on the validation part.
         candidates: Every run that was tried, with its scores.
-        method: What made the model: `evidence` or `itf`.
+        method: What made the model: `evidence`, `itf`, or `pulses` for a model of the recording's
+            mean beat.
         quality: Whether its free runs are the recording's attractor: `good`, `doubtful` or `poor`.
         warnings: What is wrong, and what to try.
         d_stsp: The state-space divergence of its noisy free runs.

@@ -63,7 +63,8 @@ def about_units(pair: Pairing) -> list[Caution]:
     if far.any() and not is_scaled and model.O is None:
         # Such a model may have learned the data as they are, and only its own runs can tell.
         run = stochastic_rollout(model, 5 * FEW_ROWS, 0, burn_in=100)[:, :N]
-        mean, scale = _moments(run if np.isfinite(run).all() else np.full_like(run, np.nan))
+        first_state = model.init_mean[:N], np.sqrt(np.diag(model.init_cov)[:N] + model.R[:N])
+        mean, scale = _moments(run) if np.isfinite(run).all() else first_state
         offset, spread = (offset - mean) / scale, spread / scale
         far &= _is_far(offset, spread, pair.rows)
     if far.any():

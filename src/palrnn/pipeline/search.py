@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from palrnn.models.factors import Factors
 from palrnn.models.model import Model, as_model
+from palrnn.pipeline import beating
 from palrnn.pipeline.attempts import MOST_WORK, Attempt, Problem
 from palrnn.pipeline.forcing import Recipe, recipes, train_recipe
 from palrnn.pipeline.judging import count_values
@@ -115,7 +116,17 @@ def search(
             _force(attempts, problem, seed, clock)
         if budget and method != "itf" and not (_is_enough(attempts, "good") or clock.has_passed()):
             _climb(attempts, islice(rungs, _ATTEMPTS_ON_THE_CLOCK), clock, math.inf)
-        return _conclude(problem, attempts, calibration, clock)
+        found = _conclude(problem, attempts, calibration, clock)
+        return _or_pulses(found, problem, seed) if method == "auto" else found
+
+
+def _or_pulses(found: Found, problem: Problem, seed: int) -> Found:
+    if (found.verdict and found.verdict.is_sound) or not (beats := beating.pulse_train(problem)):
+        return found
+    if found.model and beating.keeps_the_beat(found.model, beats, seed):
+        return found
+    model, best, verdict = beating.by_pulses(problem, beats, seed)
+    return Found(model, best, verdict, (*found.candidates, best), beating.warnings(verdict))
 
 
 def for_all_channels(found: Found, data: Prepared) -> Found:
