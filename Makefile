@@ -10,7 +10,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 
-.PHONY: help install run test lint docs test-slurm test-wheel gpu-check benchmark
+.PHONY: help install run test lint docs test-slurm test-wheel gpu-check benchmark chaos-benchmark
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13
@@ -46,6 +46,9 @@ gpu-check: $(VENV)/.run ## all GPU checks and benchmarks, without Snakemake
 benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## palrnn and its peers on 100 attractors (over an hour)
 	$(BIN)/snakemake benchmark --cores $(CORES) $(ARGS)
 	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md README.md
+
+chaos-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## how often `palrnn lyapunov` is right (an hour)
+	$(BIN)/snakemake chaos_benchmark --cores $(CORES) $(ARGS)
 
 $(BENCHMARK_VENV)/.peers: envs/requirements-attractors.txt
 	$(PYTHON) -m venv $(BENCHMARK_VENV)

@@ -31,6 +31,7 @@ include: "workflow/rules/publish.smk"
 if Path("benchmarks/attractors/Snakefile").exists():
 
     include: Path("benchmarks/attractors/Snakefile").resolve()
+    include: Path("benchmarks/chaos/Snakefile").resolve()
 
 
 report: "workflow/report/study.rst"

@@ -149,7 +149,7 @@ def test_the_recipe_for_numpy_alone_gives_the_models_orbit(tmp_path, monkeypatch
 
 def test_snakemake_lines_name_rules_and_files_that_exist():
     files = [CHECKOUT / "Snakefile", *CHECKOUT.glob("workflow/rules/*.smk")]
-    files.append(CHECKOUT / "benchmarks/attractors/Snakefile")
+    files += CHECKOUT.glob("benchmarks/*/Snakefile")
     rules = {name for file in files for name in re.findall(r"rule (\w+):", file.read_text("utf-8"))}
     parser = get_argument_parser()
     for arguments in calls_of("snakemake"):

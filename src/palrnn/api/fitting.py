@@ -10,8 +10,11 @@ from typing import Any, Literal, get_args
 from palrnn.api.checkpoints import finish, trained_by_0_1, workspace
 from palrnn.api.inputs import Data, PathLike, checked, read, whole_number, writable
 from palrnn.models.model import Model
-from palrnn.pipeline import checks
-from palrnn.pipeline.attempts import scored
+from palrnn.pipeline import cautions, checks
+from palrnn.pipeline.attempts import Problem, scored
+from palrnn.pipeline.ensembles import Refitter
+from palrnn.pipeline.exponents import Interval, ensemble_intervals
+from palrnn.pipeline.forcing import Recipe
 from palrnn.pipeline.judging import Judge
 from palrnn.pipeline.making import calibrate, train
 from palrnn.pipeline.search import Found, Method, for_all_channels, search
@@ -27,7 +30,7 @@ from palrnn.support.errors import InputError
 from palrnn.training.itf import Run
 
 logger = logging.getLogger(__name__)
-MAX_CANDIDATES = 1000
+MAX_CANDIDATES, MAX_ENSEMBLE = 1000, 100
 
 
 class Diverged(InputError):
@@ -56,6 +59,9 @@ class Fit:
         lyapunov: Its leading Lyapunov exponents. The data determine the first ones best.
         lyapunov_unit: `per unit time`, or `per step` if the recording has no `dt`.
         states: Its number of states, or for teacher forcing the number of units that are forced.
+        lyapunov_intervals: With an ensemble of four or more, each exponent's 95% interval. An end
+            that the data cannot bound is None.
+        ensemble: The number of models that `model` holds.
     """
 
     model: Model
@@ -74,6 +80,8 @@ class Fit:
     lyapunov: tuple[float, ...] = ()
     lyapunov_unit: str = "per step"
     states: int = 0
+    lyapunov_intervals: tuple[Interval, ...] | None = None
+    ensemble: int = 1
 
 
 def fit(
@@ -83,6 +91,7 @@ def fit(
     budget: float | None = None,
     calibration: int | None = None,
     states: int | None = None,
+    ensemble: int = 1,
     latent: int | None = None,
     gated: int | None = None,
     tau: int | Sequence[int] | None = None,
@@ -119,6 +128,8 @@ def fit(
             is 200.
         states: The number of states. With fewer states than channels the model gets an
             observation matrix. By default the data choose.
+        ensemble: The number of models to store: the chosen one, and refits on parts of the data.
+            Their differences then enter exponents, forecasts and fixed points.
         latent: The number of latent units, M. The default is 30, or more for many channels.
         gated: How many of them have a ReLU, P. The default is 10, or more for many channels.
         tau: The forcing interval in steps, or several to try. The default is 16.
@@ -155,6 +166,7 @@ def fit(
         name: value for name, value in {**options, "share": share}.items() if value is not None
     }
     _check_method(method, budget, list(given))
+    others = whole_number("ensemble", ensemble, most=MAX_ENSEMBLE) - 1
     runs = _runs(
         given.pop("tau", DEFAULT_TAU if share in (None, 1) else 1), seed, given.pop("seeds", 1)
     )
@@ -194,8 +206,15 @@ def fit(
     factors, found = found.model.factors, for_all_channels(found, prepared)
     assert found.model and found.verdict
     model, warnings = checks.after_fit(found.model, prepared, found.warnings, int(seed))
+    best, dt, intervals = found.best, prepared.meta["dt"], None
+    if others:
+        problem = Problem(prepared, work)
+        refitter = Refitter(problem, found, problem.judge.train, int(seed), noise)
+        model = refitter.with_members(model, others, 2 * others + 1)
+        intervals = ensemble_intervals(model.reduced(), prepared.train, dt, int(seed))
+        if (kept := len(model.members)) < others:
+            warnings += cautions.announced([cautions.small_ensemble(kept + 1, others + 1)])
     finish(work, model, file)
-    best, dt = found.best, prepared.meta["dt"]
     return Fit(
         model,
         states=factors.n_states if factors else found.model.n_observed,
@@ -203,6 +222,8 @@ def fit(
         warnings=warnings,
         lyapunov=tuple(exponent / (dt or 1) for exponent in found.verdict.exponents),
         lyapunov_unit="per unit time" if dt else "per step",
+        lyapunov_intervals=intervals,
+        ensemble=len(model.members) + 1,
         **asdict(best),
     )
 
@@ -243,7 +264,8 @@ def _by_hand(
     if best.dynamics is None:  # The held-out part alone was too short to score.
         best = scored(best, verdict)
     candidates[place] = best = replace(best, quality=verdict.quality)
-    return Found(model, best, verdict, tuple(candidates), verdict.warnings)
+    recipe = Recipe(best.tau, settings)
+    return Found(model, best, verdict, tuple(candidates), verdict.warnings, recipe)
 
 
 def _itf_settings(

@@ -44,6 +44,12 @@ def fit(
             "[default: chosen from the data]"
         ),
     ] = None,
+    ensemble: Annotated[
+        int,
+        typer.Option(
+            metavar="K", help="Models to store, for error bars: this one, and refits on parts."
+        ),
+    ] = 1,
     latent: Annotated[int | None, setting(ITFSettings, "latent", default="30 or more")] = None,
     gated: Annotated[int | None, setting(ITFSettings, "gated", default="10 or more")] = None,
     tau: Annotated[
@@ -89,6 +95,7 @@ def fit(
                 budget=budget,
                 calibration=calibration,
                 states=states,
+                ensemble=ensemble,
                 latent=latent,
                 gated=gated,
                 tau=taus or None,

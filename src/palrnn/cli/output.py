@@ -42,6 +42,8 @@ def _lines(values: dict[str, Any], indent: str = "") -> Iterator[str]:
     for key, value in values.items():
         if key.endswith("intervals") and value:
             value = [f"{_end(low, '-inf')} to {_end(high, 'inf')}" for low, high in value]
+        if key.endswith("interval") and isinstance(value, list):
+            value = f"{_end(value[0], '-inf')} to {_end(value[1], 'inf')}"
         if isinstance(value, list) and value and isinstance(value[0], list):  # (steps, channels)
             value = [dict(zip(values["channels"], row, strict=True)) for row in value]
         if isinstance(value, dict):

@@ -67,14 +67,19 @@ def forecast(
     rng, inputs = generator("forecast", seed), np.empty((horizon, 0)) if inputs is None else inputs
     if inputs.shape != (horizon, model.n_inputs):
         raise InputError(f"the model has {model.n_inputs} inputs, and needs them for each step")
+
+    def runs(one: Factors | Model, count: int) -> Ensemble:
+        if isinstance(one, Factors):
+            return _factored_forecast(one, history, inputs, count, rng)
+        return _unit_forecast(one, history, inputs, count, rng)
+
     ensemble = np.empty((members, horizon, model.n_channels))
     models = (model.factors or model, *model.members)
     for number, one in enumerate(models[:members]):
         own = ensemble[number :: len(models)]
-        if isinstance(one, Factors):
-            own[:] = _factored_forecast(one, history, inputs, len(own), rng)
-        else:
-            own[:] = _unit_forecast(one, history, inputs, len(own), rng)
+        own[:] = runs(one, len(own))
+        if number and np.isnan(own).any():  # One lost filter must not spoil the whole band.
+            own[:] = runs(models[0], len(own))
     return ensemble
 
 

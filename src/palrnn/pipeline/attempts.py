@@ -22,6 +22,7 @@ from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.driving import channels_of
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.support.arrays import Trials
 from palrnn.support.provenance import versions
 from palrnn.support.seeds import derive_seed
 from palrnn.training.evidence.ascent import Proceed
@@ -80,38 +81,45 @@ class Problem:
         """For one thread, which must not clear the checkpoints of another."""
         return replace(self.work, checkpoints=replace(self.work.checkpoints, opened=[]))
 
-    def by_evidence(
-        self, settings: EvidenceFitSettings, seed: int, rung: int, proceed: Proceed, cap: float
-    ) -> Attempt:
-        """`cap` is the clock's limit, which tells a result that it may have cut short."""
-        judge, spent = self.judge, [_WORK_OF_JUDGING]
+    def fitted(
+        self,
+        trials: Trials,
+        settings: EvidenceFitSettings,
+        seed: int,
+        proceed: Proceed,
+        most_work: float,
+        cap: float = math.inf,
+    ) -> tuple[Factors | None, float]:
+        """With the work that it took. `cap` tells a result that a clock may have cut short."""
+        scale, spent = self.judge.scale, [0.0]
 
         def metered(work: float) -> bool:
             spent[0] += work
-            return proceed(work) and spent[0] < MOST_WORK
+            return proceed(work) and spent[0] < most_work
 
-        def fitted(seeds: list[int], _: list[float]) -> list[dict[str, object]]:
-            found = fit_evidence(
-                judge.train, settings, seeds[0], scale=judge.scale, proceed=metered
-            )
+        def fit(seeds: list[int], _: list[float]) -> list[dict[str, object]]:
+            found = fit_evidence(trials, settings, seeds[0], scale=scale, proceed=metered)
             return [
                 {"factors": found and found.arrays() | {"pieces": found.pieces}, "work": spent[0]}
             ]
 
-        case = derive_seed(seed, rung), cap
-        (entry,) = self.own_workspace().compute(
-            "evidence-fit", settings, judge.train, [case], fitted
-        )
-        candidate, work = (
-            Candidate(self.tau, seed, "diverged", method="evidence"),
-            entry.result["work"],
-        )
-        if entry.result["factors"] is None:
+        work = self.own_workspace()
+        (entry,) = work.compute("evidence-fit", settings, trials, [(seed, cap)], fit)
+        if stored := entry.result["factors"]:
+            U = np.reshape(stored["U"], (-1, len(stored["Q"]) + self.judge.inputs))
+            return Factors(**stored | {"U": U}), entry.result["work"]
+        return None, entry.result["work"]
+
+    def by_evidence(
+        self, settings: EvidenceFitSettings, seed: int, rung: int, proceed: Proceed, cap: float
+    ) -> Attempt:
+        """`cap` is the clock's limit."""
+        judge, own_seed, most = self.judge, derive_seed(seed, rung), MOST_WORK - _WORK_OF_JUDGING
+        factors, work = self.fitted(judge.train, settings, own_seed, proceed, most, cap)
+        work += _WORK_OF_JUDGING
+        candidate = Candidate(self.tau, seed, "diverged", method="evidence")
+        if factors is None:
             return Attempt(candidate, work=work)
-        stored = entry.result["factors"]
-        factors = Factors(
-            **stored | {"U": np.reshape(stored["U"], (-1, len(stored["Q"]) + judge.inputs))}
-        )
         evidence = held_out_evidence(model := as_model(factors), judge.validation, seed, "cpu")
         loss, spread = self._prediction_errors(factors)
         verdict = judge.judge(model, evidence.log_evidence_per_step, seed)
@@ -142,16 +150,22 @@ class Problem:
         )
         return Attempt(candidate, run, verdict, fine=fine)
 
+    def with_free_noise(
+        self, factors: Factors, settings: EvidenceFitSettings, steps: int
+    ) -> Factors:
+        """With its noise freed from the limits of the fit, and a first state on the attractor."""
+        if (_is_held(factors, settings) or settings.hidden) and steps:
+            # On short windows, since the filter has to find hidden states without anchors.
+            windows = windows_of(self.judge.train, self.judge.scale.period, _FEW_ROWS)
+            factors = fit_noise(factors, windows, steps, NoiseLimits(least_Q=factors.Q))
+        return with_typical_start(factors)
+
     def finished(self, attempt: Attempt, noise_steps: int) -> tuple[Attempt, Model]:
-        """The model of an attempt by evidence, its noise freed from the limits of the fit."""
+        """The model of an attempt by evidence."""
         factors, settings, judge = attempt.made, attempt.settings, self.judge
         assert isinstance(factors, Factors) and settings
-        is_held = bool(settings.most_drift) or (settings.least_noise >= factors.R).any()
-        if (is_held or settings.hidden) and noise_steps:
-            # On short windows, since the filter has to find hidden states without anchors.
-            windows = windows_of(judge.train, judge.scale.period, _FEW_ROWS)
-            factors = fit_noise(factors, windows, noise_steps, NoiseLimits(least_Q=factors.Q))
-        factors, candidate = with_typical_start(factors), attempt.candidate
+        is_held, candidate = _is_held(factors, settings), attempt.candidate
+        factors = self.with_free_noise(factors, settings, noise_steps)
         model = as_model(factors)
         found = held_out_evidence(model, judge.validation, candidate.seed, "cpu")
         evidence = found.log_evidence_per_step + self._evidence_shift
@@ -181,6 +195,10 @@ class Problem:
             np.log(part.innovation_variances[len(part.means) // 2 :]).mean() for part in parts
         ]
         return float(np.nanmean(errors**2)), float(np.nan_to_num(np.median(spreads), nan=np.inf))
+
+
+def _is_held(factors: Factors, settings: EvidenceFitSettings) -> bool:
+    return bool(settings.most_drift or (settings.least_noise >= factors.R).any())
 
 
 def scored(candidate: Candidate, verdict: Verdict) -> Candidate:

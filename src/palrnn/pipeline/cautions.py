@@ -181,6 +181,23 @@ def only_linear() -> Caution:
     )
 
 
+def small_ensemble(kept: int, wanted: int) -> Caution:
+    return Caution(
+        "The ensemble is smaller than was asked for.",
+        f"It has {kept} models and not {wanted}, since the other refits diverged or predicted "
+        "clearly worse. A longer recording would help.",
+    )
+
+
+def unidentified(numbers: Sequence[int]) -> Caution:
+    names = ", ".join(f"λ{number}" for number in numbers)
+    return Caution(
+        "The data do not identify every exponent.",
+        f"They bound {names} from one side only. Noise hides how fast errors shrink, and hidden "
+        "states add exponents of their own.",
+    )
+
+
 def tuned_for_the_worse(changes: Sequence[str]) -> Caution:
     return Caution(
         "Fine-tuning made the model worse.",

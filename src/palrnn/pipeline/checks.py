@@ -39,13 +39,18 @@ def after_fit(
 ) -> tuple[Model, tuple[str, ...]]:
     """The model with its training rows noted, and what was `said` of it with what else applies."""
     pair = Pairing(model.reduced(), [*data.train, *data.validation], data.channels)
-    found = [*_about_gaps(pair), *_about_length(pair)]
+    found = about_recording(model, data)
     if not any(text.startswith(cautions.diverges(0, 0).headline) for text in said):
         steps = min(4 * pair.rows, DynamicsSettings().steps)
         ends = noisy_endings(pair.reduced, pair.trials, NOISY_RUNS, steps, seed)
         if lost := ends.count("diverged"):
             found.append(cautions.diverges_with_noise(lost, len(ends), steps))
     return fitted_to(model, data.train), cautions.announced(found, said)
+
+
+def about_recording(model: Model, data: Prepared) -> list[Caution]:
+    pair = Pairing(model.reduced(), [*data.train, *data.validation], data.channels)
+    return [*_about_gaps(pair), *_about_length(pair)]
 
 
 def fitted_to(model: Model, trials: Trials) -> Model:
@@ -126,6 +131,10 @@ def _about_length(pair: Pairing) -> Iterator[Caution]:
         names = names if pair.model.O is None else component_labels(values.shape[1])
         if drifting := [name for name, x in zip(names, values.T, strict=False) if _drifts(x)]:
             yield cautions.drift(drifting)
+
+
+def drifts(trials: Trials) -> bool:
+    return any(map(_drifts, np.concatenate(trials).T))
 
 
 def _drifts(values: Float[Array, " time"]) -> bool:

@@ -27,14 +27,19 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def in_order(attempts: Iterable[Callable[[Event], Result]]) -> Iterator[Iterator[Result]]:
+def in_order(
+    attempts: Iterable[Callable[[Event], Result]], at_once: bool = False
+) -> Iterator[Iterator[Result]]:
     """The first attempt runs alone, since it mostly suffices. Later ones run ahead on idle cores.
 
-    Each is given an event, which is set once its result is no longer wanted.
+    With `at_once` all are wanted, and so none waits for another. Each is given an event, which is
+    set once its result is no longer wanted.
     """
     waiting, unwanted, cores = iter(attempts), Event(), usable_cores()
 
     def results(pool: ThreadPoolExecutor) -> Iterator[Result]:
+        if at_once and cores > 1:
+            yield from pool.map(lambda attempt: attempt(unwanted), waiting)
         for attempt in islice(waiting, 1 if cores > 1 else None):
             yield attempt(unwanted)
         running: deque[Future[Result]] = deque()
@@ -50,3 +55,4 @@ def in_order(attempts: Iterable[Callable[[Event], Result]]) -> Iterator[Iterator
             yield results(pool)
         finally:
             unwanted.set()
+            pool.shutdown(cancel_futures=True)

@@ -34,6 +34,10 @@ def resized(settings: EvidenceFitSettings, member: int, width: int) -> EvidenceF
     """The same size, more gates, or more and sharper ones. `width` counts channels and inputs."""
     read = min(width + settings.hidden, MAX_STATES)
     room = min(MAX_WEIGHTS // (2 * read + 1) - read, _MOST_GATES) - settings.most_gates
-    more = {"gates": settings.gates + int(np.clip(room, 0, _MORE_GATES))}
-    sizes = [{}, more, more | {"sharpness": 2.0 if settings.sharpness == 1 else 1.0}]
+    more: dict[str, float] = {"gates": settings.gates + int(np.clip(room, 0, _MORE_GATES))}
+    sizes: list[dict[str, float]] = [
+        {},
+        more,
+        more | {"sharpness": 2.0 if settings.sharpness == 1 else 1.0},
+    ]
     return settings.model_copy(update=sizes[(member + member // FOLDS) % len(sizes)])

@@ -48,7 +48,7 @@ _MOST_LOST = 0.1
 class Found:
     """The best attempt. `model` and `verdict` are None if every attempt failed.
 
-    `recipe` is what trained the model, if quick teacher forcing did.
+    `recipe` is what trained the model, if teacher forcing did.
     """
 
     model: Model | None

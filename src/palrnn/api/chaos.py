@@ -1,0 +1,156 @@
+"""Whether a recording is chaotic, and its exponents with intervals."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from palrnn.api.inputs import Data, PathLike, checked, read, whole_number, writable
+from palrnn.models.model import Model
+from palrnn.pipeline import cautions, checks
+from palrnn.pipeline.attempts import Problem
+from palrnn.pipeline.chaos import Answer, Inquiry, Kind, from_length
+from palrnn.pipeline.ensembles import Refitter
+from palrnn.pipeline.exponents import Basis, Interval, Survey, as_intervals, bounds, dimension
+from palrnn.pipeline.search import for_all_channels, search
+from palrnn.pipeline.workspace import Workspace
+from palrnn.recordings.preparation import prepare
+from palrnn.recordings.series import Series
+from palrnn.settings.data import PrepareSettings
+from palrnn.settings.evidence_fit import MAX_STATES
+from palrnn.settings.finetuning import CalibrationSettings
+from palrnn.support.errors import InputError
+
+_MEMBERS, _MOST_TRIES = 9, 12
+
+
+@dataclass(frozen=True)
+class Lyapunov:
+    """The result of `lyapunov`.
+
+    Attributes:
+        verdict: `chaotic`, `periodic` (quasi-periodic too), `fixed point`, `noise` or `undecided`.
+        reason: Why, and for `undecided` what would be needed.
+        exponents: The Lyapunov exponents, from the largest down. There are none if no model could
+            be fitted. One whose interval has no ends is only the fitted model's.
+        intervals: Each exponent's 95% interval, which covers the data, the fit and the model's
+            size. An end that the data cannot bound is None.
+        unit: `per unit time`, or `per step` if the recording has no `dt`.
+        kaplan_yorke: The Kaplan–Yorke dimension, or None if the exponents do not give it.
+        kaplan_yorke_interval: Its interval, from those of the exponents.
+        warnings: What is wrong, and what to try.
+        model: The fitted model with its ensemble, or None.
+        members: Each model's exponents.
+    """
+
+    verdict: Kind
+    reason: str
+    exponents: tuple[float, ...] = ()
+    intervals: tuple[Interval, ...] = ()
+    unit: str = "per step"
+    kaplan_yorke: float | None = None
+    kaplan_yorke_interval: Interval = (None, None)
+    warnings: tuple[str, ...] = ()
+    model: Model | None = None
+    members: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+
+
+def lyapunov(
+    data: Data,
+    *,
+    states: int | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    **reading: Any,
+) -> Lyapunov:
+    """Say whether a recording is chaotic, and give its Lyapunov exponents with 95% intervals.
+
+    This fits a model, and then nine more to parts of the data, on all cores.
+
+    Args:
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        states: The number of states. By default the data choose.
+        seed: The seed of all random draws.
+        out: A figure to write, ending in `.png` or `.pdf`.
+        **reading: How to read the data: any option of [`read`][palrnn.read], such as `dt`.
+
+    Returns:
+        The verdict with its reason, the exponents and the Kaplan–Yorke dimension.
+    """
+    seed = whole_number("seed", seed, least=0, most=2**63)
+    settings = checked(PrepareSettings, states="auto" if states is None else states)
+    if (file := None if out is None else writable(out)) and not _is_figure(file):
+        raise InputError(f"{file}: a figure's name must end in .png or .pdf")
+    series = read(data, **reading)
+    result = _examined(series, settings, states, seed)
+    result = replace(result, unit="per unit time" if series.dt else "per step")
+    if file:
+        from palrnn.figures.style import save
+        from palrnn.report.chaos_figure import draw_chaos
+
+        save(draw_chaos(series, result), file)
+    return result
+
+
+def _is_figure(path: Path) -> bool:
+    return path.suffix.lower() in (".png", ".pdf")
+
+
+def _examined(series: Series, settings: PrepareSettings, states: int | None, seed: int) -> Lyapunov:
+    rows = sum(int(np.isfinite(trial).any(axis=1).sum()) for trial in series.trials)
+    if early := from_length(rows):
+        return Lyapunov(early.kind, early.reason)
+    problem, noise = Problem(prepare(series, settings), Workspace()), CalibrationSettings()
+    data, judge = problem.data, problem.judge
+    if early := from_length(rows, judge.scale) or _too_wide(judge.channels, states):
+        return Lyapunov(early.kind, early.reason)
+    found = search(data, "evidence", seed, None, problem.work, noise, states)
+    found = for_all_channels(found, data)
+    if not (found.model and found.verdict):
+        return Lyapunov("undecided", "Every fit failed. Look for outliers or a trend.")
+    model, trials, survey = found.model, [*judge.train, *judge.validation], None
+    basis = Basis(rows, False, None)
+    if judge.scale.is_periodic or not found.verdict.findings.is_linear:
+        refitter = Refitter(problem, found, trials, seed, noise)
+        model = refitter.with_members(model, _MEMBERS, _MOST_TRIES)
+        basis, survey = Basis(**model.meta["ensemble"]), Survey.of(model.reduced(), trials, seed)
+    answer = Inquiry(judge, found.verdict, basis, survey).answer()
+    # That a model comes to rest, or finds nothing, is no fault if that is the answer.
+    said = () if answer.kind in ("noise", "fixed point") else found.warnings
+    warnings = cautions.announced(checks.about_recording(model, data), said)
+    result = Lyapunov(answer.kind, answer.reason, warnings=warnings)
+    result = replace(result, model=checks.fitted_to(model, trials))
+    if survey and survey.statuses:
+        period = judge.scale.period if answer.kind == "periodic" else None
+        known = basis if answer.has_intervals else None
+        return _with_exponents(result, survey, known, period, series.dt)
+    own = tuple(
+        value / (series.dt or 1) for value in found.verdict.exponents if math.isfinite(value)
+    )
+    return replace(result, exponents=own, intervals=((None, None),) * len(own))
+
+
+def _too_wide(components: int, states: int | None) -> Answer | None:
+    if max(components, states or 0) <= MAX_STATES:
+        return None
+    reason = f"The recording needs more than the {MAX_STATES} states that a model here can have."
+    return Answer("undecided", f"{reason} Choose fewer --columns or --states.")
+
+
+def _with_exponents(
+    result: Lyapunov, survey: Survey, basis: Basis | None, period: float | None, dt: float | None
+) -> Lyapunov:
+    exponents = tuple((survey.exponents / (dt or 1)).tolist())
+    members = tuple(map(tuple, (survey.spectra / (dt or 1)).tolist()))
+    result = replace(result, exponents=exponents, members=members)
+    if basis is None:
+        return replace(result, intervals=((None, None),) * len(exponents))
+    low, high = bounds(survey, basis)
+    intervals = as_intervals(low, high, dt)
+    if unknown := [number for number, ends in enumerate(intervals, 1) if None in ends]:
+        more = cautions.announced([cautions.unidentified(unknown)])
+        result = replace(result, warnings=result.warnings + more)
+    size, ends = dimension(survey.exponents, low, high, period)
+    return replace(result, intervals=intervals, kaplan_yorke=size, kaplan_yorke_interval=ends)
