@@ -4,13 +4,15 @@ export BENCHMARK_VENV ?= .venv-benchmark
 CORES ?= all
 CONFIG ?=
 ARGS ?=
+GPU_PYTHON ?= 3.12
+GPU_PACKAGES ?= pydantic pydantic-core annotated-types typing-inspection typing-extensions filelock
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 # Each job starts a Python, which would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 
-.PHONY: help install run test lint docs test-slurm test-wheel gpu-check benchmark chaos-benchmark
+.PHONY: help install run test lint docs test-slurm test-wheel test-conda gpu-check gpu-wheels benchmark chaos-benchmark
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13
@@ -39,6 +41,15 @@ test-slurm: $(VENV)/.test ## the smoke study on a throw-away Slurm cluster (need
 
 test-wheel: $(VENV)/.test ## install a wheel outside the checkout and run the study from it
 	$(BIN)/pytest -m wheel tests/release $(ARGS)
+
+test-conda: $(VENV)/.test ## the smoke study with --sdm conda (needs conda, and downloads PyTorch)
+	$(BIN)/pytest -m conda tests/release $(ARGS)
+
+gpu-wheels: $(VENV)/.run ## what benchmarks/gpu-offline.sh needs on a machine without a network
+	rm -rf .wheels
+	$(BIN)/pip download --quiet --no-deps --only-binary=:all: --dest .wheels \
+		--python-version $(GPU_PYTHON) --platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 \
+		--constraint envs/requirements.txt $(GPU_PACKAGES)
 
 gpu-check: $(VENV)/.run ## all GPU checks and benchmarks, without Snakemake
 	$(BIN)/python benchmarks/gpu.py $(ARGS)

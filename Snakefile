@@ -34,6 +34,10 @@ if Path("benchmarks/attractors/Snakefile").exists():
     include: Path("benchmarks/chaos/Snakefile").resolve()
 
 
+# For --sdm conda apptainer. The pinned packages are then installed inside it.
+container: "docker://condaforge/miniforge3"
+
+
 report: "workflow/report/study.rst"
 
 

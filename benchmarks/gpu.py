@@ -7,6 +7,7 @@ code runs at toy sizes on the CPU and in Triton's interpreter, and its timings m
 import argparse
 import json
 import logging
+import math
 import os
 import sys
 import time
@@ -208,8 +209,11 @@ class Checks:
         for name in cpu[0]:
             samples = [[scores[name] for scores in side] for side in (card, cpu)]
             medians = dict(zip(("card", "cpu"), map(np.median, samples), strict=True))
-            found[name] = {"medians": medians, "p": mannwhitneyu(*samples).pvalue}
-        return {**found, "passed": all(score["p"] > 0.003 for score in found.values())}
+            found[name] = {"medians": medians, "p": mannwhitneyu(*samples, method="exact").pvalue}
+        # Few models cannot reach a small p, and then only a complete separation fails.
+        least = max(0.003, 2.001 / math.comb(len(card) + len(cpu), len(cpu)))
+        passed = all(score["p"] > least for score in found.values())
+        return {**found, "fails_at_p": least} | ({"passed": passed} if least < 0.05 else {})
 
     def _on_both(self, estimate, models):
         """All models on the card and the first few on the CPU, as pairs, with the times."""
@@ -230,7 +234,8 @@ class Checks:
             settings = self.sizes.calibration
             return calibrate(models, self._train, self._validation, settings, **options)
 
-        return self._on_both(estimate, [run.model for run in self._trained[0] if run.model])
+        models = [run.model for run in self._trained[0] if run.model]
+        return self._on_both(estimate, models[: 2 * self.sizes.compared])
 
     def calibration_against_cpu(self):
         _, pairs, times = self._calibrated
@@ -267,6 +272,7 @@ def main():
     parser.add_argument("--tiny", action="store_true", help="toy sizes; needs no card")
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="CHECK")
     parser.add_argument("--seeds", type=int, choices=range(1, 101), metavar="N", help="default 20")
+    parser.add_argument("--minutes", type=float, default=7, help="begin no part after this long")
     parser.add_argument("--out", default="results/gpu-check.json")
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
@@ -280,7 +286,12 @@ def main():
     checks, results = Checks(replace(sizes, seeds=options.seeds or sizes.seeds)), {}
     report = {"card": card, "tiny": options.tiny, "versions": versions(), "checks": results}
     dump = partial(json.dumps, indent=2, default=lambda scalar: scalar.item())
+    deadline = time.monotonic() + 60 * options.minutes
     for name in options.only:
+        if time.monotonic() > deadline:
+            report.setdefault("not_run", []).append(name)
+            write_text(options.out, dump(report))
+            continue
         try:
             results[name] = getattr(checks, name)()
         except Exception as error:  # Time on a card is dear: let the other checks run.
@@ -289,7 +300,9 @@ def main():
         print(name, dump(results[name]), flush=True)
         write_text(options.out, dump(report))
     failed = [name for name, result in results.items() if not result.get("passed", True)]
-    print(f"Failed: {', '.join(failed)}" if failed else "All checks passed", f"({options.out})")
+    if left := report.get("not_run"):
+        print("Out of time. Go on with: --only", *left)
+    print(f"Failed: {', '.join(failed)}" if failed else "No check failed", f"({options.out})")
     return bool(failed)
 
 

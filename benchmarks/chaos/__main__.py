@@ -49,9 +49,8 @@ def ask_peer(systems: Path, truths: Path, settings: Path, out: Path) -> None:
 
 @app.command()
 def gather(peer: Path, answers: list[Path], table: Path, summary: Path) -> None:
-    from benchmarks.chaos.tables import case_table, summary_table
-
     from benchmarks.attractors.tables import write_table
+    from benchmarks.chaos.tables import case_table, summary_table
 
     rows = case_table(answers, peer)
     write_table(table, rows)

@@ -20,7 +20,8 @@ def test_all_gpu_checks_pass_at_toy_size(tmp_path):
     result = run("gpu.py", "--tiny", "--out", tmp_path / "gpu.json")
     assert result.returncode == 0, result.stdout + result.stderr
     checks = json.loads((tmp_path / "gpu.json").read_text())["checks"]
-    assert sum(check.get("passed", False) for check in checks.values()) == 6
+    assert sum(check.get("passed", False) for check in checks.values()) == 5
+    assert "passed" not in checks["trained_models_against_cpu"]  # Two models could not fail it.
     assert checks["training_speed"]["backend"] == "triton"
 
 

@@ -14,9 +14,10 @@ import palrnn
 from palrnn.inference.batch import Batch
 from palrnn.inference.batched import BatchedEngine
 from palrnn.inference.compiled import CompiledEngine
-from palrnn.kernels.itf import loss_and_gradient, workspace
 from palrnn.models.factors import Factors
 from palrnn.models.model import as_model
+from palrnn.training import itf_numba
+from palrnn.training.itf_state import Problem
 
 
 @pytest.mark.parametrize("factored", [False, True])
@@ -60,8 +61,8 @@ def test_the_training_gradient_with_inputs_is_that_of_autograd():
     rng, (K, N, M, P, tau) = np.random.default_rng(0), (2, 2, 7, 3, 3)
     data = rng.normal(size=(12, N + K)).astype(np.float32)
     weights = rng.normal(0, 0.2, M * (M + 2 + N)).astype(np.float32)
-    work = workspace(M, P, N, 1, 11, inputs=K)
-    loss = loss_and_gradient(weights, data, np.array([0]), tau, work)
+    gradients = itf_numba.gradients(data, np.array([tau]), Problem(M, P, N, 1, 11, 1.0, 1.0, K))
+    (loss,), (gradient,) = gradients(weights[None], np.array([[0]]))
     flat, (x, u) = torch.tensor(weights, requires_grad=True), torch.tensor(data).split(N, dim=1)
     A, W, h, B = flat.split([M, M * M, M, N * M])
     W, z, errors = W.view(M, M)[K:], x[0] @ B.view(N, M)[:, K:], []
@@ -71,4 +72,4 @@ def test_the_training_gradient_with_inputs_is_that_of_autograd():
         errors.append(z[:N] - x[t + 1])
     expected = torch.stack(errors).square().mean()
     assert loss == pytest.approx(expected.item(), rel=1e-5)
-    assert_allclose(work.gradient, torch.autograd.grad(expected, flat)[0], atol=1e-5)
+    assert_allclose(gradient, torch.autograd.grad(expected, flat)[0], atol=1e-5)

@@ -1,12 +1,16 @@
-"""A wheel, installed outside the checkout, lays out the workflow and runs the smoke study."""
+"""Installed outside the checkout, palrnn fits a recording and runs the smoke study."""
 
+import json
 import subprocess
 import sys
 import sysconfig
 import venv
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from palrnn.systems.simulation import simulate
 
 pytestmark = pytest.mark.wheel
 CHECKOUT = Path(__file__).parents[2]
@@ -18,23 +22,38 @@ def run(*command, cwd):
     return result.stdout.strip()
 
 
-def test_the_installed_wheel_runs_the_study(tmp_path):
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=CHECKOUT)
-    (wheel,) = tmp_path.glob("*.whl")
+def wheel(folder):
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=CHECKOUT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(_):
+    if not (CHECKOUT / ".git").exists():
+        pytest.skip("this copy is no git repository")
+    return f"git+{CHECKOUT.as_uri()}"
+
+
+@pytest.mark.parametrize("source_of", [wheel, git_url])
+def test_the_installed_package_fits_a_recording_and_runs_the_study(tmp_path, source_of):
     environment, study = tmp_path / "venv", tmp_path / "my study"
     venv.create(environment, symlinks=True)
     python = environment / "bin/python"
     pip = (sys.executable, "-m", "pip", "--python", python)
-    run(*pip, "install", "--no-index", "--no-deps", wheel, cwd=tmp_path)
     # Borrow the dependencies. A folder named this way does not bring its editable installs.
     (site,) = environment.glob("lib/python*/site-packages")
     (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    flags = "--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed"
+    run(*pip, "install", *flags, source_of(tmp_path), cwd=tmp_path)
     found = run(python, "-c", "import palrnn; print(palrnn.__file__)", cwd=tmp_path)
     assert Path(found).is_relative_to(site)
     # Templates and style files too, which the study would not miss.
     source = CHECKOUT / "src"
     files = {path.relative_to(source) for path in source.rglob("*.*") if path.suffix != ".pyc"}
-    assert not {file for file in files if not (site / file).exists()}
+    assert source_of is git_url or not {file for file in files if not (site / file).exists()}
+
+    np.save(tmp_path / "recording.npy", simulate("lorenz63", 4000, 0.0, 0.1, 0))
+    fit = "fit", "recording.npy", "--out", "model.npz", "--json"
+    assert json.loads(run(environment / "bin/palrnn", *fit, cwd=tmp_path))["quality"] == "good"
 
     run(environment / "bin/palrnn", "init", study, cwd=tmp_path)
     targets = ("verdicts", "results/smoke/figures/figure_1a.pdf")

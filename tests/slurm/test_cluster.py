@@ -20,8 +20,17 @@ from palrnn.systems.simulation import simulate
 from palrnn.training.itf import Run, train_itf
 
 pytestmark = pytest.mark.slurm
-GPU_RULES = {"train", "calibrate", "evidence", "curvature"}
-CPU_RULES = {"saem", "guarded", "dynamics", "forecasts", "matrices"}
+GPU_RULES = {"train"}
+CPU_RULES = {
+    "calibrate",
+    "evidence",
+    "curvature",
+    "saem",
+    "guarded",
+    "dynamics",
+    "forecasts",
+    "matrices",
+}
 CPU_RULES |= {"louis_check", "gap_sweep", "filter_comparison"}
 PATIENCE_SECONDS = 1200
 SNAKEMAKE = [
@@ -100,21 +109,44 @@ def test_the_retry_resumes_and_ends_as_an_undisturbed_training_does(study):
     np.testing.assert_array_equal(load_model(resumed).theta, undisturbed.model.theta)
 
 
-@pytest.mark.parametrize("rule", sorted(GPU_RULES))
-def test_device_auto_says_that_it_fell_back(study, rule):
-    (log,) = study.results.glob(f"logs/{rule}/*/*.log")
+def test_device_auto_says_that_it_fell_back(study):
+    (log,) = study.results.glob("logs/train/*/*.log")
     assert "falling back to the CPU" in log.read_text()
 
 
-def test_recordings_fan_out_as_one_job_each(study, tmp_path):
-    init_project(tmp_path)
+@pytest.fixture
+def at_a_site(study, tmp_path):
+    """Snakemake under a profile that knows nothing of palrnn, and that lies outside the study."""
+    init_project(folder := tmp_path / "study")
+    profile = {"executor": "slurm", "jobs": 4, "slurm-status-command": "squeue"}
+    profile["default-resources"] = {"slurm_account": "'our-lab'", "slurm_partition": "'gpu'"}
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/config.yaml").write_text(yaml.safe_dump(profile))
+
+    def snakemake(*arguments):
+        command = [*SNAKEMAKE[:3], *arguments, *SNAKEMAKE[7:-2]]
+        environment = os.environ | {"SNAKEMAKE_PROFILE": str(tmp_path / "site")}
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout + done.stderr
+
+    return folder, snakemake
+
+
+def test_a_sites_own_profile_gets_one_gpu_job_for_each_regime(at_a_site):
+    _, snakemake = at_a_site
+    planned = snakemake("--dry-run", "--configfile", "config/paper.yaml")
+    assert planned.count("gpu=1") == 9
+
+
+def test_recordings_fan_out_as_one_job_each_under_the_sites_account(at_a_site):
+    folder, snakemake = at_a_site
     for seed in range(2):
-        np.save(tmp_path / f"cell{seed}.npy", simulate("lorenz63", 2500, 0.0, 0.1, seed))
+        np.save(folder / f"cell{seed}.npy", simulate("lorenz63", 2500, 0.0, 0.1, seed))
     config = {"name": "cells", "grid": False, "recordings": [{"each": "cell*.npy"}]}
-    (tmp_path / "config/cells.yaml").write_text(yaml.safe_dump(config))
-    command = [*SNAKEMAKE[:3], *SNAKEMAKE[5:-1], "config/cells.yaml"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    jobs = [job for job in slurm_records() if job["WorkDir"] == str(tmp_path)]
-    assert [(job["rule"], job["JobState"]) for job in jobs] == [("fit", "COMPLETED")] * 2
-    assert (tmp_path / "results/cells/tables/recordings.csv").read_text().count(",fitted,") == 2
+    (folder / "config/cells.yaml").write_text(yaml.safe_dump(config))
+    snakemake("--configfile", "config/cells.yaml")
+    jobs = [job for job in slurm_records() if job["WorkDir"] == str(folder)]
+    found = [(job["rule"], job["JobState"], job["Account"]) for job in jobs]
+    assert found == [("fit", "COMPLETED", "our-lab")] * 2
+    assert (folder / "results/cells/tables/recordings.csv").read_text().count(",fitted,") == 2

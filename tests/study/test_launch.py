@@ -3,14 +3,15 @@ from contextlib import ExitStack
 from unittest import mock
 
 import pytest
+from filelock import FileLock
 from snakemake.cli import get_argument_parser
 
-from palrnn.study.cards import own_card, visible_cards
+from palrnn.study.cards import own_card, own_device, visible_cards
 from palrnn.study.config import Study
 from palrnn.study.costs import resources
 from palrnn.study.launch import claim, forced_since, freeze_study, upgrade_notes
 from palrnn.study.scaffold import init_project
-from palrnn.support import revisions
+from palrnn.support import devices, revisions
 from palrnn.support.errors import InputError
 
 
@@ -65,6 +66,21 @@ def test_jobs_at_the_same_time_get_different_cards(tmp_path):
         assert [start(jobs), start(jobs)] == [["2"], ["5"]]
     with ExitStack() as jobs:
         assert start(jobs) == ["2"]
+
+
+def test_a_card_that_cannot_be_used_is_not_kept_from_other_jobs(tmp_path, monkeypatch):
+    monkeypatch.setattr("palrnn.study.cards.resolve_device", lambda _: "cpu")
+    os.environ["CUDA_VISIBLE_DEVICES"] = "0"
+    with own_device("auto", tmp_path) as device:
+        (lock,) = tmp_path.glob("card-*.lock")
+        with FileLock(lock, timeout=0):
+            assert device == "cpu"
+
+
+def test_auto_takes_a_card_only_for_many_trainings(monkeypatch):
+    monkeypatch.setattr(devices, "resolve_device", lambda _: "cuda")
+    assert [devices.device_for("auto", count) for count in (0, 1, 100)] == ["cpu", "cpu", "cuda"]
+    assert devices.device_for("cuda") == "cuda"
 
 
 def test_a_second_run_of_the_same_study_is_refused():

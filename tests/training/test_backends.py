@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from palrnn.settings.itf import ITFSettings
 from palrnn.training.itf import Run, train_itf
@@ -144,10 +146,33 @@ def test_the_trainer_picks_the_back_end_by_size_and_agrees_with_the_cpu(latent, 
     assert card.loss == pytest.approx(cpu.loss, rel=1e-5)
 
 
+def test_a_triton_that_cannot_compile_leaves_the_training_to_pytorch(monkeypatch, caplog):
+    def no_compiler(*_):
+        raise RuntimeError("Failed to find C compiler")
+
+    pytest.importorskip("triton")
+    monkeypatch.setattr("palrnn.training.itf_triton.radam", no_compiler)
+    settings = ITFSettings(latent=5, gated=2, updates=2, batch=2, steps=3)
+    data = [np.random.default_rng(0).normal(size=(30, 2))]
+    (run,) = train_itf(data, [Run(2, 0)], settings, device="cuda")
+    assert run.backend == "torch" and "C compiler" in caplog.text
+
+
+class OneDevice(TorchDispatchMode):
+    """PyTorch itself lets many operations mix meta tensors with those on the host."""
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        tensors = [x for x in tree_leaves((arguments, options)) if isinstance(x, torch.Tensor)]
+        assert len({x.device for x in tensors if x.ndim}) <= 1, function
+        return function(*arguments, **options or {})
+
+
 def test_a_gradient_needs_nothing_from_the_host_as_a_cuda_graph_demands():
-    # Meta tensors have no values, and do not mix with tensors on the CPU.
     state, data, starts, taus, _, problem = make_case(SMALL, [2, 3], updates=1)
     windows = data[starts[:, 0, :, None] + np.arange(problem.steps + 1)]
-    tensors = (torch.tensor(array).to("meta") for array in (state["weights"], windows, taus))
-    _, gradient = loss_and_gradient(*tensors, problem)
+    tensors = [torch.tensor(array).to("meta") for array in (state["weights"], windows, taus)]
+    with OneDevice():
+        _, gradient = loss_and_gradient(*tensors, problem)
+        with pytest.raises(AssertionError):
+            tensors[2][torch.zeros(1, dtype=torch.long)]
     assert gradient.is_meta and gradient.shape == state["weights"].shape

@@ -7,6 +7,7 @@ from snakemake.exceptions import WorkflowError
 import palrnn.figures
 from palrnn.figures.catalog import FIGURES, SHARED
 from palrnn.study import costs, launch
+from palrnn.study.deployment import conda_environment
 from palrnn.study.plan import JUDGEMENTS, Plan
 from palrnn.study.publish import check_publishable
 from palrnn.support.errors import InputError
@@ -32,7 +33,7 @@ ROOT = study.root
 STORE = f"{ROOT}/store"
 PUBLISHED = Path("results/published")
 REDRAW = Path("results/_redraw")
-ENVIRONMENT = str(Path(workflow.basedir, "envs", "environment.yaml"))
+ENVIRONMENT = conda_environment(Path(workflow.basedir, "envs"), OPTIONS)
 REPORT = Path(workflow.basedir, "workflow", "report")
 
 

@@ -9,7 +9,6 @@ rule evidence:
     params:
         settings=SETTINGS["evidence"],
         tau=TAU,
-        device=study.device,
         store=STORE,
         revisions=revisions("evidence"),
     log:
@@ -35,7 +34,6 @@ rule curvature:
     params:
         settings=SETTINGS["curvature"],
         tau=TAU,
-        device=study.device,
         store=STORE,
         revisions=revisions("curvature"),
     log:

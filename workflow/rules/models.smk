@@ -35,7 +35,6 @@ rule calibrate:
         models=directory(plan.models("calibrate")),
     params:
         settings=SETTINGS["calibration"],
-        device=study.device,
         store=STORE,
         revisions=revisions("calibration"),
     log:

@@ -13,7 +13,7 @@ from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.checkpoint import Checkpoints
-from palrnn.support.devices import resolve_device
+from palrnn.support.devices import device_for
 from palrnn.support.hashing import value_hash
 from palrnn.support.revisions import revision_names
 from palrnn.training.itf import Run
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 def workspace(device: str, checkpoints: PathLike | None) -> Workspace:
     folder = None if checkpoints is None else Path(checkpoints)
-    return Workspace(resolve_device(device), folder, Checkpoints(folder))
+    return Workspace(device_for(device), folder, Checkpoints(folder))
 
 
 def finish(work: Workspace, model: Model, out: Path | None) -> None:

@@ -26,6 +26,7 @@ from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
+from palrnn.support.devices import device_for
 from palrnn.support.errors import InputError
 from palrnn.training.itf import Run
 
@@ -187,7 +188,8 @@ def fit(
         if series.n_channels == 1 and delays is None:
             logger.warning("One channel seldom shows a system's whole state: try --delays auto")
         settings = _itf_settings(len(prepared.mean), **given)
-        found = _by_hand(prepared, runs, settings, str(chooser), noise, work)
+        trainer = replace(work, device=device_for(device, len(runs)), together=True)
+        found = _by_hand(prepared, runs, settings, str(chooser), noise, work, trainer)
     else:
         found = search(
             prepared,
@@ -247,9 +249,10 @@ def _by_hand(
     select: str,
     noise: CalibrationSettings | None,
     work: Workspace,
+    trainer: Workspace,
 ) -> Found:
     trained = trained_by_0_1(data, runs, settings, work)
-    trained = trained or train(data, runs, settings, replace(work, together=True))
+    trained = trained or train(data, runs, settings, trainer)
     if not any(run.model for run in trained):
         work.clear()
         raise Diverged("training diverged in every run. Try a smaller --tau or --rate.")

@@ -26,7 +26,7 @@ from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.support.arrays import Array
-from palrnn.support.devices import resolve_device
+from palrnn.support.devices import device_for
 from palrnn.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def evidence(
     asked = checked(
         EvidenceSettings, window=window, windows=windows, particles=particles, repeats=repeats
     )
-    model, device = as_model(model), resolve_device(device)
+    model, device = as_model(model), device_for(device)
     pair = Pairing.of(model, read_for(model, data, **reading), drop_outliers=False)
     tiles = Windows(pair.whole, asked.window).tile(windows)
     settings = effort.evidence_settings(model, tiles.shape[1], len(tiles), particles, repeats)
@@ -123,7 +123,7 @@ def curvature(
 
     sizes = {"paths": paths, "particles": particles, "probes": probes}
     asked = checked(CurvatureSettings, window=window, windows=windows, **sizes)
-    model, device = as_model(model), resolve_device(device)
+    model, device = as_model(model), device_for(device)
     tau = forcing_interval(model, tau)
     cut = Windows(for_model(read_for(model, data, **reading), model), asked.window)
     model = model.reduced()

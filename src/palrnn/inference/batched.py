@@ -12,7 +12,7 @@ from palrnn.inference import definitions
 from palrnn.inference.batch import Batch, Filtered, Score
 from palrnn.support.arrays import Array, ByJob, JobPaths
 
-_CARD_BYTES, _HOST_BYTES = 8e9, 5e8
+_SHARE_OF_THE_CARD, _HOST_BYTES = 0.5, 5e8
 # Covariance-sized temporaries alive in one step.
 _COPIES = 8
 
@@ -51,7 +51,7 @@ class BatchedEngine:
             value = definitions.likelihood(
                 replace(part, theta=theta, Q=Q, R=R), self._paths(paths, jobs)
             )
-            parts.append([value, *torch.autograd.grad(value.sum(), (theta, Q, R))])
+            parts.append([value.detach(), *torch.autograd.grad(value.sum(), (theta, Q, R))])
         return Score(*self._joined(parts))
 
     def upload(self, array: Shaped[Array, "*shape"]) -> Shaped[Tensor, "*shape"]:
@@ -61,7 +61,10 @@ class BatchedEngine:
         return array.detach().cpu().numpy()
 
     def _parts(self, batch: Batch, numbers_each: int) -> Iterator[tuple[slice, Batch]]:
-        budget = _CARD_BYTES if self.device.type == "cuda" else _HOST_BYTES
+        budget = _HOST_BYTES
+        if self.device.type == "cuda":  # What PyTorch has reserved does not count as free.
+            spare = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+            budget = _SHARE_OF_THE_CARD * (torch.cuda.mem_get_info()[0] + spare)
         size = max(1, int(budget / (8 * numbers_each)))
         for first in range(0, len(batch), size):
             jobs = slice(first, first + size)

@@ -11,9 +11,10 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from filelock import FileLock
+from filelock import BaseFileLock
 
 from palrnn.support.hashing import value_hash
+from palrnn.support.locks import file_lock
 
 logger = logging.getLogger(__name__)
 
@@ -83,8 +84,8 @@ def _sources(module: str) -> list[Any]:
 
 
 @cache
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder / "lock")
+def _lock(folder: Path) -> BaseFileLock:
+    return file_lock(folder / "lock")
 
 
 @cache

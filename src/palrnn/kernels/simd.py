@@ -108,15 +108,31 @@ class ProductWriter:
         for cell in cells:
             first = self._load(targets[cell]) if self.accumulate else self.vector(None)
             build.store(first, sums[cell])
+        self.add_terms(sums, rows, columns)
+        for cell in cells:
+            build.store(build.load(sums[cell]), targets[cell], align=self.itemsize)
+
+    def add_terms(self, sums: dict[tuple[int, int], Any], rows: Any, columns: Any) -> None:
+        """Add a tile of left @ right to `sums`, which are by place in `rows` and `columns`."""
+        build, byte = self.builder, ir.IntType(8)
+        firsts = [self.opaque(self.address(self.left, row, row.type(0), byte)) for row in rows]
         with cgutils.for_range(build, build.extract_value(self.left.shape, 1)) as loop:
             terms = [self._load(self._vector_at(self.right, loop.index, c)) for c in columns]
-            for r in range(height):
-                factor = self._broadcast(rows[r], loop.index)
+            offset = build.mul(loop.index, build.extract_value(self.left.strides, 1))
+            for r, first in enumerate(firsts):
+                factor = self._broadcast(build.gep(first, [offset]))
                 for v, term in enumerate(terms):
                     total = build.call(self.fused, [factor, term, build.load(sums[r, v])])
                     build.store(total, sums[r, v])
-        for cell in cells:
-            build.store(build.load(sums[cell]), targets[cell], align=self.itemsize)
+
+    def opaque(self, value: Any) -> Any:
+        """The same value in a register of its own.
+
+        If LLVM knows how rows are spaced, it steps from one to the next in the innermost loop,
+        which takes a quarter more instructions.
+        """
+        kind = ir.FunctionType(value.type, [value.type])
+        return self.builder.asm(kind, "", "=r,0", [value], side_effect=False)
 
     def address(self, array: Any, row: Any, column_bytes: Any, pointee: Any) -> Any:
         build = self.builder
@@ -131,10 +147,9 @@ class ProductWriter:
     def _load(self, pointer: Any) -> Any:
         return self.builder.load(pointer, align=self.itemsize)
 
-    def _broadcast(self, row: Any, term: Any) -> Any:
+    def _broadcast(self, pointer: Any) -> Any:
         build, index = self.builder, ir.IntType(32)
-        column_bytes = build.mul(term, build.extract_value(self.left.strides, 1))
-        value = build.load(self.address(self.left, row, column_bytes, self.scalar))
+        value = build.load(build.bitcast(pointer, self.scalar.as_pointer()))
         first = build.insert_element(self.vector(ir.Undefined), value, index(0))
         return build.shuffle_vector(first, first, ir.VectorType(index, self.lanes)(None))
 

@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from socket import gethostname
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
+from palrnn.support.devices import resolve_device
 from palrnn.support.hashing import value_hash
+from palrnn.support.locks import file_lock
 
 _SECONDS_AT_EACH_CARD = 0.2
 
@@ -28,6 +30,17 @@ def visible_cards() -> list[str]:
 
 
 @contextmanager
+def own_device(requested: str, locks: Path) -> Iterator[str]:
+    """`cpu` or `cuda`. A card that turns out to be unusable is given up at once."""
+    if requested != "cpu":
+        with own_card(locks):
+            if resolve_device(requested) == "cuda":
+                yield "cuda"
+                return
+    yield "cpu"
+
+
+@contextmanager
 def own_card(locks: Path) -> Iterator[None]:
     """Wait for a free card and hide the others. A kill frees it."""
     cards = visible_cards()
@@ -36,7 +49,7 @@ def own_card(locks: Path) -> Iterator[None]:
         return
     locks.mkdir(exist_ok=True)
     for card in itertools.cycle(cards):
-        lock = FileLock(locks / f"card-{value_hash(gethostname(), card)}.lock")
+        lock = file_lock(locks / f"card-{value_hash(gethostname(), card)}.lock")
         try:
             lock.acquire(timeout=_SECONDS_AT_EACH_CARD)
         except Timeout:

@@ -56,7 +56,7 @@ class Ablation(Settings):
 class Study(MethodSections):
     name: Name = Field(description="Results go to results/NAME. By default the file's stem.")
     device: Literal["auto", "cpu", "cuda"] = Field(
-        "auto", description="Where training, calibration, evidence and curvature run."
+        "auto", description="Where training runs. All else runs on the CPU."
     )
     batching: Literal["auto", "seed", "regime"] = Field(
         "auto",

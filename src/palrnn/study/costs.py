@@ -8,8 +8,6 @@ from palrnn.arms import ARMS, METHODS, TUNED_ARMS
 from palrnn.settings.itf import ITFSettings
 from palrnn.study.config import Study
 
-_CARD_STAGES = ("train", "calibrate", "evidence", "curvature")
-
 
 class Cost(NamedTuple):
     """Seconds of one core and peak megabytes, for one seed at the default sizes."""
@@ -47,7 +45,7 @@ def resources(study: Study, stage: str, seeds: int) -> dict[str, Any]:
     size = max(asked.latent / usual.latent, 1)
     work = size**2 * asked.updates / usual.updates if stage == "train" else size**3
     seconds = seeds * work * (cost.seconds + cost.seconds_per_tau * len(study.taus))
-    on_card = stage in _CARD_STAGES and study.device != "cpu"
+    on_card = stage == "train" and study.device != "cpu"
     return {
         "mem_mb": _doubling(_HEADROOM * cost.megabytes * size + on_card * _CUDA_MEGABYTES),
         "runtime": _doubling(_HEADROOM * seconds / 60 + _START_UP_MINUTES),

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,13 +16,12 @@ from palrnn.models.model_file import load_model
 from palrnn.pipeline.making import Fitted, for_models
 from palrnn.pipeline.workspace import Entry, Workspace
 from palrnn.settings.base import Settings
-from palrnn.study.cards import own_card
+from palrnn.study.cards import own_device
 from palrnn.study.dataset import Dataset, Unusable
 from palrnn.study.launch import begun_by_0_1, forced_since
 from palrnn.study.logs import logged
 from palrnn.study.rows import Row, read_rows
 from palrnn.support.checkpoint import Checkpoints
-from palrnn.support.devices import resolve_device
 from palrnn.support.errors import InputError
 from palrnn.support.files import write_text
 
@@ -38,9 +37,9 @@ def started(snakemake: Any) -> Iterator["Job"]:
     What a recording is unfit for becomes the job's `failure`, so that the study goes on.
     """
     store, device = Path(snakemake.params.store), snakemake.params.get("device", "cpu")
-    with logged(snakemake), nullcontext() if device == "cpu" else own_card(Path(".snakemake")):
+    with logged(snakemake), own_device(device, Path(".snakemake")) as device:
         checkpoints = Checkpoints(store / "checkpoints", forced_since())
-        work = Workspace(resolve_device(device), store, checkpoints)
+        work = Workspace(device, store, checkpoints)
         job = Job(store.parent, work, snakemake.input, snakemake.output)
         try:
             yield job

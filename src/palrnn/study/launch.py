@@ -1,23 +1,22 @@
 """From Snakemake's command line and config to the study that this run and its jobs work on."""
 
-import io
 import json
 import os
-import sys
 import time
+import traceback
 from argparse import Namespace
 from collections.abc import Mapping
-from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock, Timeout
 
 from palrnn.settings.validation import validated
 from palrnn.study.cards import visible_cards
 from palrnn.study.config import Study
 from palrnn.support.errors import InputError
 from palrnn.support.files import write_text
+from palrnn.support.locks import file_lock, seconds_until_free
 from palrnn.support.revisions import REVISED
 
 _FROZEN, _FORCED_SINCE = "PALRNN_FROZEN_STUDY", "PALRNN_FORCED_SINCE"
@@ -27,14 +26,14 @@ _locks: list[BaseFileLock] = []
 
 
 def command_line() -> Namespace:
-    """Snakemake's options, with those that a profile sets."""
+    """Snakemake's options, with those that any profile sets."""
     from snakemake import cli
 
-    with redirect_stderr(io.StringIO()):  # It would name the profile a second time.
-        try:
-            return cli.parse_args(sys.argv[1:])[1]
-        except (SystemExit, Exception):  # After --directory, a profile's path leads nowhere.
-            return cli.get_argument_parser().parse_known_args(sys.argv[1:])[0]
+    # A Snakefile is not handed them. Parsing them again would miss a profile after --directory.
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code is cli.args_to_api.__code__:
+            return frame.f_locals["args"]
+    return cli.get_argument_parser().parse_args([])
 
 
 def freeze_study(config: Mapping[str, Any], options: Namespace) -> Study:
@@ -67,7 +66,7 @@ def forced_since() -> float:
 
 def only_redraws(options: Namespace) -> bool:
     """Whether the targets are published figures or the benchmark alone, which touch no study."""
-    redraws = ("published_figures", "results/published/", "benchmark")
+    redraws = ("published_figures", "results/published/", "benchmark", "chaos_benchmark")
     return bool(options.targets) and all(target.startswith(redraws) for target in options.targets)
 
 
@@ -77,9 +76,9 @@ def begun_by_0_1(root: Path) -> bool:
 
 def claim(study: Study) -> None:
     """Keep other runs out of the study. Unlike Snakemake's own lock, this one ends with a kill."""
-    lock = FileLock(f".snakemake/palrnn-{study.name}.lock", thread_local=False)
+    lock = file_lock(Path(f".snakemake/palrnn-{study.name}.lock"))
     try:
-        lock.acquire(timeout=0)
+        lock.acquire(timeout=seconds_until_free(lock))
     except Timeout:
         raise InputError(f"another Snakemake is working in {study.root}: let it finish") from None
     _locks.append(lock)

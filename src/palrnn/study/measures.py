@@ -32,7 +32,7 @@ def evidence(job: Job, settings: EvidenceSettings, tau: int) -> None:
 
 def evidence_rows(job: Job, settings: EvidenceSettings, runs: list[Fitted]) -> list[Row]:
     def estimate(models: list[Model], _: list[int], seeds: list[int]) -> list[Any]:
-        return estimate_evidence(models, test, settings, seeds=seeds, device=job.work.device)
+        return estimate_evidence(models, test, settings, seeds=seeds)
 
     def row(run: Fitted, result: Row | None) -> Row:
         if result is None:
@@ -56,7 +56,7 @@ def curvature_rows(job: Job, settings: CurvatureSettings, runs: list[Fitted]) ->
     """For each run, a row for each weighting."""
 
     def estimate(models: list[Model], taus: list[int], seeds: list[int]) -> list[Any]:
-        return estimate_curvature(models, test, taus, settings, seeds=seeds, device=job.work.device)
+        return estimate_curvature(models, test, taus, settings, seeds=seeds)
 
     def rows(run: Fitted, result: Row | None) -> list[Row]:
         values: Row = dict(result or {"status": run.status})

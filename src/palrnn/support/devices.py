@@ -9,6 +9,17 @@ from palrnn.support.errors import InputError
 logger = logging.getLogger(__name__)
 
 
+# A card gives each model one of its many slow processors.
+_FEWEST_MODELS = 16
+
+
+def device_for(requested: str, trainings: int = 0) -> str:
+    """`auto` takes a card only for many trainings. Filters launch too many small kernels."""
+    if requested == "auto" and trainings < _FEWEST_MODELS:
+        return "cpu"
+    return resolve_device(requested)
+
+
 @cache
 def resolve_device(requested: str) -> str:
     """Turn `auto`, `cpu` or `cuda` into `cpu` or `cuda`."""
@@ -20,7 +31,7 @@ def resolve_device(requested: str) -> str:
         return "cuda"
     if requested == "cuda":
         raise InputError(
-            "device is cuda, but PyTorch sees no CUDA GPU here. "
+            "device is cuda, but PyTorch sees no CUDA GPU here that it can use. "
             "Use device auto or cpu, or install a CUDA build of PyTorch on a machine with a GPU."
         )
     logger.info("device auto: no CUDA GPU found, falling back to the CPU")
@@ -35,4 +46,8 @@ def _has_card() -> bool:
         return False
     import torch
 
-    return torch.cuda.is_available()
+    try:  # The driver may be too old for this PyTorch, or the card.
+        return torch.cuda.is_available() and bool(torch.ones(2, device="cuda").sum() == 2)
+    except RuntimeError as error:
+        logger.warning("PyTorch cannot use the GPU: %s", str(error).partition("\n")[0])
+        return False

@@ -130,7 +130,7 @@ def _backend(problem: Problem, optimiser: Optimiser, device: str) -> tuple[str, 
     except ImportError:
         logger.warning("Triton is not installed: training with batched PyTorch")
     else:
-        if fused.fits(problem) and isinstance(optimiser, RAdam):
+        if fused.fits(problem) and isinstance(optimiser, RAdam) and fused.compiles(problem):
             return "triton", fused
         logger.warning("The Triton kernel cannot do this training: using batched PyTorch")
     return "torch", importlib.import_module("palrnn.training.itf_torch")

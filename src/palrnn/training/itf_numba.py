@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from palrnn.kernels.itf import Workspace, loss_and_gradient, run_updates, workspace
+from palrnn.kernels.itf import Flat, Workspace, run_updates, workspace
 from palrnn.support.arrays import Values
 from palrnn.training.itf_state import (
     Evaluated,
@@ -19,17 +19,15 @@ from palrnn.training.itf_state import (
 
 
 def gradients(data: Values, taus: Taus, problem: Problem) -> Gradients:
-    work = _workspace(problem)
+    work, flat, no_steps = _workspace(problem), _flat(data), np.empty((0, 2), np.float32)
 
     def evaluate(weights: Stacked, starts: UpdateStarts) -> Evaluated:
-        nonlocal work
-        losses, found = np.empty(len(taus)), np.empty_like(weights)
+        losses, found = np.empty((len(taus), 1)), np.empty_like(weights)
         for k, tau in enumerate(taus):
-            losses[k] = loss_and_gradient(weights[k], data, starts[k], int(tau), work)
+            own, firsts = [weights[k]] * 3, np.ascontiguousarray(starts[k : k + 1])
+            run_updates(*own, flat, firsts, int(tau), no_steps, 1.0, work, losses[k])
             found[k] = work.gradient
-            if not np.isfinite(found[k]).all():
-                work = _workspace(problem)
-        return losses, found
+        return losses[:, 0], found
 
     return evaluate
 
@@ -38,14 +36,17 @@ def radam(
     state: State, data: Values, starts: Starts, taus: Taus, schedule: Schedule, problem: Problem
 ) -> tuple[State, Losses]:
     new, losses = {key: array.copy() for key, array in state.items()}, np.empty(starts.shape[:2])
+    work, flat = _workspace(problem), _flat(data)
     for k, tau in enumerate(taus):
         own = (new[key][k] for key in ("weights", "first_moment", "second_moment"))
-        work = _workspace(problem)
-        run_updates(*own, data, starts[k], int(tau), schedule, problem.clip, work, losses[k])
+        run_updates(*own, flat, starts[k], int(tau), schedule, problem.clip, work, losses[k])
     return new, losses
 
 
+def _flat(data: Values) -> Flat:
+    return np.ascontiguousarray(data, np.float32).ravel()
+
+
 def _workspace(problem: Problem) -> Workspace:
-    """After an overflow its padding holds NaN, so it cannot be used again."""
     sizes = problem.latent, problem.gated, problem.channels, problem.batch, problem.steps
     return workspace(*sizes, problem.share, problem.inputs)

@@ -1,15 +1,26 @@
 """The GPU back end of the ITF trainer. With TRITON_INTERPRET=1 it runs, slowly, on the CPU."""
 
+import logging
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 import triton
 from jaxtyping import Shaped
 
 from palrnn.kernels.triton_itf import ROWS, run_updates
 from palrnn.support.arrays import Array, Values
-from palrnn.training.itf_state import Losses, Problem, Schedule, Starts, State, Taus
+from palrnn.training.itf_state import (
+    Losses,
+    Problem,
+    Schedule,
+    Starts,
+    State,
+    Taus,
+    initial_weights,
+)
 
+logger = logging.getLogger(__name__)
 # W and its gradient live in registers, which wider tiles overflow.
 MOST_LATENT = 64
 
@@ -24,6 +35,20 @@ class Launch:
 
 def fits(problem: Problem) -> bool:
     return problem.latent <= MOST_LATENT
+
+
+def compiles(problem: Problem) -> bool:
+    """Triton needs a C compiler, Python's headers and a recent card, and fails in many ways."""
+    weights = initial_weights(problem.latent, problem.channels, np.random.default_rng(0))[None]
+    state = dict.fromkeys(("weights", "first_moment", "second_moment"), weights)
+    data = np.zeros((problem.steps + 1, problem.channels), np.float32)
+    starts, schedule = np.zeros((1, 1, problem.batch), np.int64), np.zeros((1, 2), np.float32)
+    try:
+        radam(state, data, starts, np.ones(1, np.int64), schedule, problem)
+    except Exception as error:
+        logger.warning("Triton failed: %s", str(error).partition("\n")[0])
+        return False
+    return True
 
 
 def default_launch(problem: Problem) -> Launch:

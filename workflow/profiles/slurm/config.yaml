@@ -5,10 +5,7 @@ default-resources:
   # slurm_account: "'my-account'"
   slurm_partition: "'cpu'"
 set-resources:
-  train: &card {slurm_partition: "'gpu'"}
-  calibrate: *card
-  evidence: *card
-  curvature: *card
+  train: {slurm_partition: "'gpu'"}
 
 executor: slurm
 jobs: 100
