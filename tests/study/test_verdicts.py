@@ -115,6 +115,16 @@ def test_targets_apply_to_their_regimes_and_count_failed_runs_as_worst():
     assert rows["chaos kept", "all"]["value"] == pytest.approx(2 / 6)
 
 
+def test_a_study_whose_models_all_collapsed_gets_verdicts_too():
+    table = finetuning(
+        calibrated=lambda *_: (0.0, 1.0, 0.2, "periodic"),
+        guarded=lambda _, seed: (1 + 0.01 * seed, 1.0, 0.2, "periodic"),
+    )
+    dynamics = table.assign(rollout="core", lambda_1_true=0.9)
+    rows = judge_claims({"finetuning": table, "dynamics": dynamics}, VerdictSettings())
+    assert {row["cause"] for row in rows} == {"6 of 6 models collapsed"}
+
+
 @pytest.mark.parametrize(("lost", "verdict"), [(2, "reproduced"), (4, "inconclusive")])
 def test_a_claim_on_mostly_collapsed_models_is_inconclusive_and_says_why(lost, verdict):
     table = finetuning(

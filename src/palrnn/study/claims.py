@@ -98,7 +98,7 @@ def change(
     """`arm` minus `start`, for each dataset and seed; empty if either arm was not run."""
     wide = finetuning.pivot(index=["dataset", "seed"], columns="arm", values=column)
     wide = wide.astype(float).fillna(failed)
-    return wide[arm] - wide[start] if {arm, start} <= set(wide) else wide.iloc[:0, 0]
+    return wide[arm] - wide[start] if {arm, start} <= set(wide) else pd.Series(dtype=float)
 
 
 def _toy(toy: pd.DataFrame, criteria: VerdictSettings) -> Iterator[Check]:
