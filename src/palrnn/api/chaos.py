@@ -13,7 +13,15 @@ from palrnn.pipeline import cautions, checks
 from palrnn.pipeline.attempts import Problem
 from palrnn.pipeline.chaos import Answer, Inquiry, Kind, from_length
 from palrnn.pipeline.ensembles import Refitter
-from palrnn.pipeline.exponents import Basis, Interval, Survey, as_intervals, bounds, dimension
+from palrnn.pipeline.exponents import (
+    MAJORITY,
+    Basis,
+    Interval,
+    Survey,
+    as_intervals,
+    bounds,
+    dimension,
+)
 from palrnn.pipeline.search import for_all_channels, search
 from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import prepare
@@ -119,7 +127,10 @@ def _examined(series: Series, settings: PrepareSettings, states: int | None, see
     answer = Inquiry(judge, found.verdict, basis, survey).answer()
     # That a model comes to rest, or finds nothing, is no fault if that is the answer.
     said = () if answer.kind in ("noise", "fixed point") else found.warnings
-    warnings = cautions.announced(checks.about_recording(model, data), said)
+    doubts = checks.about_recording(model, data)
+    if survey and (kept := len(survey.statuses)) <= _MEMBERS * MAJORITY:
+        doubts.append(cautions.small_ensemble(kept, _MEMBERS + 1))
+    warnings = cautions.announced(doubts, said)
     result = Lyapunov(answer.kind, answer.reason, warnings=warnings)
     result = replace(result, model=checks.fitted_to(model, trials))
     if survey and survey.statuses:

@@ -1,5 +1,6 @@
 """Looking inside a model: its linear regions and fixed points, and the report page."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,8 @@ from palrnn.dynamics.regions import fixed_points, searches_every_region, visited
 from palrnn.pipeline.pairing import Pairing
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,11 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
         The regions, the moves between them, and the fixed points.
     """
     steps = checked(DynamicsSettings, steps=steps).steps
-    model = as_model(model, uses_noise=False).at_inputs()
+    model = as_model(model, uses_noise=False)
+    if model.input_mean is not None:
+        held = ", ".join(f"{value:.4g}" for value in model.input_mean)
+        logger.warning("The inputs are held at their training mean, %s: see Model.at_inputs", held)
+    model = model.at_inputs()
     found = visited_regions(model.reduced(), steps, seed)
     names = [_name(pattern) for pattern in found.patterns]
     moves = sorted(found.transitions.tolist(), key=lambda move: -move[2])

@@ -5,6 +5,7 @@ from typing import Any
 
 from palrnn.api.inputs import Data, checked, read
 from palrnn.models.model import Model
+from palrnn.recordings.declared import SECONDS
 from palrnn.recordings.series import Series
 from palrnn.settings.data import ReadSettings
 
@@ -16,10 +17,19 @@ def read_for(model: Model, data: Data, **reading: Any) -> Series:
     has_inputs = reading.get("inputs") is not None or (isinstance(data, Series) and data.inputs)
     if model.meta.get("inputs") and not has_inputs:
         reading["inputs"] = model.meta["inputs"]
-    series, stored = read(data, **reading), _stored_time_step(model)
-    if series.dt and stored and abs(series.dt / stored - 1) > 0.02:
-        logger.warning("The data have dt = %g, but the model was trained at %g", series.dt, stored)
+    series = read(data, **reading)
+    compare_time_steps(model, series, "data")
     return series
+
+
+def compare_time_steps(model: Model, series: Series, role: str) -> None:
+    if not (series.dt and (stored := _stored_time_step(model))):
+        return
+    units = series.time_unit, str(model.meta.get("time_unit") or "")
+    factor = SECONDS[units[0]] / SECONDS[units[1]] if set(units) <= SECONDS.keys() else 1
+    if abs(series.dt * factor / stored - 1) > 0.02:
+        own, trained = f"{series.dt:g} {units[0]}".strip(), f"{stored:g} {units[1]}".strip()
+        logger.warning("The %s have dt = %s, but the model was trained at %s", role, own, trained)
 
 
 def time_step(model: Model, series: Series) -> float | None:

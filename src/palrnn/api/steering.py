@@ -1,7 +1,6 @@
 """Where a run begins and what drives it, from what callers may pass for those."""
 
 import logging
-import math
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.api.matching import time_step
+from palrnn.api.matching import compare_time_steps
 from palrnn.api.smoothing import smoothers
 from palrnn.dynamics.rollouts import draw_starts, run_orbit
 from palrnn.inference.smoothing import draw_gaussian
@@ -60,11 +59,7 @@ def _read(model: Model, given: Any, names: tuple[str, ...], steps: int | None) -
         raise InputError(
             f"{series.source} has {series.steps:,} rows of inputs, too few for {steps:,} steps"
         )
-    trained = time_step(model, replace(series, dt=None))
-    if series.dt and trained and not math.isclose(series.dt, trained, rel_tol=0.02):
-        logger.warning(
-            "The inputs have dt = %g, but the model was trained at %g", series.dt, trained
-        )
+    compare_time_steps(model, series, "inputs")
     return series.trials[0][:steps]
 
 

@@ -14,7 +14,8 @@ from palrnn.cli.options import Seed
 def lyapunov(
     data: Any,
     out: Annotated[
-        Path | None, typer.Option(metavar="FIGURE", help="A .png or .pdf file to draw it in.")
+        Path | None,
+        typer.Option("--out", "-o", metavar="FIGURE", help="A .png or .pdf file to draw it in."),
     ] = None,
     states: Annotated[
         int | None, typer.Option(help="States of the model.  [default: chosen from the data]")
@@ -29,4 +30,5 @@ def lyapunov(
     shown = {key: value for key, value in vars(result).items() if key not in ("model", "members")}
     written = {"out": out} if out else {}
     timed = {"time_unit": data.time_unit} if data.time_unit else {}
-    return {**written, **shown, **timed, "warnings": shown.pop("warnings")}
+    warnings = shown.pop("warnings")
+    return {**written, **shown, **timed, "warnings": warnings}

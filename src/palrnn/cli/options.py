@@ -29,7 +29,9 @@ DataFiles = Annotated[
 ]
 ModelOut = Annotated[Path, output("The model file to write (.npz).")]
 Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
-Device = Annotated[str, typer.Option(help="auto, cpu or cuda. auto takes a GPU only for 16 trainings or more.")]
+Device = Annotated[
+    str, typer.Option(help="auto, cpu or cuda. auto takes a GPU only for 16 trainings or more.")
+]
 Force = Annotated[bool, typer.Option("--force", help="Let --out replace any kind of file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 

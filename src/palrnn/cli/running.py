@@ -74,7 +74,9 @@ def generate(
     )
     values, others = (result[0], {"states": result[1]}) if states else (result, None)
     channels = recorded_labels(loaded.meta, loaded.n_channels)
-    write_series(out, {"data": values}, channels, loaded.meta, others=others)
+    write_series(
+        out, {"data": values}, channels, loaded.meta, others=others, first_step=int(bool(data))
+    )
     status = "finite" if np.isfinite(values).all() else "diverged"
     return {"out": out, "steps": len(values), "channels": channels, "status": status}
 
@@ -111,7 +113,7 @@ def forecast(
     )
     bands = {"mean": result.mean, "lower": result.lower, "upper": result.upper}
     if out:
-        write_series(out, bands, result.channels, _described(loaded, data))
+        write_series(out, bands, result.channels, _described(loaded, data), first_step=1)
     summary = {"channels": result.channels, "horizon": len(result.mean), "level": result.level}
     return {"out": out, **summary, "covers": result.covers, **bands}
 

@@ -35,6 +35,7 @@ def write_series(
     *,
     others: Arrays | None = None,
     timed: bool = False,
+    first_step: int = 0,
 ) -> None:
     """Write `arrays`, which have the `channels`, and `others`, which have any width.
 
@@ -72,7 +73,8 @@ def write_series(
             header += [f"{key.removesuffix('s')}_{n + 1}" for n in range(tables[key].shape[1])]
         last: dict[str, list[Any]] = {"trial": trial.tolist()} if len(lengths) > 1 else {}
         if dt and (timed or any(units)):
-            times = [float(f"{dt * step:.12g}") for steps in lengths for step in range(steps)]
+            steps = (first_step + step for length in lengths for step in range(length))
+            times = [float(f"{dt * step:.12g}") for step in steps]
             last[with_unit("time", time_unit)] = times
         _write_text(path, [*header, *last], np.hstack(list(tables.values())), list(last.values()))
 

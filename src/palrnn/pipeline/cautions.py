@@ -118,8 +118,8 @@ def high_floor(part: str, floor: float) -> Caution:
 def blurred_spectrum() -> Caution:
     return Caution(
         "Too little data to judge the spectrum.",
-        "The recording holds so few cycles that smoothing blurs its peaks away, so a small D_H "
-        "says little.",
+        "At this length, the smoothing of D_H is so wide that it blurs the main peak away, so a "
+        "small D_H says little.",
     )
 
 
@@ -183,8 +183,8 @@ def only_linear() -> Caution:
 
 def small_ensemble(kept: int, wanted: int) -> Caution:
     return Caution(
-        "The ensemble is smaller than was asked for.",
-        f"It has {kept} models and not {wanted}, since the other refits diverged or predicted "
+        "Several refits failed.",
+        f"The ensemble has {kept} models and not {wanted}, since the others diverged or predicted "
         "clearly worse. A longer recording would help.",
     )
 

@@ -73,7 +73,9 @@ class Inquiry:
         if found.is_linear and not may_be_chaotic:
             if found.gain_per_value < _FAILED_FIT:
                 return Answer(
-                    "undecided", f"No fit predicts as well as a linear model. {_MORE_DATA}"
+                    "undecided",
+                    "No fit predicts as well as a linear model. The recording may be filtered "
+                    f"noise. Otherwise, {_MORE_DATA.lower()}",
                 )
             return self._without_attractor(
                 "An autoregression predicts as well as any fitted model."

@@ -66,7 +66,7 @@ class Findings:
     def time_label(self) -> str:
         if not self.dt:
             return "steps"
-        return self.time_unit or "units of dt"
+        return self.time_unit or "the recording's units"
 
 
 def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:

@@ -36,7 +36,7 @@ def write_report(
 ) -> list[str]:
     """Write the page, and return the warnings that it shows."""
     found = examine(pair, settings or ReportSettings(), seed)
-    write_text(out, render(found, _axis_names(pair), title, seed))
+    write_text(out, render(found, _axis_names(pair), title, seed, pair.n_recorded))
     return list(map(str, cautions(found)))
 
 
@@ -47,7 +47,9 @@ def _axis_names(pair: Pairing) -> Sequence[str]:
     return [f"{name} ({unit})" if (unit := next(units)) else name for name in pair.labels]
 
 
-def render(found: Findings, channels: Sequence[str], title: str, seed: int) -> str:
+def render(
+    found: Findings, channels: Sequence[str], title: str, seed: int, recorded: int = 0
+) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -60,6 +62,7 @@ def render(found: Findings, channels: Sequence[str], title: str, seed: int) -> s
         title=title,
         found=found,
         channels=channels,
+        recorded=recorded,
         seed=seed,
         steps=len(seen),
         missing=1 - seen.mean(),

@@ -162,7 +162,9 @@ def spectra(found: Findings, channels: Sequence[str]) -> Figure:
     unit = plain(found.time_unit or "unit time") if found.dt else "step"
     for axes, channel in zip(panels, channels, strict=False):
         axes.set(xlabel=f"Cycles per {unit}", title=plain(channel))
-        log_scale(axes, "x", np.array([min(smoothing, 0.02) / 2, 0.5]) / (found.dt or 1))
+        log_scale(
+            axes, "x", np.array([min(smoothing, 0.02, 1 / found.period) / 2, 0.5]) / (found.dt or 1)
+        )
     legend(figure, keys)
     return figure
 

@@ -21,6 +21,7 @@ from palrnn.support.seeds import generator
 GRAPH_REGIONS = 30
 LABELLED_REGIONS = 10
 _NODE_ROOM = 3.0  # Radii between two centres, which leaves room for an arrow.
+_LABEL_ROOM = 0.06
 _COLORS = PALETTE[:-1]
 
 
@@ -41,19 +42,23 @@ def regions(found: Findings, channels: Sequence[str]) -> Figure:
         orbit.add_collection(LineCollection(segments, colors=colors[:-1], linewidths=0.5))
     else:
         orbit.scatter(path[:, 0], path[:, 1], s=2, c=colors, linewidths=0)
+    taken, extent = [np.full(2, np.inf)], np.ma.masked_invalid(path).ptp(axis=0).filled(1) + 1e-12
     for region in np.unique(labels[labels < LABELLED_REGIONS]):
         inside = np.ma.masked_invalid(path[labels == region])
         box = {"boxstyle": "circle,pad=0.15", "fc": "white", "ec": _color(region), "lw": 0.8}
         middle = tuple(np.ma.median(inside, axis=0).filled(np.nan))
+        if cdist([middle / extent], taken).min() < _LABEL_ROOM:  # 2 beside 8 would read as 28.
+            continue
+        taken.append(middle / extent)
         orbit.annotate(str(region + 1), middle, ha="center", va="center", size=5.5, bbox=box)
     for number, point in enumerate(found.fixed_points, 1):
         place = plane.place(found.model.observe(point.state))
-        orbit.plot(*place, "o" if point.stable else "X", color=INK, mec="white", mew=0.5, ms=6)
+        orbit.plot(*place, "o" if point.stable else "x", color=INK, mew=1.2, ms=5)
         orbit.annotate(f"F{number}", place, (4, 4), textcoords="offset points")
     plane.frame(orbit)
     orbit.set(ylabel=plane.labels[1], title="The noise-free orbit, by region")
     _graph(graph, found.regions)
-    keys = [key("stable fixed point", marker="o"), key("unstable fixed point", marker="X")]
+    keys = [key("stable fixed point", marker="o"), key("unstable fixed point", marker="x")]
     legend(figure, [*keys, key("rarer regions", FAINT, line="-")])
     return figure
 
