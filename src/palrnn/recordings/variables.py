@@ -64,7 +64,9 @@ def variable_parts(
 ) -> list[Part]:
     """The recording in one part or several. `attributes` may describe it, but cannot be it."""
     if "format_version" in variables and "W" in variables:
-        raise InputError(f"{path} is a model file, not data. Any model comes first: MODEL DATA.")
+        raise InputError(
+            f"{path} is a model file, not data. The model comes first, if the command takes one."
+        )
     arrays = {
         name: array
         for name, array in variables.items()
