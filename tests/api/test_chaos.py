@@ -58,7 +58,8 @@ def test_a_noisy_cycle_is_periodic_and_has_one_dimension():
 
 def test_an_oscillation_that_dies_down_has_a_fixed_point():
     spiral = np.exp((0.25j - 1 / 250) * np.arange(1000))
-    assert palrnn.lyapunov(noisy(np.c_[spiral.real, spiral.imag], 0.05)).verdict == "fixed point"
+    result = palrnn.lyapunov(noisy(np.c_[spiral.real, spiral.imag], 0.05), states=2)
+    assert result.verdict == "fixed point"
 
 
 @pytest.mark.parametrize("pole", [0.0, 0.9])

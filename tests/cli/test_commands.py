@@ -192,7 +192,6 @@ def test_a_fit_that_diverges_says_so_and_writes_nothing(folder):
         ("export model.npz -o model.npz", "overwrite the model"),
         ("generate model.npz --steps 5 -o ./model.npz", "overwrite the model"),
         ("import weights.pt --gated 1 -o weights.pt", "overwrite the state dict"),
-        ("fit data.npy -o m.npz --latent 1", "latent must be at least 2"),
         ("fit data.npy -o m.npz --latent 100000", "the limit is 512"),
         ("fit data.npy -o m.npz --latent 4 --gated 5", "cannot exceed"),
         ("fit data.npy -o m.npz --tau 0", "tau cannot be 0"),

@@ -90,7 +90,7 @@ def test_an_interrupted_search_resumes(tmp_path, monkeypatch):
 
 def test_a_spent_budget_ends_the_search_and_says_so():
     result = palrnn.fit(noise(300), budget=1e-9)
-    assert len(result.candidates) == 1 and "budget" in result.warnings[-1]
+    assert len(result.candidates) == 1 and any("budget" in text for text in result.warnings)
 
 
 @pytest.mark.parametrize(

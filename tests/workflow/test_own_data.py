@@ -60,7 +60,7 @@ def test_fewer_units_than_channels_get_an_observation_matrix(project):
 )
 def test_a_config_that_cannot_work_is_refused_at_once(config, cause):
     with pytest.raises(palrnn.InputError, match=cause):
-        validated(Study, config, "mine.yaml")
+        validated(Study, {"name": "mine", **config}, "mine.yaml")
 
 
 def test_files_of_one_name_in_several_folders_get_distinct_names(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from typing import Any
 import typer
 
 from palrnn.cli.options import READING, DataFiles, Force, Json
+from palrnn.support.errors import InputError
 
 Command = Callable[..., dict[str, Any]]
 
@@ -91,5 +92,10 @@ def _read(paths: list[Path] | None, options: dict[str, Any], model: Path | None)
     from palrnn.api.matching import read_for
     from palrnn.models.model_file import load_model
 
+    try:
+        loaded = load_model(model)
+    except InputError:
+        read(paths, **options)  # If the two were swapped, this says so.
+        raise
     # The model knows which columns are its inputs.
-    return read_for(load_model(model), paths, **options)
+    return read_for(loaded, paths, **options)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import palrnn
+from palrnn.api.fitting import Fit
 from palrnn.arms import ABLATION_PREFIX
 from palrnn.models.model import Model
 from palrnn.pipeline.judging import Judge
@@ -50,7 +51,7 @@ def search(
     }
 
     def fitted(known: Series) -> Chosen:
-        def fit() -> list[palrnn.Fit]:
+        def fit() -> list[Fit]:
             unfinished = job.root / "store" / "searches" / str(recording.name)
             with _warnings() as logged:
                 found = palrnn.fit(known, **options, device="cpu", checkpoints=unfinished)
