@@ -7,3 +7,5 @@ regimes: [[0.1, 0.1], [0.3, 0.3], [0.5, 0.5]]  # [process noise, observation noi
 taus: [4, 16, 64]
 seeds: [0, 1]
 showcase_dataset: p0.3_o0.3
+also: [evidence_fit]
+curvature_arms: [evidence_fit]

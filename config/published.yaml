@@ -1,4 +1,4 @@
-# The study behind results/published: the paper's whole grid, with three seeds.
+# The study behind results/published: the paper's whole grid, with five seeds.
 # yaml-language-server: $schema=schema.json
 name: reproduction
 regimes:  # [process noise, observation noise]
@@ -12,14 +12,28 @@ regimes:  # [process noise, observation noise]
   - [0.5, 0.3]
   - [0.5, 0.5]
 taus: [4, 8, 16, 32, 64]
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4]
+system: {per_seed: true}
 showcase_dataset: p0.3_o0.3
-guarded: {hidden_noise: null}  # The published models keep the noise of their hidden units.
+also: [evidence_fit, control]
+# Models differ far more than the estimates for one model, so the effort goes into seeds.
+curvature_arms: [evidence_fit]
+curvature: {windows: 6}
+evidence: {windows: 16, repeats: 2}
+matrices: {windows: 2}
+forecasts: {origins: 32}
+control: {updates: 20000}
 ablations:
-  - {name: no_trap_penalty, guarded: {trap_penalty: 0}}
-  - {name: no_penalty_no_guard, guarded: {trap_penalty: 0, guard: false}}
-  - {name: no_trust_region, guarded: {trust: 1.0e+9}}
-  - {name: no_preconditioning, guarded: {precondition: false}}
-  - {name: no_averaging, guarded: {average: false}}
-  - {name: same_gate_noise, guarded: {gate_noise: null}}
-ablation_datasets: [p0.5_o0.1]
+  - {name: no_trap_penalty, guarded: {trap_penalty: 0}, datasets: [p0.5_o0.1]}
+  - {name: no_penalty_no_guard, guarded: {trap_penalty: 0, guard: false}, datasets: [p0.5_o0.1]}
+  - {name: no_trust_region, guarded: {trust: 1.0e+9}, datasets: [p0.5_o0.1]}
+  - {name: no_preconditioning, guarded: {precondition: false}, datasets: [p0.5_o0.1]}
+  - {name: no_averaging, guarded: {average: false}, datasets: [p0.5_o0.1]}
+  - {name: same_gate_noise, guarded: {gate_noise: null}, datasets: [p0.5_o0.1]}
+  - {name: exact_smoother, saem: {smoother: exact, particles: 32}}
+  - {name: exact_smoother_calibrated, arm: saem_full_calibrated, saem: {smoother: exact, particles: 32}}
+  - {name: sharp_gates, evidence_fit: {sharpness: 100}}
+  - {name: double_rank, evidence_fit: {hidden: 3}}
+  - {name: first_order, evidence_fit: {second_order: false, iterations: 100}}
+  - {name: no_repairs, evidence_fit: {repair: false}}
+ablation_datasets: [p0.1_o0.1, p0.3_o0.3, p0.5_o0.5]

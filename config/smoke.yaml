@@ -4,11 +4,13 @@ name: smoke
 regimes: [[0.1, 0.1]]
 taus: [4, 16]
 seeds: [0, 1]
+also: [evidence_fit, control]
 system: {train_steps: 4000, validation_steps: 1000, test_steps: 1000}
 training: {latent: 8, gated: 2, updates: 1500, batch: 8, steps: 50, first_rate: 0.01}
 calibration: {window: 50, windows: 2, validation_windows: 4, max_steps: 20}
 saem: {iterations: 3, window: 50, windows: 2, particles: 4, validation_windows: 2}
 guarded: {steps: 40, window: 50, windows: 2, validation_windows: 4, checkpoints: 2, starts: 2, rollout: 2000}
+evidence_fit: {gates: 8, added_gates: 0, iterations: 6, repair: false}
 ablations:
   - {name: no_guard, guarded: {guard: false}}
 evidence: {window: 50, windows: 4, particles: 8, repeats: 2}

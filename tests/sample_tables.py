@@ -47,8 +47,10 @@ def sample_tables(datasets, seeds=2, taus=(16,), holes=0.0):
         "toy": cross(nothing, gate_noise=[0.03, 0.3, 1], seed=range(seeds)),
         "curvature": cross(runs, weighting=WEIGHTINGS),
         "dynamics": cross(runs, rollout=rollouts),
-        "finetuning": tuned,
-        "traces": cross(tuned[~tuned["arm"].isin(["baseline", "calibrated"])], step=range(4)),
+        "finetuning": tuned.assign(varies=np.where(tuned["arm"].isin([*ARMS]), None, "guarded")),
+        "traces": cross(
+            tuned[~tuned["arm"].isin(["baseline", "calibrated", "evidence_fit"])], step=range(4)
+        ),
         "forecasts": cross(tuned, horizon=[1, 10, 100], level=[0.9]),
         "matrices": calibrated,
         "spectra": cross(calibrated, index=range(1, 6)),

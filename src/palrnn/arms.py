@@ -68,7 +68,22 @@ ARMS = {
                                 "SAEM full from calibrated", "#E69F00", "calibrated", "saem-full", 10),  # noqa: E501
     "guarded": Arm("Guarded fine-tuning (ours), from `calibrated`.",
                    "guarded (ours)", "#009E73", "calibrated", "guarded", 30),
+    "evidence_fit": Arm("One attempt of the evidence fit (ours), without teacher forcing.",
+                        "evidence fit (ours)", "#6A3D9A"),
 }
 # fmt: on
-TUNED_ARMS = [name for name in ARMS if name not in ("baseline", "calibrated")]
+TUNED_ARMS = [name for name, arm in ARMS.items() if arm.parent and name != "calibrated"]
+EVIDENCE_FIT = "evidence_fit"
 ABLATION_PREFIX = "ablation_"
+
+
+def kind_of(arm: str) -> str:
+    """The section of the config, and the rule, of a tuned arm or the evidence fit."""
+    return arm if arm == EVIDENCE_FIT else METHODS[ARMS[arm].method].kind
+
+
+def varied_arms(finetuning: Any) -> dict[str, str]:
+    """The ablations in that table, and the arm that each varies: without a column, `guarded`."""
+    varies = finetuning.get("varies", ["guarded"] * len(finetuning))
+    pairs = zip(finetuning["arm"], varies, strict=True)
+    return {arm: varied for arm, varied in pairs if str(arm).startswith(ABLATION_PREFIX)}

@@ -107,7 +107,8 @@ TABLES = {
         },
     ),
     "evidence": Table(
-        "The gate-conditioned RBPF estimates each model's evidence on the same test windows.",
+        "Each model's evidence is estimated on the same test windows, by the gate-conditioned RBPF "
+        "or, for rounded gates, the extended Kalman filter.",
         {
             **RUN_COLUMNS,
             "status": _STATUS,
@@ -156,6 +157,7 @@ TABLES = {
             "lambda_1_error_change": "`lambda_1_error` minus that of `calibrated`.",
             "status": "Status of the noise-free model.",
             "status_before": "The same status for `calibrated`.",
+            "varies": "For an ablation, the arm whose settings it changes.",
         },
     ),
     "traces": Table(
@@ -259,7 +261,8 @@ TABLES = {
         "Louis' identity is compared with a direct Hessian, along random directions v.",
         {
             "case": "`tiny` (a built-in model, exact) or `full` (a trained one).",
-            "estimator": "`louis`, `sampled_states`, `exact_hessian` or `moment_hessian`.",
+            "estimator": "`louis`, `exact_hessian`, `moment_hessian`, or with the states sampled "
+            "too, `sampled_states` (matched moments) and `exact_states` (`tiny` only).",
             "particles": "Particles in each path's filter; 0 for a Hessian.",
             "paths": "Gate paths per window; 0 for a Hessian.",
             "repeat": "Independent repeat, from 0.",
@@ -277,6 +280,11 @@ TABLES = {
             **_EVIDENCE,
         },
     ),
+    "control": Table(
+        "Models without gates, trained and calibrated like the others at the fine-tuning interval, "
+        "have one row per weighting.",
+        {**RUN_COLUMNS, "arm": "Always `no_gates`.", **_CURVATURE, **_EVIDENCE},
+    ),
     "filter_comparison": Table(
         "Each filter estimates the evidence on the same test windows.",
         {
@@ -290,7 +298,8 @@ TABLES = {
     "verdicts": Table(
         "Each claim is judged by Student's t interval of a statistic computed once per seed.",
         {
-            "claim": "`toy`, `gap`, `finetuning` (the paper's three) or `guarded` (ours).",
+            "claim": "`toy`, `gap` or `finetuning` (the paper's three), `guarded` or "
+            "`evidence_fit` (ours), or `ablation`.",
             "test": "Name of this part of the claim.",
             "statistic": "What was computed, in words.",
             "value": "Its mean over seeds.",

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from factories import random_model, simulate
 from oracles import dense_posterior
 
 from palrnn.inference.forecast import ensemble_crps, forecast, score_forecasts
-from palrnn.inference.smoothing import sample_states
+from palrnn.inference.smoothing import sample_exactly, sample_states
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.errors import InputError
 
@@ -23,6 +25,38 @@ def test_smoothed_states_follow_the_dense_posterior():
     windows, paths = np.repeat(window[None], count, axis=0), np.zeros((count, 4, 0), bool)
     states = sample_states(model, windows, paths, np.random.default_rng(0))
     assert_gaussian_sample(states.reshape(count, -1), *dense_posterior(model, window)[1:])
+
+
+def weighted_moments(states, log_weights):
+    """The first four moments of every state, with their standard errors."""
+    weights = np.exp(log_weights - log_weights.max())
+    weights /= weights.sum()
+    powers = np.hstack([states.reshape(len(states), -1) ** power for power in (1, 2, 3, 4)])
+    means = weights @ powers
+    return means, np.sqrt(weights**2 @ (powers - means) ** 2)
+
+
+def test_exact_draws_match_importance_sampling_where_matched_moments_do_not():
+    weights = {"A": np.zeros(2), "W": np.array([[0, 2.0], [0, -1]]), "h": np.zeros(2)}
+    model = random_model(0, latent=2, gated=1, channels=1, gate_noise=0.05)
+    model = replace(model, **weights, init_mean=np.zeros(2), init_cov=np.eye(2))
+    window, rng = np.array([[0.0], [np.nan], [0.1]]), np.random.default_rng(0)
+    prior = [rng.standard_normal((400_000, 2))]
+    for _ in window[1:]:
+        gates = prior[-1][:, 1:] + rng.normal(0, 0.05, (400_000, 1)) > 0
+        prior.append(rng.normal(model.step(prior[-1], gates), np.sqrt(model.Q)))
+    prior = np.stack(prior, axis=1)
+    fit = -np.nansum((prior[..., 0] - window[:, 0]) ** 2, axis=1) / (2 * model.R)
+    truth, truth_error = weighted_moments(prior, fit)
+
+    windows = np.repeat(window[None], 8000, axis=0)
+    filtered, exact = sample_exactly(model, windows, 4, range(8000), rng)
+
+    def worst(states):
+        found, error = weighted_moments(states, filtered.log_evidence)
+        return np.max(np.abs(found - truth) / np.hypot(error, truth_error))
+
+    assert worst(exact) < 4 < worst(sample_states(model, windows, filtered.path, rng))
 
 
 def test_a_linear_forecast_follows_the_dense_predictive():

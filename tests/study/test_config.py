@@ -79,9 +79,10 @@ def test_each_config_has_its_own_folder():
 def test_the_published_study_is_the_paper_grid_with_fewer_seeds():
     paper, published = shipped("paper"), shipped("published")
     assert (len(paper.regimes), len(paper.taus), len(paper.seeds)) == (9, 5, 20)
-    as_published = paper.guarded.model_copy(update={"hidden_noise": None})
-    changes = {"name": published.name, "seeds": published.seeds, "guarded": as_published}
-    assert paper.model_copy(update=changes) == published
+    differing = {key for key, value in paper if value != getattr(published, key)}
+    effort = {"curvature", "evidence", "matrices", "forecasts", "control"}
+    assert differing <= {"name", "seeds", "system", "curvature_arms", "ablation_datasets", *effort}
+    assert published.system == paper.system.model_copy(update={"per_seed": True})
 
 
 def test_every_simulated_system_can_be_named():

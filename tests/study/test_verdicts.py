@@ -67,6 +67,35 @@ def test_pairing_finds_a_gain_far_smaller_than_the_spread_between_seeds():
     assert rows["guarded keeps D_stsp"]["value"] == pytest.approx(1)
 
 
+def test_an_ablation_is_judged_on_its_own_datasets_against_the_right_arm():
+    def scores(evidence, d_stsp):
+        return lambda _, seed: (evidence * (1 + seed / 100), d_stsp, 0.1, "chaotic")
+
+    table = finetuning(
+        baseline=scores(-1, 1),
+        calibrated=scores(0, 1),
+        evidence_fit=scores(3, 0.1),
+        ablation_sharp=scores(1, 10),
+        ablation_exact=scores(-0.5, 10),
+    )
+    varied = {"ablation_sharp": "evidence_fit", "ablation_exact": "saem_full"}
+    table["varies"] = table["arm"].map(varied)
+    table = table[table["varies"].isna() | (table["dataset"] == "noisy")]
+    rows = {row["test"]: row for row in judge_claims({"finetuning": table}, VerdictSettings())}
+    expected = {
+        "evidence_fit gains evidence on calibrated": 3.03,
+        "evidence_fit keeps D_stsp": -1,
+        "evidence_fit gains evidence on ablation_sharp": 2.02,
+        "ablation_sharp degrades D_stsp": 2,
+        "ablation_exact gains evidence on baseline": 0.505,
+        "ablation_exact degrades D_stsp": 1,
+    }
+    assert {test: rows[test]["value"] for test in expected} == pytest.approx(expected)
+    assert {(rows[test]["verdict"], rows[test]["left_out"]) for test in expected} == {
+        ("reproduced", 0)
+    }
+
+
 def test_a_diverged_fine_tuning_counts_as_harm():
     def tuned(dataset, seed):
         return (1.0, 0.5, 0.1, "chaotic") if dataset == "quiet" else (*[np.nan] * 3, "diverged")

@@ -102,6 +102,20 @@ def test_a_new_seed_or_regime_adds_only_its_own_jobs(smoke):
     assert not {"toy", "louis_check", "gap_sweep"} & set(pending)
 
 
+def test_seeds_that_ran_apart_merge_into_the_tables_of_one_run(smoke, project):
+    checks = ["toy", "louis_check", "gap_sweep", "filter_comparison"]
+    other = project.configure("elsewhere", seeds=[1], skip=checks)
+    whole = project.configure("whole", seeds=[0], skip=checks[1:], merge=["results/elsewhere"])
+    for name in (other, whole):  # Only to save time.
+        shutil.copytree(smoke.results() / "store", project.results(name) / "store")
+    project.snakemake("results/elsewhere/provenance/costs.csv", config=other)
+    for folder in ("store", "models", "data"):
+        shutil.rmtree(project.results(other) / folder)
+    project.snakemake("verdicts", config=whole)
+    for name in ("runs", "curvature", "finetuning", "control", "verdicts", "targets"):
+        pd.testing.assert_frame_equal(project.table(name, whole), smoke.table(name))
+
+
 def test_after_a_kill_the_same_command_ends_with_identical_tables(smoke, project):
     """Batched by regime, unlike the undisturbed run: that must not matter either."""
     config = project.configure("killed", batching="regime")

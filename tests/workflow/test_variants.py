@@ -8,6 +8,7 @@ import pytest
 
 import palrnn
 from palrnn.models.model_file import load_model
+from palrnn.study.dataset import Dataset
 from palrnn.systems.simulation import simulate
 
 ONE_MODEL = {"seeds": [0], "taus": [16], "ablations": []}
@@ -119,3 +120,14 @@ def test_a_diverged_run_is_a_row_in_every_table(project):
         assert set(table["status"]) == {"diverged"} and table["arm"].nunique() == 6
     verdicts = project.table("verdicts", "wild").query("claim != 'toy'")
     assert set(verdicts["verdict"]) == {"inconclusive"} and (verdicts["left_out"] == 1).all()
+
+
+def test_each_seed_can_have_data_of_its_own(project):
+    own = project.configure("own", system={"per_seed": True})
+    files = [f"results/own/data/p0.1_o0.1/seed{seed}.npz" for seed in (0, 1)]
+    project.snakemake(*files, config=own)
+    first, second = (Dataset.load(project.folder / file) for file in files)
+    assert abs(first.train[0] - second.train[0]).mean() > 0.5
+    rows = "results/own/rows/evidence/p0.1_o0.1/seed1.json"
+    planned = project.snakemake(rows, "--dry-run", config=own)
+    assert files[1] in planned and files[0] not in planned

@@ -25,6 +25,7 @@ def plainly(function, *arguments):
 
 study = plainly(launch.freeze_study, config, OPTIONS)
 plan = plainly(Plan, study)
+plainly(plan.all_rows)  # Checks the studies to merge.
 config["name"] = study.name  # For the report.
 SETTINGS = study.model_dump(mode="json")
 TAU = study.tuned_tau
@@ -76,6 +77,10 @@ def revisions(*kinds):
 
 def batch_resources(stage):
     return costs.resources(study, stage, max(map(len, plan.batches.values())))
+
+
+def batch_data(w):
+    return plan.data(w.dataset, w.batch)
 
 
 def of_parents(files):

@@ -1,21 +1,22 @@
 RECORDINGS = {name: entry.model_dump(mode="json") for name, entry in plan.recordings.items()}
+SIMULATION = "simulate/{dataset}/{batch}" if study.system.per_seed else "simulate/{dataset}"
 
 
 rule simulate:
     """Simulate one noise regime, with its reference orbits."""
     output:
-        data=plan.data(),
+        data=plan.simulation(),
     wildcard_constraints:
         dataset=one_of(plan.regimes),
     params:
-        system=SETTINGS["system"],
+        system=lambda w: plan.system(w.get("batch")).model_dump(mode="json"),
         regime=lambda w: plan.regimes[w.dataset],
         reference_steps=study.dynamics.steps,
         revisions=revisions("simulation"),
     log:
-        log_of("simulate/{dataset}"),
+        log_of(SIMULATION),
     benchmark:
-        benchmark_of("simulate/{dataset}")
+        benchmark_of(SIMULATION)
     localrule: True
     conda:
         ENVIRONMENT

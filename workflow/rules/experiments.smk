@@ -1,3 +1,8 @@
+SHOWCASE_DATA = {
+    seed: plan.data(plan.showcase_dataset, batch) for batch in plan.batches for seed in plan.batches[batch]
+}
+
+
 rule toy:
     """Run the switching AR(1)."""
     output:
@@ -20,7 +25,8 @@ rule toy:
 rule showcase:
     """Filter one window and draw orbits with the median model."""
     input:
-        data=plan.data(plan.showcase_dataset),
+        data=plan.data(plan.showcase_dataset, next(iter(plan.batches))),
+        every_data=SHOWCASE_DATA.values(),
         rows=of_showcase(plan.rows, [*plan.model_stages(plan.showcase_dataset), "dynamics"]),
         models=of_showcase(plan.models, plan.model_stages(plan.showcase_dataset)),
     output:
@@ -29,6 +35,7 @@ rule showcase:
         settings=SETTINGS["showcase"],
         tau=TAU,
         rollout_steps=study.dynamics.steps,
+        data=SHOWCASE_DATA,
         store=STORE,
         revisions=revisions("showcase"),
     log:
@@ -45,7 +52,7 @@ rule showcase:
 rule louis_check:
     """Check Louis' identity against a direct Hessian."""
     input:
-        data=plan.data(plan.showcase_dataset),
+        data=plan.data(plan.showcase_dataset, next(iter(plan.batches))),
         rows=of_showcase(plan.rows, ["calibrate"], batches=1),
         models=of_showcase(plan.models, ["calibrate"], batches=1),
     output:
@@ -71,7 +78,7 @@ rule louis_check:
 rule gap_sweep:
     """Sweep the gate noise and Q at fixed weights, with a control that has no gates."""
     input:
-        data=plan.data(plan.showcase_dataset),
+        data=plan.data(plan.showcase_dataset, next(iter(plan.batches))),
         rows=of_showcase(plan.rows, ["calibrate"], batches=1),
         models=of_showcase(plan.models, ["calibrate"], batches=1),
     output:
@@ -101,7 +108,7 @@ rule gap_sweep:
 rule filter_comparison:
     """Compare the gate-conditioned filter with the exact one."""
     input:
-        data=plan.data(plan.showcase_dataset),
+        data=plan.data(plan.showcase_dataset, next(iter(plan.batches))),
         rows=of_showcase(plan.rows, ["calibrate"], batches=1),
         models=of_showcase(plan.models, ["calibrate"], batches=1),
     output:

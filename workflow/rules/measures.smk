@@ -1,7 +1,7 @@
 rule evidence:
     """Estimate the evidence of the test data."""
     input:
-        data=plan.data(),
+        data=batch_data,
         rows=of_every_arm(plan.rows, ablations=True),
         models=of_every_arm(plan.models, ablations=True),
     output:
@@ -26,13 +26,14 @@ rule evidence:
 rule curvature:
     """Estimate both curvatures and their gap."""
     input:
-        data=plan.data(),
+        data=batch_data,
         rows=of_every_arm(plan.rows),
         models=of_every_arm(plan.models),
     output:
         rows=plan.rows("curvature"),
     params:
         settings=SETTINGS["curvature"],
+        arms=study.curvature_arms,
         tau=TAU,
         store=STORE,
         revisions=revisions("curvature"),
@@ -51,7 +52,7 @@ rule curvature:
 rule dynamics:
     """Score long free runs."""
     input:
-        data=plan.data(),
+        data=batch_data,
         rows=of_every_arm(plan.rows, ablations=True),
         models=of_every_arm(plan.models, ablations=True),
     output:
@@ -76,7 +77,7 @@ rule dynamics:
 rule forecasts:
     """Score ensemble forecasts."""
     input:
-        data=plan.data(),
+        data=batch_data,
         rows=of_every_arm(plan.rows),
         models=of_every_arm(plan.models),
     output:
@@ -101,7 +102,7 @@ rule forecasts:
 rule matrices:
     """Compare the two curvatures as matrices."""
     input:
-        data=plan.data(),
+        data=batch_data,
         rows=rules.calibrate.output.rows,
         models=rules.calibrate.output.models,
     output:
@@ -121,3 +122,30 @@ rule matrices:
         ENVIRONMENT
     script:
         "../scripts/matrices.py"
+
+
+rule control:
+    """Train models without gates, and measure their curvature gap."""
+    input:
+        data=batch_data,
+    output:
+        rows=plan.rows("control"),
+    params:
+        training=SETTINGS["training"] | study.control.model_dump(exclude_none=True),
+        calibration=SETTINGS["calibration"],
+        evidence=SETTINGS["evidence"],
+        curvature=SETTINGS["curvature"],
+        tau=TAU,
+        seeds=lambda w: plan.batches[w.batch],
+        store=STORE,
+        revisions=revisions("training", "calibration", "evidence", "curvature"),
+    log:
+        log_of("control/{dataset}/{batch}"),
+    benchmark:
+        benchmark_of("control/{dataset}/{batch}")
+    resources:
+        **batch_resources("control"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/control.py"

@@ -1,7 +1,7 @@
 rule train:
     """Train a batch of models by identity teacher forcing."""
     input:
-        data=plan.data(),
+        data=batch_data,
     output:
         rows=plan.rows("train"),
         models=directory(plan.models("train")),
@@ -27,7 +27,7 @@ rule train:
 rule calibrate:
     """Fit each model's noise by gradient ascent on the evidence."""
     input:
-        data=plan.data(),
+        data=batch_data,
         rows=rules.train.output.rows,
         models=rules.train.output.models,
     output:
@@ -50,21 +50,21 @@ rule calibrate:
 
 
 # One rule for each kind of method in palrnn.arms: `saem` and `guarded`.
-for kind in sorted({tuning.kind for tuning in plan.tunings.values()}):
+for kind in sorted({tuning.kind for tuning in plan.tunings.values()} - {"evidence_fit"}):
 
     rule:
         """Fine-tune the models of one forcing interval, for each arm that uses this method."""
         name:
             kind
         input:
-            data=plan.data(),
+            data=batch_data,
             rows=of_parents(plan.rows),
             models=of_parents(plan.models),
         output:
             rows=plan.rows("{stage}"),
             models=directory(plan.models("{stage}")),
         wildcard_constraints:
-            stage=one_of(stage for stage, tuning in plan.tunings.items() if tuning.kind == kind),
+            stage=one_of(plan.stages_of(kind)),
         params:
             settings=lambda w: plan.tunings[w.stage].settings.model_dump(mode="json"),
             arms=lambda w: {name: [a.parent, a.method] for name, a in plan.tunings[w.stage].arms.items()},
@@ -81,6 +81,33 @@ for kind in sorted({tuning.kind for tuning in plan.tunings.values()}):
             ENVIRONMENT
         script:
             "../scripts/finetune.py"
+
+
+rule evidence_fit:
+    """Fit models with rounded gates by the evidence alone."""
+    input:
+        data=batch_data,
+    output:
+        rows=plan.rows("{stage}"),
+        models=directory(plan.models("{stage}")),
+    wildcard_constraints:
+        stage=one_of(plan.stages_of("evidence_fit")),
+    params:
+        settings=lambda w: plan.tunings[w.stage].settings.model_dump(mode="json"),
+        seeds=lambda w: plan.batches[w.batch],
+        tau=TAU,
+        store=STORE,
+        revisions=revisions("evidence-fit"),
+    log:
+        log_of("{stage}/{dataset}/{batch}"),
+    benchmark:
+        benchmark_of("{stage}/{dataset}/{batch}")
+    resources:
+        **batch_resources("evidence_fit"),
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/evidence_fit.py"
 
 
 rule trained:

@@ -19,7 +19,7 @@ rule copy_to_published:
         models=[
             plan.models(stage, dataset, next(iter(plan.batches)))
             for dataset in plan.datasets
-            for stage in ("calibrate", "guarded")
+            for stage in ("calibrate", "guarded", "evidence_fit")
             if plan.has(stage)
         ],
     output:

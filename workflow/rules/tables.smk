@@ -6,6 +6,7 @@ rule tables:
         tables=[reported_table(name) for name in plan.tables if name not in JUDGEMENTS],
     params:
         tau=TAU,
+        varied={arm: ablation.varied for arm, ablation in plan.ablations.items()},
         revisions=revisions("tables"),
     log:
         log_of("tables"),

@@ -3,4 +3,4 @@ from palrnn.study.measures import curvature
 
 with started(snakemake) as job:
     params = snakemake.params
-    curvature(job, params.settings, params.tau)
+    curvature(job, params.settings, params.tau, params.arms)

@@ -3,4 +3,4 @@ from palrnn.study.showcase import showcase
 
 with started(snakemake) as job:
     params = snakemake.params
-    showcase(job, params.settings, params.tau, params.rollout_steps)
+    showcase(job, params.settings, params.tau, params.rollout_steps, params.data)

@@ -1,24 +1,33 @@
-"""Which ingredient of guarded fine-tuning matters."""
+"""Which ingredient of each method matters."""
 
 from matplotlib.figure import Figure
 
-from palrnn.arms import ABLATION_PREFIX
-from palrnn.figures import labels, style
+from palrnn.arms import ABLATION_PREFIX, ARMS, varied_arms
+from palrnn.figures import labels, marks, style
 from palrnn.figures.paired import draw_paired
 
 
 @style.styled
 def draw(tables: style.Tables) -> Figure:
     table = tables["finetuning"]
-    ablated = table[table["arm"].astype(str).str.startswith(ABLATION_PREFIX)]
-    if ablated.empty:
+    if not (varied := varied_arms(table)):
         return style.blank("the ablation arms of finetuning")
-    # Ablations may cover fewer runs than the full method; only the same runs are comparable.
-    table = table.merge(ablated[["dataset", "seed"]].drop_duplicates())
-    arms = dict(labels.arms(table[table["arm"] == "guarded"]))
-    for arm in ablated["arm"].unique():
-        name = arm.removeprefix(ABLATION_PREFIX).replace("_", " ")
-        arms[arm] = labels.Look(style.plain(name), style.PINK)
-    figure = Figure(figsize=(style.WIDTH, 0.9 + 0.32 * len(arms)))
-    draw_paired(figure, table, arms)
+    groups = {
+        base: [arm for arm in varied if varied[arm] == base]
+        for base in ARMS
+        if base in varied.values()
+    }
+    heights = [0.9 + 0.26 * len(ablations) for ablations in groups.values()]
+    figure = Figure(figsize=(style.WIDTH, 0.3 + sum(heights)))
+    bands = figure.subfigures(len(groups), squeeze=False, height_ratios=heights)
+    for band, (base, ablations) in zip(bands.flat, groups.items(), strict=True):
+        # Ablations may cover fewer runs than the full method; only the same runs are comparable.
+        runs = table.loc[table["arm"].isin(ablations), ["dataset", "seed"]].drop_duplicates()
+        rows = table.merge(runs)
+        arms = dict(labels.arms(rows[rows["arm"] == base]))
+        for arm in ablations:
+            name = arm.removeprefix(ABLATION_PREFIX).replace("_", " ")
+            arms[arm] = labels.Look(style.plain(name), style.PINK)
+        draw_paired(band, rows, arms, legend=False)
+    style.legend(figure, marks.keys({}, *marks.STRIP_KEYS))
     return figure

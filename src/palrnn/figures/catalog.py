@@ -28,8 +28,8 @@ FIGURES = {
         "overview",
         "toy curvature dynamics finetuning",
         "(a) Information in the switching AR(1) against gate noise. (b) The curvature gap by "
-        "forcing interval, then against gate entropy on each interval's own axes. (c) Fine-tuned "
-        f"models against the calibrated ITF model of their seed, over all noise regimes. {_MARKS}",
+        "forcing interval, then against gate entropy on each interval's own axes. (c) Each other "
+        f"arm against the calibrated ITF model of their seed, over all noise regimes. {_MARKS}",
         "toy",
     ),
     "figure_1a": _spec(
@@ -108,7 +108,7 @@ FIGURES = {
     "ablation": _spec(
         "ablation",
         "finetuning",
-        "Guarded fine-tuning with single ingredients changed, each run against the calibrated ITF "
+        "Each method with single ingredients changed, each run against the calibrated ITF "
         f"model of its seed. Bars are medians. {_MARKS}",
     ),
 }

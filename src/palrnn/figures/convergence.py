@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from palrnn.arms import ARMS, METHODS
+from palrnn.arms import kind_of
 from palrnn.figures import labels, marks, runs, style
 
 _EVIDENCE = {"validation_evidence": "Validation evidence\n(nats per step)"}
@@ -14,7 +14,7 @@ def draw(tables: style.Tables) -> Figure:
     if not (arms := labels.arms(table)) or table["validation_evidence"].isna().all():
         return style.blank("traces")
     # Methods count different steps and may estimate evidence differently: a panel each.
-    kinds = {arm: METHODS[ARMS[arm].method].kind for arm in arms}
+    kinds = {arm: kind_of(arm) for arm in arms}
     table = table[table["arm"].isin(arms)].assign(kind=table["arm"].map(kinds))
     table["panel"] = table["kind"] + " " + table["dataset"].astype(str)
     datasets, methods = labels.datasets(table, "\n"), dict.fromkeys(kinds.values())

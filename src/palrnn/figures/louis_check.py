@@ -8,7 +8,11 @@ from pandas import DataFrame
 from palrnn.figures import marks, style
 
 _CASES = {"tiny": "Tiny model, exact Hessian", "full": "Trained model, moment filter's Hessian"}
-_ESTIMATORS = {"louis": "gates only (ours)", "sampled_states": "gates and states"}
+_ESTIMATORS = {
+    "louis": "gates only\n(ours)",
+    "sampled_states": "and states,\nmatched",
+    "exact_states": "and states,\nexact",
+}
 
 
 @style.styled
@@ -54,10 +58,12 @@ def _sweep(axes: Axes, rows: DataFrame, varied: str, held: str) -> None:
 
 
 def _estimators(axes: Axes, rows: DataFrame) -> None:
-    """Both estimators, at the largest size at which the states were sampled."""
+    """The estimators, at the largest size at which the states were sampled."""
     last = rows.sort_values(["estimator", "particles", "paths"]).iloc[-1]
     rows = rows[(rows["particles"] == last["particles"]) & (rows["paths"] == last["paths"])]
-    _repeats(axes, rows.replace({"estimator": _ESTIMATORS}), "estimator", [*_ESTIMATORS.values()])
+    present = set(rows["estimator"])
+    order: list[object] = [label for name, label in _ESTIMATORS.items() if name in present]
+    _repeats(axes, rows.replace({"estimator": _ESTIMATORS}), "estimator", order)
     axes.set_xlabel(f"Missing data\n(at {last['particles']:g} particles, {last['paths']:g} paths)")
     style.signed_log_scale(axes, "y", rows["error"], 100)
 

@@ -7,7 +7,7 @@ from palrnn.figures import gap, labels, marks, runs, style
 from palrnn.figures.paired import draw_paired
 from palrnn.figures.toy import draw_toy
 
-_TUNED = "c   Fine-tuning, against the calibrated ITF model of the same seed"
+_TUNED = "c   Optimising the evidence, against the calibrated ITF model of the same seed"
 
 
 @style.styled

@@ -12,7 +12,9 @@ _CHANGES = {
 }
 
 
-def draw_paired(figure: FigureBase, table: DataFrame, arms: labels.Looks) -> None:
+def draw_paired(
+    figure: FigureBase, table: DataFrame, arms: labels.Looks, legend: bool = True
+) -> None:
     """A row an arm and a panel a measure, then how many chaotic cores each arm lost."""
     table = table[table["arm"].isin(arms)].sort_values(["dataset", "seed"])
     table = runs.side_by_side(table, "arm", arms).rename(columns={"status": "core_status"})
@@ -39,4 +41,5 @@ def draw_paired(figure: FigureBase, table: DataFrame, arms: labels.Looks) -> Non
     panels[0].set_yticks(range(len(arms)), [look.label for look in arms.values()])
     panels[0].set_ylim(len(arms) - 0.4, -0.6)
     figure.align_xlabels(panels)
-    style.legend(figure, marks.keys({}, *marks.STRIP_KEYS))
+    if legend:
+        style.legend(figure, marks.keys({}, *marks.STRIP_KEYS))

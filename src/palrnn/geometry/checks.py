@@ -9,13 +9,13 @@ from jaxtyping import Bool, Float
 from scipy.special import logsumexp
 
 from palrnn.geometry.louis import louis_matrices
-from palrnn.geometry.paths import Paths, draw_paths, weighted_covariance
+from palrnn.geometry.paths import Paths, draw_paths, weighted_covariance, weighted_paths
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.evidence import moment_evidence
-from palrnn.inference.smoothing import sample_states
+from palrnn.inference.smoothing import sample_exactly, sample_states
 from palrnn.models.model import Model
-from palrnn.support.arrays import Array, ByWeight, Values, WindowStack
+from palrnn.support.arrays import Array, ByWeight, Values, WindowStack, WindowStates
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
 
@@ -54,8 +54,14 @@ def louis_check(
             drawn = draw_paths(batch, run[1], run[0], streams, engine)
             path, switch = louis_matrices(drawn, basis, engine)
             rows += _rows("louis", *run, np.diag(path - switch))
-            sampled = _from_sampled_states(model, drawn, basis, generator("states", seed, *run))
-            rows += _rows("sampled_states", *run, sampled)
+            rng = generator("states", seed, *run)
+            states = sample_states(model, drawn.batch.windows, drawn.gates, rng)
+            rows += _rows("sampled_states", *run, _from_states(model, drawn, states, basis))
+            if exact:
+                streams = rng.integers(2**63, size=len(drawn.gates)).tolist()
+                found, states = sample_exactly(model, drawn.batch.windows, run[0], streams, rng)
+                drawn = weighted_paths(drawn.batch, found, run[1])
+                rows += _rows("exact_states", *run, _from_states(model, drawn, states, basis))
             advance(1)
     return rows
 
@@ -97,11 +103,10 @@ def _small_problem() -> tuple[Model, WindowStack]:
     return model, rng.normal(0, 0.2, (1, 6, 1)).cumsum(axis=1)
 
 
-def _from_sampled_states(
-    model: Model, paths: Paths, basis: Float[Array, "weight direction"], rng: np.random.Generator
+def _from_states(
+    model: Model, paths: Paths, states: WindowStates, basis: Float[Array, "weight direction"]
 ) -> ByDirection:
     """Louis' identity with the states missing too: a small difference of two large numbers."""
-    states = sample_states(model, paths.batch.windows, paths.gates, rng)
     residuals = states[:, 1:] - model.step(states[:, :-1], paths.gates)
     values = []
     for direction in basis.T:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.inference.batch import Batch
+from palrnn.inference.batch import Batch, Filtered
 from palrnn.inference.engines import Engine
 from palrnn.support.arrays import Array, JobPaths
 from palrnn.support.seeds import derive_seed
@@ -35,7 +35,11 @@ def draw_paths(
     """
     batch = windows.repeat(paths)
     streams = [derive_seed(seed, path) for seed in seeds for path in range(paths)]
-    filtered = engine.filter(batch, particles, streams)
+    return weighted_paths(batch, engine.filter(batch, particles, streams), paths)
+
+
+def weighted_paths(batch: Batch, filtered: Filtered, paths: int) -> Paths:
+    """`batch` repeats each window `paths` times."""
     log_weights = filtered.log_evidence.reshape(-1, paths)
     with np.errstate(invalid="ignore"):
         relative = log_weights - log_weights.max(axis=1, keepdims=True)

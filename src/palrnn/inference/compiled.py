@@ -36,10 +36,16 @@ class CompiledEngine:
     def filter(
         self, batch: Batch, particles: int, seeds: Sequence[int], utility: bool = False
     ) -> Filtered:
+        return self.filter_with_draws(batch, particles, seeds, utility)[0]
+
+    def filter_with_draws(
+        self, batch: Batch, particles: int, seeds: Sequence[int], utility: bool
+    ) -> tuple[Filtered, Float[Array, "job transition gate"]]:
+        """Also the standard normals that drew the gates of each job's `path`."""
         (M, P, N), jobs, L = batch.sizes, len(batch), batch.length
         per_particle = 16 * (M + 1 + N + P) * padded(M) + L * (5 * P + 4)
         refuse_past_limit(particles, per_particle, f"particles on windows of {L} steps")
-        swarm = empty_swarm(M, P, N, L, particles)
+        swarm, draws = empty_swarm(M, P, N, L, particles), np.empty((jobs, L - 1, P))
         records = Record(
             increments=np.zeros((jobs, L)),
             ess=np.zeros((jobs, L)),
@@ -52,7 +58,8 @@ class CompiledEngine:
             normals, uniforms = filter_noise(seeds[job], L, particles, P)
             record = Record(*(field[job] for field in records))
             run_filter(weights, batch.windows[job], normals, uniforms, utility, swarm, record)
-        return Filtered(*records)
+            draws[job] = normals[np.arange(L - 1), swarm.lineage]
+        return Filtered(*records), draws
 
     def likelihood(self, batch: Batch, paths: JobPaths | None = None) -> ByJob:
         tape, gates = empty_tape(*batch.sizes, batch.length, slots=2), _gates(batch, paths)

@@ -25,6 +25,7 @@ class Swarm(NamedTuple):
     weights: ByParticle
     parents: Int[Array, "transition particle"]
     gates: Bool[Array, "transition particle gate"]
+    lineage: Int[Array, " transition"]
 
 
 class Record(NamedTuple):
@@ -49,6 +50,7 @@ def empty_swarm(latent: int, gated: int, channels: int, length: int, particles: 
         weights=np.zeros(particles),
         parents=np.zeros((length - 1, particles), np.int32),
         gates=np.zeros((length - 1, particles, gated), np.bool_),
+        lineage=np.zeros(length - 1, np.int32),
     )
 
 
@@ -206,4 +208,5 @@ def _trace_path(swarm: Swarm, uniform: float, path: GatePath) -> None:
     for t in range(len(path) - 1, -1, -1):
         for j in range(path.shape[1]):
             path[t, j] = swarm.gates[t, p, j]
+        swarm.lineage[t] = p
         p = swarm.parents[t, p]

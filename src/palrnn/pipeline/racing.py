@@ -55,4 +55,4 @@ def in_order(
             yield results(pool)
         finally:
             unwanted.set()
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(cancel_futures=at_once)

@@ -36,6 +36,12 @@ class LouisCheckSettings(Settings):
     directions: int = Field(3, ge=1, description="Random directions at full size.")
 
 
+class ControlSettings(Settings):
+    updates: int | None = Field(
+        None, ge=1, le=10**8, description="Optimiser steps; by default those of `training`."
+    )
+
+
 class GapSweepSettings(Settings):
     gate_noises: list[PositiveFloat] = Field(
         [0.005, 0.02, 0.05, 0.1, 0.2], min_length=1, description="Values of σ_g."

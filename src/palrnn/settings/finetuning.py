@@ -1,10 +1,10 @@
 """Settings of the methods that fit a trained model to the evidence."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from palrnn.settings.base import MAX_PARTICLES, Settings, section
+from palrnn.settings.base import MAX_PARTICLES, Settings, extension, section
 
 
 class CalibrationSettings(Settings):
@@ -21,6 +21,11 @@ class SAEMSettings(Settings):
     window: int = Field(200, ge=2, description="Steps in a window.")
     windows: int = Field(8, ge=1, description="Training windows in one iteration.")
     particles: int = Field(8, ge=1, le=MAX_PARTICLES, description="Particles in a filter.")
+    smoother: Literal["matched", "exact"] = extension(
+        "matched",
+        description="`matched` draws states from moment-matched beliefs. `exact` draws the gates' "
+        "utilities too and matches nothing, but needs more particles.",
+    )
     blend: float = Field(1.0, gt=0, le=1, description="Share of each M-step that is taken, α_M.")
     calibrated_blend: float = Field(
         0.15, gt=0, le=1, description="α_M for a calibrated start, which has less far to go."

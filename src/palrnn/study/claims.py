@@ -1,7 +1,7 @@
 """The paper's claims and ours, each as statistics with an interval over seeds.
 
 Runs that share a seed share their initial weights, so they are averaged first: seeds are the
-independent units. All seeds share one dataset, which the intervals therefore condition on.
+independent units. The intervals cover the data only if each seed has its own.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from palrnn.arms import ARMS, EVIDENCE_FIT, kind_of, varied_arms
 from palrnn.settings.verdicts import VerdictSettings
 from palrnn.study.collapse import without_collapsed
 from palrnn.tables import WEIGHTINGS
@@ -58,8 +59,11 @@ def _checks(tables: Mapping[str, pd.DataFrame], criteria: VerdictSettings) -> li
     checks = [
         *(_toy(tables["toy"], criteria) if "toy" in tables else ()),
         *(_gap(tables["curvature"], criteria) if "curvature" in tables else ()),
+        *(_control(tables["control"], criteria) if "control" in tables else ()),
         *_finetuning(tables["finetuning"], criteria),
         *_guarded(tables["finetuning"], criteria),
+        *_evidence_fit(tables["finetuning"], criteria),
+        *_ablations(tables["finetuning"], criteria),
     ]
     return [check for check in checks if len(check.values)]
 
@@ -95,8 +99,9 @@ def judge(check: Check, confidence: float) -> dict[str, Any]:
 def change(
     finetuning: pd.DataFrame, column: str, arm: str, start: str, failed: float = np.nan
 ) -> pd.Series:
-    """`arm` minus `start`, for each dataset and seed; empty if either arm was not run."""
-    wide = finetuning.pivot(index=["dataset", "seed"], columns="arm", values=column)
+    """`arm` minus `start`, for each dataset and seed of `arm`; empty if either was not run."""
+    runs = finetuning.loc[finetuning["arm"] == arm, ["dataset", "seed"]]
+    wide = finetuning.merge(runs).pivot(index=["dataset", "seed"], columns="arm", values=column)
     wide = wide.astype(float).fillna(failed)
     return wide[arm] - wide[start] if {arm, start} <= set(wide) else pd.Series(dtype=float)
 
@@ -134,6 +139,13 @@ def _gap(curvature: pd.DataFrame, criteria: VerdictSettings) -> Iterator[Check]:
     yield _trend(runs, "switching_gap", "switching part grows with gate entropy")
 
 
+def _control(control: pd.DataFrame, criteria: VerdictSettings) -> Iterator[Check]:
+    for weighting in WEIGHTINGS:
+        gaps = control[control["weighting"] == weighting].set_index("seed")["gap"]
+        test = f"positive without gates, {weighting}"
+        yield Check("gap", test, "gap in decades", gaps, criteria.least_gap)
+
+
 def _trend(runs: pd.DataFrame, column: str, test: str) -> Check:
     """Regress across datasets within each τ, since τ moves both quantities."""
     statistic = f"slope of {column} on gate entropy within τ, in decades a bit"
@@ -158,6 +170,25 @@ def _guarded(table: pd.DataFrame, criteria: VerdictSettings) -> Iterator[Check]:
     for rival in ("calibrated", "saem_full", "saem_full_calibrated"):
         yield _evidence("guarded", table, "guarded", rival, criteria)
     yield from _dynamics("guarded", table, "guarded", "calibrated", criteria, degrades=False)
+
+
+def _evidence_fit(table: pd.DataFrame, criteria: VerdictSettings) -> Iterator[Check]:
+    for rival in ("calibrated", "guarded"):
+        yield _evidence(EVIDENCE_FIT, table, EVIDENCE_FIT, rival, criteria)
+    yield from _dynamics(EVIDENCE_FIT, table, EVIDENCE_FIT, "calibrated", criteria, degrades=False)
+
+
+def _ablations(table: pd.DataFrame, criteria: VerdictSettings) -> Iterator[Check]:
+    """A variant of SAEM faces the paper's claim again. Any other faces the arm that it varies."""
+    for arm, varied in varied_arms(table).items():
+        if kind_of(varied) == "saem":
+            start = ARMS[varied].parent
+            yield _evidence("ablation", table, arm, start, criteria)
+        else:
+            start = varied
+            shared = table.merge(table.loc[table["arm"] == arm, ["dataset", "seed"]])
+            yield _evidence("ablation", shared, varied, arm, criteria)
+        yield from _dynamics("ablation", table, arm, start, criteria, degrades=True)
 
 
 def _evidence(

@@ -7,23 +7,26 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, model_validator
 
-from palrnn.arms import TUNED_ARMS
+from palrnn.arms import ARMS, EVIDENCE_FIT, TUNED_ARMS
 from palrnn.settings.base import Settings, extension, section
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings, ForecastSettings
+from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.experiments import (
+    ControlSettings,
     FilterComparisonSettings,
     GapSweepSettings,
     LouisCheckSettings,
     ShowcaseSettings,
     ToySettings,
 )
-from palrnn.settings.finetuning import GuardedSettings, MethodSections
+from palrnn.settings.finetuning import MethodSections
 from palrnn.settings.itf import ITFSettings
 from palrnn.settings.validation import validated
 from palrnn.settings.verdicts import TargetSettings, VerdictSettings
+from palrnn.study.ablations import Ablation
 from palrnn.study.sources import (
     Name,
     RecordingSettings,
@@ -35,22 +38,20 @@ from palrnn.study.sources import (
 from palrnn.support.errors import InputError
 from palrnn.systems.catalog import SYSTEMS
 
-_CHECKS = ("toy", "louis_check", "gap_sweep", "filter_comparison")
-PARTS = (*TUNED_ARMS, "ablations", "curvature", "matrices", "forecasts", *_CHECKS)
+CHECKS = ("toy", "louis_check", "gap_sweep", "filter_comparison")
+PARTS = (*TUNED_ARMS, "ablations", "curvature", "matrices", "forecasts", *CHECKS)
 NEED_REGIMES = ("toy", "louis_check")
 """Parts that say nothing about a recording."""
+ON_REQUEST = (EVIDENCE_FIT, "control")
 _KEYS_OF_A_SEARCH = {"name", "device", "batching", "grid", "regimes", "recordings", "fit"}
 _FLAG = TypeAdapter(bool)
 if TYPE_CHECKING:
     _Part = str
     _Extra = str
+    _Arm = str
 else:
-    _Part, _Extra = Literal[PARTS], Literal[NEED_REGIMES]
-
-
-class Ablation(Settings):
-    name: Name = Field(description="Its rows carry the arm `ablation_NAME`.")
-    guarded: dict[str, Any] = Field(description="The keys of `guarded` that it changes.")
+    _Part, _Extra = Literal[PARTS], Literal[(*ON_REQUEST, *NEED_REGIMES)]
+    _Arm = Literal[tuple(ARMS)]
 
 
 class Study(MethodSections):
@@ -86,22 +87,38 @@ class Study(MethodSections):
         None, description="Datasets that the ablations run on; by default all."
     )
     skip: list[_Part] = Field([], description="Parts to leave out, with their tables and figures.")
-    also: list[_Extra] = extension([], description="Parts to add, which otherwise do not run.")
+    also: list[_Extra] = extension(
+        [],
+        description="Parts to add, which otherwise do not run. `control` trains a model without "
+        "gates for each dataset and seed.",
+    )
+    curvature_arms: list[_Arm] | None = extension(
+        None,
+        description="Arms whose curvature is measured besides `calibrated`; by default all. No "
+        "verdict or figure needs the others.",
+    )
+    merge: list[str] = extension(
+        [],
+        description="Folders of finished studies that differ only in their seeds. Their rows join "
+        "this study's tables, verdicts and figures.",
+    )
     replace_published: bool = Field(
         False, exclude=True, description="Let `publish` replace a study of another name."
     )
     recordings: list[RecordingSettings] = Field([], description="Your own data: a list.")
-    ablations: list[Ablation] = Field([], description="Variants of guarded fine-tuning: a list.")
+    ablations: list[Ablation] = Field([], description="Variants of the arms: a list.")
     fit: SearchSettings = section(
         SearchSettings, "The search for a recording's model, with no grid."
     )
     system: SystemSettings = section(SystemSettings, "The simulated system.")
     training: ITFSettings = section(ITFSettings, "The model, and training by ITF.")
+    evidence_fit: EvidenceFitSettings = section(EvidenceFitSettings, "The arm `evidence_fit`.")
     evidence: EvidenceSettings = section(EvidenceSettings, "Held-out evidence.")
     curvature: CurvatureSettings = section(CurvatureSettings, "Curvatures and the gap.")
     matrices: MatrixSettings = section(MatrixSettings, "Matrix-aware diagnostics.")
     dynamics: DynamicsSettings = section(DynamicsSettings, "Scores of long free runs.")
     forecasts: ForecastSettings = section(ForecastSettings, "Forecast scores.")
+    control: ControlSettings = section(ControlSettings, "The control without gates.")
     toy: ToySettings = section(ToySettings, "The switching AR(1).")
     showcase: ShowcaseSettings = section(ShowcaseSettings, "Figures 3 and 5.")
     louis_check: LouisCheckSettings = section(
@@ -128,9 +145,10 @@ class Study(MethodSections):
     def tuned_tau(self) -> int:
         return self.finetune_tau or min(self.taus, key=lambda tau: (abs(tau - DEFAULT_TAU), tau))
 
-    def ablated(self, ablation: Ablation) -> GuardedSettings:
-        values = {**self.guarded.model_dump(), **ablation.guarded}
-        return validated(GuardedSettings, values, f"ablation {ablation.name}")
+    def ablated(self, ablation: Ablation) -> Settings:
+        usual: Settings = getattr(self, ablation.kind)
+        values = usual.model_dump() | getattr(ablation, ablation.kind)
+        return validated(type(usual), values, f"ablation {ablation.name}")
 
     def _changed(self) -> set[str]:
         usual = {k: f.get_default(call_default_factory=True) for k, f in Study.model_fields.items()}
@@ -140,6 +158,8 @@ class Study(MethodSections):
         _refuse_repeats("regimes and recordings", names)
         _refuse_strangers("showcase_dataset", [self.showcase_dataset], names)
         _refuse_strangers("ablation_datasets", self.ablation_datasets or [], names)
+        for ablation in self.ablations:
+            _refuse_strangers(f"ablation {ablation.name}", ablation.datasets or [], names)
 
     @model_validator(mode="before")
     @classmethod
@@ -171,6 +191,8 @@ class Study(MethodSections):
     def _is_consistent(self) -> Self:
         if self.name.lower() == "published":
             raise ValueError("results/published is kept for the `publish` target: change `name`")
+        if self.system.per_seed and self.batching == "regime":
+            raise ValueError("a batch shares its data, so `system.per_seed` needs `batching: seed`")
         _refuse_repeats("taus", self.taus)
         _refuse_repeats("seeds", self.seeds)
         _refuse_repeats("ablations", [ablation.name for ablation in self.ablations])

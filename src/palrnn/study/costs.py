@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from palrnn.arms import ARMS, METHODS, TUNED_ARMS
+from palrnn.arms import ARMS, TUNED_ARMS, kind_of
 from palrnn.settings.itf import ITFSettings
 from palrnn.study.config import Study
 
@@ -29,6 +29,8 @@ _COSTS = {
     "louis_check": Cost(0, 105, 300),
     "gap_sweep": Cost(0, 150, 300),
     "filter_comparison": Cost(0, 10, 300),
+    "control": Cost(0, 50, 300),
+    "evidence_fit": Cost(0, 100, 700),
     "fit": Cost(0, 300, 700),
     "best": Cost(3, 30, 400),
 }
@@ -39,7 +41,7 @@ _CUDA_MEGABYTES = 3000
 
 def resources(study: Study, stage: str, seeds: int) -> dict[str, Any]:
     """A rule's resources. Memory and time double with each attempt."""
-    arms = [ARMS[name] for name in TUNED_ARMS if METHODS[ARMS[name].method].kind == stage]
+    arms = [ARMS[name] for name in TUNED_ARMS if kind_of(name) == stage]
     cost = Cost(0, sum(arm.seconds for arm in arms), 300) if arms else _COSTS[stage]
     usual, asked = ITFSettings(), study.training
     size = max(asked.latent / usual.latent, 1)

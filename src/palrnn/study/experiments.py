@@ -1,4 +1,4 @@
-"""The jobs that run once in a study: the toy, and three checks of the estimators."""
+"""The experiments beside the grid: the toy, three checks of the estimators, and the control."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -91,16 +91,46 @@ def gap_sweep(
     seed: int,
 ) -> None:
     start = job.calibrated(tau, seed)
-    trained = train(job.data, [Run(tau, seed)], training.model_copy(update={"gated": 0}), job.work)
-    (linear,) = calibrate(job.data, trained, calibration, job.work)
+    linear = _without_gates(job, training, calibration, Run(tau, seed), start.arm)
+    for sweep, value, run in [*_variants(start, settings), ("no_gates", None, linear)]:
+        for row in _gap_rows(job, evidence, curvature, run):
+            job.add("gap_sweep", run, {"sweep": sweep, "value": value, **row})
+
+
+@takes_params
+def control(
+    job: Job,
+    training: ITFSettings,
+    calibration: CalibrationSettings,
+    evidence: EvidenceSettings,
+    curvature: CurvatureSettings,
+    tau: int,
+    seeds: list[int],
+) -> None:
+    alone = {"particles": 1}  # Without gates, one particle is the exact Kalman filter.
+    evidence, curvature = evidence.model_copy(update=alone), curvature.model_copy(update=alone)
+    for seed in seeds:
+        run = _without_gates(job, training, calibration, Run(tau, seed), "no_gates")
+        for row in _gap_rows(job, evidence, curvature, run):
+            job.add("control", run, row)
+
+
+def _without_gates(
+    job: Job, training: ITFSettings, calibration: CalibrationSettings, run: Run, arm: str
+) -> Fitted:
+    trained = train(job.data, [run], training.model_copy(update={"gated": 0}), job.work)
+    linear = replace(*calibrate(job.data, trained, calibration, job.work), arm=arm)
     for step in (*trained, linear):
-        job.credit(start, step.entry)
-    control = ("no_gates", None, replace(linear, arm=start.arm))
-    for sweep, value, run in [*_variants(start, settings), control]:
-        held_out = evidence_rows(job, evidence, [run])[0].get("log_evidence_per_step")
-        point = {"sweep": sweep, "value": value, "log_evidence_per_step": held_out}
-        for row in curvature_rows(job, curvature, [run])[0]:
-            job.add("gap_sweep", run, {**point, **row})
+        job.credit(linear, step.entry)
+    return linear
+
+
+def _gap_rows(
+    job: Job, evidence: EvidenceSettings, curvature: CurvatureSettings, run: Fitted
+) -> list[Row]:
+    held_out = evidence_rows(job, evidence, [run])[0].get("log_evidence_per_step")
+    rows = curvature_rows(job, curvature, [run])[0]
+    return [{"log_evidence_per_step": held_out, **row} for row in rows]
 
 
 def _variants(start: Fitted, settings: GapSweepSettings) -> Iterator[tuple[str, float, Fitted]]:

@@ -62,7 +62,10 @@ class Job:
 
     @cached_property
     def data(self) -> Dataset:
-        data = Dataset.load(Path(self.inputs.data))
+        return self.load_data(self.inputs.data)
+
+    def load_data(self, path: str) -> Dataset:
+        data = Dataset.load(Path(path))
         # A recording's models are exactly those of `palrnn.fit`, unless 0.1.0 made some already.
         return replace(data, labelled=bool(data.truth) or begun_by_0_1(self.root))
 

@@ -52,7 +52,8 @@ def freeze_study(config: Mapping[str, Any], options: Namespace) -> Study:
     if study.batching == "auto":
         may_have_card = options.executor not in (None, "local", "dryrun") or visible_cards()
         on_card = study.device == "cuda" or (study.device == "auto" and may_have_card)
-        study = study.model_copy(update={"batching": "regime" if on_card else "seed"})
+        together = on_card and not study.system.per_seed
+        study = study.model_copy(update={"batching": "regime" if together else "seed"})
     is_forced = options.forceall or options.force or options.forcerun
     os.environ[_FORCED_SINCE] = str(time.time() if is_forced else 0)
     os.environ[_FROZEN] = study.model_dump_json()

@@ -45,8 +45,8 @@ def evidence_rows(job: Job, settings: EvidenceSettings, runs: list[Fitted]) -> l
 
 
 @takes_params
-def curvature(job: Job, settings: CurvatureSettings, tau: int) -> None:
-    runs = job.measurable(tau)
+def curvature(job: Job, settings: CurvatureSettings, tau: int, arms: list[str] | None) -> None:
+    runs = [run for run in job.measurable(tau) if arms is None or run.arm in ("calibrated", *arms)]
     for run, rows in zip(runs, curvature_rows(job, settings, runs), strict=True):
         for row in rows:
             job.add("curvature", run, row)

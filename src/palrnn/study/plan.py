@@ -5,23 +5,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from palrnn.arms import ABLATION_PREFIX, ARMS, METHODS, TUNED_ARMS, Arm
+from palrnn.arms import ABLATION_PREFIX, ARMS, EVIDENCE_FIT, TUNED_ARMS, Arm, kind_of
 from palrnn.settings.base import Settings
-from palrnn.study.config import NEED_REGIMES, Study
+from palrnn.study.ablations import Ablation
+from palrnn.study.config import NEED_REGIMES, ON_REQUEST, Study
 from palrnn.study.launch import begun_by_0_1
+from palrnn.study.merging import merged_studies
 from palrnn.study.patterns import expand
-from palrnn.study.sources import RecordingSettings, regime_name
+from palrnn.study.sources import RecordingSettings, SystemSettings, regime_name
 from palrnn.tables import TABLES
 
 JUDGEMENTS = ("verdicts", "targets")
-_MEASURES = ("evidence", "curvature", "dynamics", "forecasts", "matrices")
+_MEASURES = ("evidence", "curvature", "dynamics", "forecasts", "matrices", "control")
 _SINGLES = ("toy", "showcase", "louis_check", "gap_sweep", "filter_comparison")
 _NEEDED_PART = {"spectra": "matrices", "targets": "guarded"}
 _FIRST_STAGES = {"baseline": "train", "calibrated": "calibrate"}
 
 
 class Tuning(NamedTuple):
-    """A stage that fine-tunes. Its jobs belong to the rule `kind`."""
+    """A stage that fine-tunes, or fits by evidence. Its jobs belong to the rule `kind`."""
 
     kind: str
     settings: Settings
@@ -33,6 +35,8 @@ class Plan:
     """A stage is a kind of job, with a folder of its own under rows/ and models/."""
 
     study: Study
+    folder: Path | None = None
+    """Where a merged study lies."""
 
     def __post_init__(self) -> None:
         self.study.check_datasets(self.datasets)
@@ -51,7 +55,7 @@ class Plan:
 
     @property
     def root(self) -> Path:
-        return self.study.root
+        return self.folder or self.study.root
 
     @property
     def batches(self) -> dict[str, list[int]]:
@@ -70,7 +74,8 @@ class Plan:
     @property
     def tables(self) -> list[str]:
         """Those of the grid."""
-        absent = {"recordings"} if self.tunings else {"recordings", "traces"}
+        tunes = any(tuning.kind != EVIDENCE_FIT for tuning in self.tunings.values())
+        absent = {"recordings"} if tunes else {"recordings", "traces"}
         if self.study.system.name != "lorenz63" or (0.1, 0.1) not in self.study.regimes:
             absent.add("literature")
         return [t for t in TABLES if t not in absent and self.has(_NEEDED_PART.get(t, t))]
@@ -80,7 +85,8 @@ class Plan:
         return bool(self.study.ablations) and self.has("ablations")
 
     def has(self, part: str) -> bool:
-        if part in NEED_REGIMES and not (self.regimes or begun_by_0_1(self.root)):
+        is_idle = part in NEED_REGIMES and not (self.regimes or begun_by_0_1(self.root))
+        if part in ON_REQUEST or is_idle:
             return part in self.study.also
         parent = ARMS[part].parent if part in TUNED_ARMS else None
         return part not in self.study.skip and (parent is None or self.has(parent))
@@ -89,27 +95,51 @@ class Plan:
     def tunings(self) -> dict[str, Tuning]:
         """A stage for each kind of method, with all its arms, and one for each ablation."""
         stages: dict[str, Tuning] = {}
-        for arm in filter(self.has, TUNED_ARMS):
+        for arm in filter(self.has, (*TUNED_ARMS, EVIDENCE_FIT)):
             kind = _stage_of(arm)
             stages.setdefault(kind, Tuning(kind, getattr(self.study, kind), {}))
             stages[kind].arms[arm] = ARMS[arm]
-        for ablation in self.study.ablations if self.has_ablations else []:
-            name = ABLATION_PREFIX + ablation.name
-            stages[name] = Tuning("guarded", self.study.ablated(ablation), {name: ARMS["guarded"]})
+        for name, ablation in self.ablations.items():
+            arms = {name: ARMS[ablation.varied]}
+            stages[name] = Tuning(ablation.kind, self.study.ablated(ablation), arms)
         return stages
 
+    @property
+    def ablations(self) -> dict[str, Ablation]:
+        """By the name of their arm and stage."""
+        wanted = self.study.ablations if self.has_ablations else []
+        return {ABLATION_PREFIX + ablation.name: ablation for ablation in wanted}
+
+    def stages_of(self, kind: str) -> list[str]:
+        return [stage for stage, tuning in self.tunings.items() if tuning.kind == kind]
+
     def parent_stages(self, stage: str) -> list[str]:
-        parents = (_stage_of(arm.parent) for arm in self.tunings[stage].arms.values())
+        parents = (_stage_of(arm.parent) for arm in self.tunings[stage].arms.values() if arm.parent)
         return [parent for parent in dict.fromkeys(parents) if parent != stage]
 
     def model_stages(self, dataset: str, ablations: bool = False) -> list[str]:
-        chosen = self.study.ablation_datasets
-        ablations = ablations and (chosen is None or dataset in chosen)
-        tunings = (s for s in self.tunings if ablations or not s.startswith(ABLATION_PREFIX))
-        return [*_FIRST_STAGES.values(), *tunings]
+        def is_wanted(stage: str) -> bool:
+            if not (ablation := self.ablations.get(stage)):
+                return True
+            chosen = ablation.datasets or self.study.ablation_datasets
+            return ablations and (chosen is None or dataset in chosen)
 
-    def data(self, dataset: str = "{dataset}") -> str:
+        return [*_FIRST_STAGES.values(), *filter(is_wanted, self.tunings)]
+
+    def data(self, dataset: str = "{dataset}", batch: str = "{batch}") -> str:
+        return self.simulation(dataset, batch) if dataset in self.regimes else self._shared(dataset)
+
+    def simulation(self, dataset: str = "{dataset}", batch: str = "{batch}") -> str:
+        own = f"{self.root}/data/{dataset}/{batch}.npz"
+        return own if self.study.system.per_seed else self._shared(dataset)
+
+    def _shared(self, dataset: str) -> str:
         return f"{self.root}/data/{dataset}.npz"
+
+    def system(self, batch: str | None) -> SystemSettings:
+        """The settings of one simulation. Without a `batch`, all seeds share it."""
+        shift = self.batches[batch][0] if batch else 0
+        return self.study.system.model_copy(update={"seed": self.study.system.seed + shift})
 
     def rows(self, stage: str, dataset: str = "{dataset}", batch: str = "{batch}") -> str:
         return f"{self.root}/rows/{stage}/{dataset}/{batch}.json"
@@ -121,9 +151,16 @@ class Plan:
         stages = (*self.model_stages(dataset, True), *filter(self.has, _MEASURES))
         return [self.rows(stage, dataset, batch) for stage in stages]
 
+    def seed_rows(self) -> list[str]:
+        return [rows for d in self.datasets for b in self.batches for rows in self.batch_rows(d, b)]
+
+    @cached_property
+    def merged(self) -> list["Plan"]:
+        return [Plan(other, folder) for folder, other in merged_studies(self.study).items()]
+
     def grid_rows(self) -> list[str]:
         return [
-            *(rows for d in self.datasets for b in self.batches for rows in self.batch_rows(d, b)),
+            *(rows for plan in (self, *self.merged) for rows in plan.seed_rows()),
             *(f"{self.root}/rows/{stage}.json" for stage in _SINGLES if self.has(stage)),
         ]
 
@@ -136,4 +173,4 @@ class Plan:
 
 
 def _stage_of(arm: str) -> str:
-    return _FIRST_STAGES.get(arm) or METHODS[ARMS[arm].method].kind
+    return _FIRST_STAGES.get(arm) or kind_of(arm)

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from palrnn.arms import ABLATION_PREFIX
 from palrnn.study.rows import read_rows
 from palrnn.support.files import write_text
 from palrnn.support.hashing import value_hash
@@ -37,7 +38,9 @@ def write_provenance(
 
 def _costs(computations: pd.DataFrame, most_seconds: float) -> pd.DataFrame:
     frame = computations.drop_duplicates(["kind", "key"])
-    kind = frame["kind"].where(frame["kind"] != "guarded", frame["arm"])
+    is_making = frame["kind"].isin(["guarded", "saem", "evidence-fit"])
+    is_ablation = frame["arm"].astype(str).str.startswith(ABLATION_PREFIX)
+    kind = frame["kind"].mask(is_making & is_ablation, frame["arm"])
     costs = frame.groupby([kind, "backend"])["seconds"].agg(
         count="count", median_seconds="median", most_seconds="max", total_seconds="sum"
     )

@@ -8,7 +8,7 @@ from pydantic_core import to_jsonable_python
 from palrnn.arms import ABLATION_PREFIX, ARMS
 from palrnn.settings.base import Settings
 from palrnn.settings.validation import section_of
-from palrnn.study.config import NEED_REGIMES, PARTS, Study
+from palrnn.study.config import NEED_REGIMES, ON_REQUEST, PARTS, Study
 from palrnn.support.files import write_text
 from palrnn.tables import RUN_COLUMNS, TABLES
 
@@ -33,7 +33,7 @@ def _config_page() -> Iterator[str]:
     )
     yield _keys(Study)
     yield "`skip` takes " + ", ".join(f"`{part}`" for part in PARTS) + "."
-    yield "`also` takes " + ", ".join(f"`{part}`" for part in NEED_REGIMES) + "."
+    yield "`also` takes " + ", ".join(f"`{part}`" for part in (*ON_REQUEST, *NEED_REGIMES)) + "."
     for key, field in Study.model_fields.items():
         if section := section_of(Study, key):
             yield from (f"## `{key}`", str(field.description), _keys(section))

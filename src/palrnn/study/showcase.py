@@ -15,8 +15,12 @@ _DELAY = 2
 
 
 @takes_params
-def showcase(job: Job, settings: ShowcaseSettings, tau: int, rollout_steps: int) -> None:
+def showcase(
+    job: Job, settings: ShowcaseSettings, tau: int, rollout_steps: int, data: dict[int, str]
+) -> None:
+    """`data` names each seed's file."""
     if (seed := _median_seed(job, tau)) is not None:
+        job.data = job.load_data(data[seed])
         _add_filtering(job, settings, job.calibrated(tau, seed))
         _add_attractors(job, settings, job.fitted(tau=tau, seed=seed), rollout_steps)
 

@@ -29,7 +29,12 @@ class SystemSettings(Settings):
     train_steps: _Steps = Field(80_000, description="Length of the training set.")
     validation_steps: _Steps = Field(20_000, description="Length of the validation set.")
     test_steps: _Steps = Field(20_000, description="Length of the test set.")
-    seed: int = Field(0, ge=0, description="Seed of the data, which all training seeds share.")
+    seed: int = Field(0, ge=0, description="Seed of the data.")
+    per_seed: bool = extension(
+        False,
+        description="Give each training seed its own data, by adding it to `seed`. Intervals over "
+        "seeds then cover the data too. It needs `batching: seed`.",
+    )
 
 
 class RecordingSettings(ReadSettings, PrepareSettings):

@@ -1,6 +1,6 @@
 """The tables as CSV files with exactly their declared columns: gathered from rows, or derived."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -51,10 +51,14 @@ def read_tables(paths: Sequence[str | Path]) -> dict[str, pd.DataFrame]:
     }
 
 
-def write_tables(rows: Sequence[str], files: Sequence[str], tau: int) -> None:
+def write_tables(
+    rows: Sequence[str], files: Sequence[str], tau: int, varied: Mapping[str, str]
+) -> None:
+    """`varied` gives the arm that each ablation varies."""
     outputs = read_rows(rows)
     tables = {name: _in_order(as_table(name, rows_of(name, outputs))) for name in TABLES}
-    tables["finetuning"] = paired(tables["evidence"], tables["dynamics"], tau)
+    pairs = paired(tables["evidence"], tables["dynamics"], tau)
+    tables["finetuning"] = pairs.assign(varies=pairs["arm"].map(varied))
     tables["literature"] = literature(tables["dynamics"])
     for path in map(Path, files):
         write_table(path, tables[path.stem])

@@ -14,7 +14,11 @@ class Revision(NamedTuple):
 
 
 REVISED = {
-    "verdicts": Revision(3, "failed runs count, and a claim on collapsed models is inconclusive"),
+    "exact_check": Revision(2, "it now covers the exact smoother too"),
+    "verdicts": Revision(
+        4,
+        "failed runs count, claims on collapsed models are inconclusive, and ablations are judged",
+    ),
 }
 
 # Release 0.1.0 named revision 1 by a hash of its code, under Python 3.11, 3.12 and later.

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.evidence import moment_evidence
-from palrnn.inference.smoothing import sample_states
+from palrnn.inference.smoothing import sample_exactly, sample_states
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.finetuning import SAEMSettings
@@ -73,8 +73,12 @@ def _iterate(
     model: Model, windows: WindowStack, full: bool, settings: SAEMSettings, rng: np.random.Generator
 ) -> Model:
     streams = rng.integers(2**63, size=len(windows)).tolist()
-    paths = CompiledEngine().filter(Batch.over(model, windows), settings.particles, streams).path
-    states = sample_states(model, windows, paths, rng)
+    if settings.smoother == "exact":
+        filtered, states = sample_exactly(model, windows, settings.particles, streams, rng)
+    else:
+        filtered = CompiledEngine().filter(Batch.over(model, windows), settings.particles, streams)
+        states = sample_states(model, windows, filtered.path, rng)
+    paths = filtered.path
     windows, inputs = windows[..., : model.n_channels], windows[:, :-1, model.n_channels :]
     solved = solve_weights(model, states, paths, settings.ridge, inputs) if full else model
     Q = np.mean((states[:, 1:] - solved.step(states[:, :-1], paths, inputs)) ** 2, axis=(0, 1))

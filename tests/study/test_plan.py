@@ -1,0 +1,74 @@
+import pytest
+import yaml
+
+from palrnn.settings.validation import validated
+from palrnn.study.config import Study
+from palrnn.study.plan import Plan
+from palrnn.support.errors import InputError
+
+
+def plan(**keys):
+    return Plan(validated(Study, {"name": "mine", "batching": "seed", **keys}, "config"))
+
+
+def finished(folder, code="training 1", **keys):
+    (folder / "rows").mkdir()
+    (folder / "provenance").mkdir()
+    config = plan(**{"seeds": [2], **keys}).study.model_dump(mode="json")
+    (folder / "provenance/config.yaml").write_text(yaml.safe_dump(config))
+    (folder / "provenance/computations.csv").write_text(f"kind,code\ntraining,{code}\n")
+    return [str(folder)]
+
+
+def test_a_merged_study_keeps_its_own_batches(tmp_path):
+    merge = finished(tmp_path, batching="regime", device="cuda", skip=["toy"])
+    assert f"{tmp_path}/rows/train/p0.1_o0.1/all.json" in plan(merge=merge).grid_rows()
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"seeds": [1, 2]}, "repeats seed 1"),
+        ({"training": {"updates": 5}}, "`training` differs"),
+        ({"skip": ["guarded"]}, "`skip` differs"),
+        ({"code": "training 99"}, "computed `training` in another way"),
+        ({"merge": ["third"]}, "itself a merger"),
+    ],
+)
+def test_a_study_that_does_not_match_is_not_merged(tmp_path, keys, message):
+    with pytest.raises(InputError, match=message):
+        plan(merge=finished(tmp_path, **keys)).grid_rows()
+
+
+def test_an_unfinished_study_is_not_merged(tmp_path):
+    with pytest.raises(InputError, match="lacks the `rows` and `provenance`"):
+        plan(merge=[str(tmp_path)]).grid_rows()
+
+
+def test_an_ablation_starts_where_its_arm_does_and_runs_on_its_own_datasets():
+    exact = {"smoother": "exact"}
+    ablations = [
+        {"name": "late", "saem": exact, "arm": "saem_full_calibrated", "datasets": ["p0.5_o0.5"]},
+        {"name": "early", "saem": exact},
+        {"name": "sharp", "evidence_fit": {"sharpness": 30}},
+    ]
+    made = plan(ablations=ablations, ablation_datasets=["p0.1_o0.1"])
+    parents = [made.parent_stages(stage) for stage in made.ablations]
+    assert parents == [["calibrate"], ["train"], []]
+    assert made.model_stages("p0.5_o0.5", ablations=True)[4:] == ["ablation_late"]
+    assert made.model_stages("p0.1_o0.1", True)[4:] == ["ablation_early", "ablation_sharp"]
+    assert made.tunings["ablation_sharp"].settings.sharpness == 30
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"ablations": [{"name": "a"}]}, "exactly one of"),
+        ({"ablations": [{"name": "a", "saem": {}, "arm": "guarded"}]}, "does not set the arm"),
+        ({"ablations": [{"name": "a", "saem": {}, "datasets": ["b"]}]}, "b is not among"),
+        ({"system": {"per_seed": True}, "batching": "regime"}, "needs `batching: seed`"),
+    ],
+)
+def test_contradictions_are_refused(keys, message):
+    with pytest.raises(InputError, match=message):
+        plan(**keys)

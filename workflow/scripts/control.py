@@ -1,0 +1,7 @@
+from palrnn.study.experiments import control
+from palrnn.study.job import started
+
+with started(snakemake) as job:
+    params = snakemake.params
+    settings = params.training, params.calibration, params.evidence, params.curvature
+    control(job, *settings, params.tau, params.seeds)
