@@ -22,8 +22,8 @@ ablations:
   - {name: no_preconditioning, guarded: {precondition: false}, datasets: [p0.5_o0.1]}
   - {name: no_averaging, guarded: {average: false}, datasets: [p0.5_o0.1]}
   - {name: same_gate_noise, guarded: {gate_noise: null}, datasets: [p0.5_o0.1]}
-  - {name: exact_smoother, saem: {smoother: exact, particles: 32}}
-  - {name: exact_smoother_calibrated, arm: saem_full_calibrated, saem: {smoother: exact, particles: 32}}
+  - {name: exact_smoother, saem: {smoother: exact, particles: 16}}
+  - {name: exact_smoother_calibrated, arm: saem_full_calibrated, saem: {smoother: exact, particles: 16}}
   - {name: sharp_gates, evidence_fit: {sharpness: 100}}
   - {name: double_rank, evidence_fit: {hidden: 3}}
   - {name: first_order, evidence_fit: {second_order: false, iterations: 100}}

@@ -1,4 +1,5 @@
-# The study behind results/published: the paper's whole grid, with five seeds.
+# The study behind results/published: the paper's nine regimes, at three of its five forcing
+# intervals and with five seeds.
 # yaml-language-server: $schema=schema.json
 name: reproduction
 regimes:  # [process noise, observation noise]
@@ -11,7 +12,7 @@ regimes:  # [process noise, observation noise]
   - [0.5, 0.1]
   - [0.5, 0.3]
   - [0.5, 0.5]
-taus: [4, 8, 16, 32, 64]
+taus: [4, 16, 64]
 seeds: [0, 1, 2, 3, 4]
 system: {per_seed: true}
 showcase_dataset: p0.3_o0.3
@@ -21,17 +22,11 @@ curvature_arms: [evidence_fit]
 curvature: {windows: 6}
 evidence: {windows: 16, repeats: 2}
 matrices: {windows: 2}
-forecasts: {origins: 32}
-control: {updates: 20000}
+forecasts: {origins: 16}
+control: {updates: 10000}
 ablations:
-  - {name: no_trap_penalty, guarded: {trap_penalty: 0}, datasets: [p0.5_o0.1]}
-  - {name: no_penalty_no_guard, guarded: {trap_penalty: 0, guard: false}, datasets: [p0.5_o0.1]}
-  - {name: no_trust_region, guarded: {trust: 1.0e+9}, datasets: [p0.5_o0.1]}
-  - {name: no_preconditioning, guarded: {precondition: false}, datasets: [p0.5_o0.1]}
-  - {name: no_averaging, guarded: {average: false}, datasets: [p0.5_o0.1]}
-  - {name: same_gate_noise, guarded: {gate_noise: null}, datasets: [p0.5_o0.1]}
-  - {name: exact_smoother, saem: {smoother: exact, particles: 32}}
-  - {name: exact_smoother_calibrated, arm: saem_full_calibrated, saem: {smoother: exact, particles: 32}}
+  - {name: exact_smoother, saem: {smoother: exact, particles: 16}}
+  - {name: exact_smoother_calibrated, arm: saem_full_calibrated, saem: {smoother: exact, particles: 16}}
   - {name: sharp_gates, evidence_fit: {sharpness: 100}}
   - {name: double_rank, evidence_fit: {hidden: 3}}
   - {name: first_order, evidence_fit: {second_order: false, iterations: 100}}

@@ -76,12 +76,13 @@ def test_each_config_has_its_own_folder():
     assert len(set(names)) == len(names)
 
 
-def test_the_published_study_is_the_paper_grid_with_fewer_seeds():
+def test_the_published_study_trains_and_tunes_as_the_paper_grid_does():
     paper, published = shipped("paper"), shipped("published")
     assert (len(paper.regimes), len(paper.taus), len(paper.seeds)) == (9, 5, 20)
     differing = {key for key, value in paper if value != getattr(published, key)}
     effort = {"curvature", "evidence", "matrices", "forecasts", "control"}
-    assert differing <= {"name", "seeds", "system", "curvature_arms", "ablation_datasets", *effort}
+    extent = {"seeds", "taus", "curvature_arms", "ablations", "ablation_datasets"}
+    assert differing <= {"name", "system", *extent, *effort}
     assert published.system == paper.system.model_copy(update={"per_seed": True})
 
 

@@ -13,6 +13,7 @@ from palrnn.kernels.jit import inner
 from palrnn.kernels.simd import add_product, aligned_zeros, padded, set_product
 from palrnn.support.arrays import AnyArray, Array, ByChannel, ByLatent
 
+_BAND, _TILE = 6, 8  # The rows of a product's tile, and a whole number of vectors.
 Left = Float[Array, "row term"]
 Row = Float[Array, " padded"]
 Rows = Float[Array, "_row padded"]
@@ -84,11 +85,18 @@ def clear(out: AnyArray) -> None:
 
 
 @inner
-def symmetrize(matrix: Rows, size: int) -> None:
-    # No update shrinks an antisymmetric rounding error, so unstable dynamics would blow it up.
-    for i in range(size):
+def multiply_symmetric(out: Rows, left: Left, right: Rows) -> None:
+    """A product that is symmetric in theory: its lower triangle is computed, and mirrored.
+
+    No update shrinks an antisymmetric rounding error, so unstable dynamics would blow it up.
+    """
+    for first in range(0, len(left), _BAND):
+        last = min(first + _BAND, len(left))
+        width = min(-(-last // _TILE) * _TILE, out.shape[1])
+        multiply(out[first:last, :width], left[first:last], right)
+    for i in range(len(left)):
         for j in range(i):
-            matrix[j, i] = matrix[i, j]
+            out[j, i] = out[i, j]
 
 
 @inner
@@ -135,12 +143,11 @@ def predict(out: Belief, belief: Belief, weights: Weights, t: int) -> None:
     """The belief about F z + h + C u[t] + process noise."""
     M, F_transposed = len(weights.Q), weights.F_transposed
     multiply(weights.scratch, belief[:M, :M], F_transposed)
-    multiply(out, F_transposed[:, :M].T, weights.scratch)
+    multiply_symmetric(out, F_transposed[:, :M].T, weights.scratch)
     copy(out[M], weights.h)
     if len(weights.pushes):
         for i in range(M):
             out[M, i] += weights.pushes[t, i]
     multiply_add(out[M:], belief[M:, :M], F_transposed)
-    symmetrize(out, M)
     for i in range(M):
         out[i, i] += weights.Q[i]

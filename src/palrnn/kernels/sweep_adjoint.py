@@ -123,8 +123,7 @@ def _undo_prediction(
         gaussian.multiply(bar.through_gated, model.W_transposed[first:, :M], G)
     gaussian.multiply(model.scratch, model.F_transposed[:, :M], G)
     gaussian.multiply(bar.half_d_F_transposed, belief[:M, :M], model.scratch)
-    gaussian.multiply(G, model.scratch[:, :M], bar.F)
-    gaussian.symmetrize(G, M)
+    gaussian.multiply_symmetric(G, model.scratch[:, :M], bar.F)
     for k in range(M):
         half_d_F, d_W, slope = bar.half_d_F_transposed[k], bar.W_transposed[k], slopes[k]
         activation = belief[M, k] if k < first else moments[k - first, MEAN]

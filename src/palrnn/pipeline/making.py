@@ -12,7 +12,6 @@ from palrnn.arms import METHODS
 from palrnn.inference.forced import with_baseline_noise
 from palrnn.models.model import Model
 from palrnn.pipeline.affordable import affordable, warn_of_little_data
-from palrnn.pipeline.factored_tuning import tune_factors
 from palrnn.pipeline.workspace import Entry, Workspace
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.base import Settings
@@ -136,6 +135,8 @@ def finetune(
 
 def _finetune_factors(data: Prepared, start: Fitted, name: str, steps: int) -> Fitted:
     """This takes seconds, so nothing is kept for resuming."""
+    from palrnn.pipeline.factored_tuning import tune_factors  # Slow, and no job of a grid needs it.
+
     assert start.model
     tuned = tune_factors(start.model, data, name, steps, start.seed)
     record = {"method": name, "status": tuned.status, "seed": start.seed}
