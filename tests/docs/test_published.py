@@ -25,6 +25,9 @@ def test_every_run_of_the_configured_grid_is_measured():
     for name in ("runs", "evidence", "curvature", "dynamics"):
         runs = TABLES[name].query("arm == 'calibrated'")[["dataset", "tau", "seed"]]
         assert set(runs.itertuples(index=False, name=None)) == grid
+    tuned = set(product(asked.datasets, asked.seeds))
+    for runs in (TABLES["control"], TABLES["finetuning"].query("arm == 'evidence_fit'")):
+        assert set(zip(runs["dataset"], runs["seed"], strict=True)) == tuned
 
 
 def test_the_verdicts_follow_from_the_tables_and_the_criteria():
@@ -36,7 +39,7 @@ def test_the_verdicts_follow_from_the_tables_and_the_criteria():
 
 def test_the_models_load_and_run_in_lorenz_units():
     paths = list(PUBLISHED.glob("models/*.npz"))
-    assert len(paths) == 2 * len(STUDY.datasets)
+    assert len(paths) == 3 * len(STUDY.datasets)
     for path in paths:
         assert 20 < palrnn.generate(path, 5_000, stochastic=True)[:, 2].mean() < 28
 

@@ -15,7 +15,8 @@ from palrnn.support.checkpoint import Checkpoint
 from palrnn.systems.simulation import simulate
 from palrnn.training.guarded import choose, climb
 
-PUBLISHED = Path(__file__).parents[2] / "results/published/models"
+# Tuned on Lorenz-63 at noise (0.1, 0.1) with `hidden_noise: null`.
+FAST = Path(__file__).with_name("runs_fast.npz")
 
 
 def turns_per_step(orbits):
@@ -34,7 +35,7 @@ def pace(model, data):
 
 
 def test_a_model_that_ran_fast_comes_back_to_the_true_pace():
-    fast = load_model(PUBLISHED / "p0.1_o0.1_tau16_seed0_guarded.npz")
+    fast = load_model(FAST)
     data = [fast.to_model_units(simulate("lorenz63", 40_000, 0.1, 0.1, 0))]
     settings = GuardedSettings(steps=160, windows=3, checkpoints=1)
     (tuned,) = climb(fast, Windows(data, settings.window), settings, 0, Checkpoint()).values()
