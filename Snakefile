@@ -5,10 +5,11 @@
 
 from snakemake.utils import min_version
 
-from palrnn.study.launch import command_line
+from palrnn.study.launch import command_line, lift_rate_limit
 
 min_version("9.27")
 OPTIONS = command_line()
+lift_rate_limit(OPTIONS)
 
 
 # A file given with --configfile stands alone, so that edits to the default do not leak into it.

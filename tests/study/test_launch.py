@@ -9,7 +9,7 @@ from snakemake.cli import get_argument_parser
 from palrnn.study.cards import own_card, own_device, visible_cards
 from palrnn.study.config import Study
 from palrnn.study.costs import resources
-from palrnn.study.launch import claim, forced_since, freeze_study, upgrade_notes
+from palrnn.study.launch import claim, forced_since, freeze_study, lift_rate_limit, upgrade_notes
 from palrnn.study.scaffold import init_project
 from palrnn.support import devices, revisions
 from palrnn.support.errors import InputError
@@ -114,3 +114,13 @@ def test_an_upgrade_renews_the_rules_and_loses_nothing(tmp_path):
     init_project(tmp_path, upgrade=True)
     mine = {p.name for p in tmp_path.rglob("*") if p.is_file() and p.read_text() == "mine"}
     assert mine == {"config.yaml", "Snakefile.old"} and not list(tmp_path.rglob("*.yaml.old"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_lifted"),
+    [([], True), (["--executor", "slurm"], False), (["--max-jobs-per-timespan", "5/1m"], False)],
+)
+def test_only_the_default_rate_limit_on_local_jobs_is_lifted(flags, is_lifted):
+    options = get_argument_parser().parse_args(flags)
+    lift_rate_limit(options)
+    assert (options.max_jobs_per_timespan is None) == is_lifted

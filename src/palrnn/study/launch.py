@@ -36,6 +36,17 @@ def command_line() -> Namespace:
     return cli.get_argument_parser().parse_args([])
 
 
+def lift_rate_limit(options: Namespace) -> None:
+    """Local jobs need no limit on submissions, and Snakemake's costs a core in a large study.
+
+    While one is set, each finished job leaves a timer that wakes the scheduler every second.
+    """
+    limit = options.max_jobs_per_timespan
+    is_usual = limit and (limit.max_jobs, limit.timespan) == (100, 1)
+    if is_usual and options.executor in (None, "local"):
+        options.max_jobs_per_timespan = None
+
+
 def freeze_study(config: Mapping[str, Any], options: Namespace) -> Study:
     """Check the config and pass it down through the environment.
 
