@@ -21,7 +21,7 @@ also: [evidence_fit, control]
 curvature_arms: [evidence_fit]
 curvature: {windows: 6}
 evidence: {windows: 16, repeats: 2}
-matrices: {windows: 2}
+matrices: {windows: 1}
 forecasts: {origins: 16}
 control: {updates: 10000}
 ablations:

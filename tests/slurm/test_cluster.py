@@ -31,7 +31,7 @@ CPU_RULES = {
     "forecasts",
     "matrices",
 }
-CPU_RULES |= {"louis_check", "gap_sweep", "filter_comparison"}
+CPU_RULES |= {"louis_check", "gap_sweep", "filter_comparison", "evidence_fit", "control"}
 PATIENCE_SECONDS = 1200
 SNAKEMAKE = [
     *(sys.executable, "-m", "snakemake", "verdicts", "results/smoke/figures/figure_1a.pdf"),

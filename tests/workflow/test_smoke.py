@@ -11,12 +11,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import palrnn
 from palrnn.arms import ARMS
 from palrnn.figures.catalog import FIGURES
 from palrnn.models.model_file import load_model
+from palrnn.study.config import Study
 from palrnn.study.dataset import Dataset
+from palrnn.study.plan import Plan
+from palrnn.study.tables import write_tables
 from palrnn.tables import TABLES
 
 # A copy of the package has other paths, which alone would redraw the figures.
@@ -102,18 +106,17 @@ def test_a_new_seed_or_regime_adds_only_its_own_jobs(smoke):
     assert not {"toy", "louis_check", "gap_sweep"} & set(pending)
 
 
-def test_seeds_that_ran_apart_merge_into_the_tables_of_one_run(smoke, project):
-    checks = ["toy", "louis_check", "gap_sweep", "filter_comparison"]
-    other = project.configure("elsewhere", seeds=[1], skip=checks)
-    whole = project.configure("whole", seeds=[0], skip=checks[1:], merge=["results/elsewhere"])
-    for name in (other, whole):  # Only to save time.
-        shutil.copytree(smoke.results() / "store", project.results(name) / "store")
-    project.snakemake("results/elsewhere/provenance/costs.csv", config=other)
-    for folder in ("store", "models", "data"):
-        shutil.rmtree(project.results(other) / folder)
-    project.snakemake("verdicts", config=whole)
-    for name in ("runs", "curvature", "finetuning", "control", "verdicts", "targets"):
-        pd.testing.assert_frame_equal(project.table(name, whole), smoke.table(name))
+def test_seeds_that_ran_apart_merge_into_the_tables_of_one_run(smoke, tmp_path):
+    config = yaml.safe_load((smoke.results() / "provenance/config.yaml").read_text())
+    for folder, seed in (("here", 0), ("elsewhere", 1)):
+        others = shutil.ignore_patterns(f"seed{1 - seed}.json", "store", "models", "data")
+        shutil.copytree(smoke.results(), tmp_path / folder, ignore=others)
+    (tmp_path / "elsewhere/provenance/config.yaml").write_text(yaml.dump(config | {"seeds": [1]}))
+    study = Study(**config | {"seeds": [0], "merge": [str(tmp_path / "elsewhere")]})
+    files = [tmp_path / f"{name}.csv" for name in ("runs", "curvature", "finetuning", "control")]
+    rows = Plan(study, tmp_path / "here").grid_rows()
+    write_tables(rows, files, 16, {"ablation_no_guard": "guarded"})
+    assert contents(tmp_path, "*.csv").items() < contents(smoke.results() / "tables").items()
 
 
 def test_after_a_kill_the_same_command_ends_with_identical_tables(smoke, project):

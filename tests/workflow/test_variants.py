@@ -11,7 +11,7 @@ from palrnn.models.model_file import load_model
 from palrnn.study.dataset import Dataset
 from palrnn.systems.simulation import simulate
 
-ONE_MODEL = {"seeds": [0], "taus": [16], "ablations": []}
+ONE_MODEL = {"seeds": [0], "taus": [16], "ablations": [], "also": []}
 CHECKS = ["toy", "louis_check", "gap_sweep", "filter_comparison"]
 SAEM = ["saem_calib", "saem_full", "saem_full_calibrated"]
 
@@ -58,7 +58,7 @@ def test_a_recording_runs_the_same_stages_without_a_truth(project):
     planned = set(project.pending(config=config))
     assert {"gap_sweep", "matrices", "figure", "best"} <= planned
     assert not {"toy", "louis_check"} & planned
-    project.configure("own", base="own", skip=CHECKS)
+    project.configure("own", base="own", skip=CHECKS, also=["evidence_fit"])
     project.snakemake("verdicts", "recordings", "results/own/figures/figure_5.png", config=config)
     (best,) = project.table("recordings", "own").itertuples()
     assert best.status == "fitted" and (project.results("own") / best.report).exists()

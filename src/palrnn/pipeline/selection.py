@@ -51,7 +51,7 @@ def score_candidates(runs: Sequence[Fitted], held_out: Trials, device: str) -> l
             if model := run.model:
                 evidence = held_out_evidence(model, held_out, run.seed, device)
                 status = run.status if run.status == NOT_CALIBRATED else "trained"
-                scores = model.meta["loss"], evidence.log_evidence_per_step
+                scores = model.meta.get("loss", math.nan), evidence.log_evidence_per_step
                 candidate = Candidate(run.tau, run.seed, status, *scores)
                 if found := held_out_dynamics(model, held_out, None, run.seed):
                     candidate = replace(
