@@ -26,7 +26,7 @@ def sample_states(
     )
     sweeps = zip(beliefs, paths, map(model.drive, inputs[:, :-1]), strict=True)
     return np.array(
-        [_sample_backwards(model, one.means, one.covariances, *rest, rng) for one, *rest in sweeps]
+        [_sample_backwards(model, b.means, b.covariances, c, u, rng) for b, c, u in sweeps]
     )
 
 
