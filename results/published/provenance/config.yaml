@@ -1,78 +1,3 @@
-name: reproduction
-device: auto
-batching: seed
-regimes:
-- - 0.1
-  - 0.1
-- - 0.1
-  - 0.3
-- - 0.1
-  - 0.5
-- - 0.3
-  - 0.1
-- - 0.3
-  - 0.3
-- - 0.3
-  - 0.5
-- - 0.5
-  - 0.1
-- - 0.5
-  - 0.3
-- - 0.5
-  - 0.5
-taus:
-- 4
-- 8
-- 16
-- 32
-- 64
-seeds:
-- 0
-- 1
-- 2
-finetune_tau: null
-showcase_dataset: p0.3_o0.3
-ablation_datasets:
-- p0.5_o0.1
-skip: []
-recordings: []
-ablations:
-- name: no_trap_penalty
-  guarded:
-    trap_penalty: 0
-- name: no_penalty_no_guard
-  guarded:
-    guard: false
-    trap_penalty: 0
-- name: no_trust_region
-  guarded:
-    trust: 1000000000.0
-- name: no_preconditioning
-  guarded:
-    precondition: false
-- name: no_averaging
-  guarded:
-    average: false
-- name: same_gate_noise
-  guarded:
-    gate_noise: null
-system:
-  name: lorenz63
-  dt: null
-  train_steps: 80000
-  validation_steps: 20000
-  test_steps: 20000
-  seed: 0
-training:
-  latent: 30
-  gated: 10
-  updates: 100000
-  batch: 16
-  steps: 200
-  first_rate: 0.001
-  last_rate: 1.0e-05
-  clip: 10.0
-  gate_noise: 0.05
 calibration:
   window: 200
   windows: 8
@@ -100,6 +25,7 @@ guarded:
   noise_rate: 0.03
   trust: 0.002
   gate_noise: 0.01
+  hidden_noise: 1.0e-06
   trap_penalty: 0.1
   floor: 1.0e-06
   precondition: true
@@ -108,20 +34,122 @@ guarded:
   checkpoints: 16
   starts: 8
   rollout: 100000
+name: reproduction
+device: auto
+batching: seed
+grid: true
+regimes:
+- - 0.1
+  - 0.1
+- - 0.1
+  - 0.3
+- - 0.1
+  - 0.5
+- - 0.3
+  - 0.1
+- - 0.3
+  - 0.3
+- - 0.3
+  - 0.5
+- - 0.5
+  - 0.1
+- - 0.5
+  - 0.3
+- - 0.5
+  - 0.5
+taus:
+- 4
+- 16
+- 64
+seeds:
+- 0
+- 1
+- 2
+- 3
+- 4
+finetune_tau: null
+showcase_dataset: p0.3_o0.3
+ablation_datasets:
+- p0.1_o0.1
+- p0.3_o0.3
+- p0.5_o0.5
+skip: []
+also:
+- evidence_fit
+- control
+curvature_arms:
+- evidence_fit
+recordings: []
+ablations:
+- name: exact_smoother
+  saem:
+    smoother: exact
+    particles: 16
+- name: exact_smoother_calibrated
+  saem:
+    smoother: exact
+    particles: 16
+  arm: saem_full_calibrated
+- name: sharp_gates
+  evidence_fit:
+    sharpness: 100
+- name: double_rank
+  evidence_fit:
+    hidden: 3
+- name: first_order
+  evidence_fit:
+    second_order: false
+    iterations: 100
+- name: no_repairs
+  evidence_fit:
+    repair: false
+fit:
+  method: auto
+  budget: null
+  seed: 0
+system:
+  name: lorenz63
+  dt: null
+  train_steps: 80000
+  validation_steps: 20000
+  test_steps: 20000
+  seed: 0
+  per_seed: true
+training:
+  latent: 30
+  gated: 10
+  updates: 100000
+  batch: 16
+  steps: 200
+  first_rate: 0.001
+  last_rate: 1.0e-05
+  clip: 10.0
+  gate_noise: 0.05
+evidence_fit:
+  gates: 16
+  added_gates: 24
+  hidden: 0
+  sharpness: 1.0
+  span: 1.5
+  iterations: 30
+  second_order: true
+  least_noise: 0.0001
+  most_drift: null
+  repair: true
 evidence:
   window: 200
-  windows: 32
+  windows: 16
   particles: 32
-  repeats: 4
+  repeats: 2
 curvature:
   window: 200
-  windows: 16
+  windows: 6
   paths: 32
   particles: 16
   probes: 2
 matrices:
   window: 200
-  windows: 4
+  windows: 1
   paths: 16
   particles: 16
   directions: 20
@@ -137,9 +165,11 @@ dynamics:
 forecasts:
   history: 100
   horizon: 200
-  origins: 64
+  origins: 16
   members: 100
   level: 0.9
+control:
+  updates: 10000
 toy:
   gate_noises:
   - 0.03
