@@ -242,3 +242,14 @@ def test_the_marks_are_the_tables_values(name, tables):
     boxes = [box for part in [figure, *figure.subfigs] for box in part.legends]
     words += [text.get_text() for box in boxes for text in box.get_texts()]
     assert not any("_a $" in text for text in words)
+
+
+def test_an_orbit_that_stops_is_marked_though_the_scored_runs_were_chaotic():
+    tables = sample_tables(regimes([0.1]), seeds=1)
+    tables["dynamics"]["status"] = "chaotic"
+    orbits = tables["attractors"]
+    orbits.loc[(orbits["arm"] == "baseline") & (orbits["rollout"] == "core"), ["x1", "x3"]] = 0.5
+    panels = draw("figure_5", tables).axes
+    stopped = [axes for axes in panels if any("stops" in note for note in notes(axes))]
+    assert stopped == [panels[1]]
+    assert stopped[0].lines[-1].get_marker() == "o"

@@ -11,8 +11,9 @@ def plan(**keys):
     return Plan(validated(Study, {"name": "mine", "batching": "seed", **keys}, "config"))
 
 
-def finished(folder, code="training 1", **keys):
-    (folder / "rows").mkdir()
+def finished(folder, code="training 1", runs=(2,), **keys):
+    (folder / "tables").mkdir()
+    (folder / "tables/runs.csv").write_text("\n".join(map(str, ["seed", *runs])))
     (folder / "provenance").mkdir()
     config = plan(**{"seeds": [2], **keys}).study.model_dump(mode="json")
     (folder / "provenance/config.yaml").write_text(yaml.safe_dump(config))
@@ -20,29 +21,30 @@ def finished(folder, code="training 1", **keys):
     return [str(folder)]
 
 
-def test_a_merged_study_keeps_its_own_batches(tmp_path):
+def test_a_merged_study_may_have_run_another_way_and_gives_only_its_seeds(tmp_path):
     merge = finished(tmp_path, batching="regime", device="cuda", skip=["toy"])
-    assert f"{tmp_path}/rows/train/p0.1_o0.1/all.json" in plan(merge=merge).grid_rows()
+    tables = plan(merge=merge).merged_tables()
+    assert f"{tmp_path}/tables/curvature.csv" in tables
+    assert f"{tmp_path}/tables/gap_sweep.csv" not in tables
 
 
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"seeds": [1, 2]}, "repeats seed 1"),
+        ({"runs": [1, 2], "merge": ["a study with seed 1"]}, "repeats seed 1"),
         ({"training": {"updates": 5}}, "`training` differs"),
         ({"skip": ["guarded"]}, "`skip` differs"),
         ({"code": "training 99"}, "computed `training` in another way"),
-        ({"merge": ["third"]}, "itself a merger"),
     ],
 )
 def test_a_study_that_does_not_match_is_not_merged(tmp_path, keys, message):
     with pytest.raises(InputError, match=message):
-        plan(merge=finished(tmp_path, **keys)).grid_rows()
+        plan(merge=finished(tmp_path, **keys)).merged_tables()
 
 
 def test_an_unfinished_study_is_not_merged(tmp_path):
-    with pytest.raises(InputError, match="lacks the `rows` and `provenance`"):
-        plan(merge=[str(tmp_path)]).grid_rows()
+    with pytest.raises(InputError, match="lacks the `tables` and `provenance`"):
+        plan(merge=[str(tmp_path)]).merged_tables()
 
 
 def test_an_ablation_starts_where_its_arm_does_and_runs_on_its_own_datasets():

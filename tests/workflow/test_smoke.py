@@ -19,8 +19,10 @@ from palrnn.figures.catalog import FIGURES
 from palrnn.models.model_file import load_model
 from palrnn.study.config import Study
 from palrnn.study.dataset import Dataset
+from palrnn.study.merging import SEED_TABLES
 from palrnn.study.plan import Plan
-from palrnn.study.tables import write_tables
+from palrnn.study.provenance import write_provenance
+from palrnn.study.tables import write_table, write_tables
 from palrnn.tables import TABLES
 
 # A copy of the package has other paths, which alone would redraw the figures.
@@ -107,16 +109,23 @@ def test_a_new_seed_or_regime_adds_only_its_own_jobs(smoke):
 
 
 def test_seeds_that_ran_apart_merge_into_the_tables_of_one_run(smoke, tmp_path):
-    config = yaml.safe_load((smoke.results() / "provenance/config.yaml").read_text())
-    for folder, seed in (("here", 0), ("elsewhere", 1)):
-        others = shutil.ignore_patterns(f"seed{1 - seed}.json", "store", "models", "data")
-        shutil.copytree(smoke.results(), tmp_path / folder, ignore=others)
-    (tmp_path / "elsewhere/provenance/config.yaml").write_text(yaml.dump(config | {"seeds": [1]}))
-    study = Study(**config | {"seeds": [0], "merge": [str(tmp_path / "elsewhere")]})
-    files = [tmp_path / f"{name}.csv" for name in ("runs", "curvature", "finetuning", "control")]
-    rows = Plan(study, tmp_path / "here").grid_rows()
-    write_tables(rows, files, 16, {"ablation_no_guard": "guarded"})
-    assert contents(tmp_path, "*.csv").items() < contents(smoke.results() / "tables").items()
+    elsewhere = tmp_path / "elsewhere"
+    shutil.copytree(smoke.results() / "provenance", elsewhere / "provenance")
+    for name in SEED_TABLES:
+        write_table(elsewhere / f"tables/{name}.csv", smoke.table(name).query("seed == 1"))
+    config = yaml.safe_load((elsewhere / "provenance/config.yaml").read_text())
+    plan = Plan(Study(**config | {"seeds": [0], "merge": [str(elsewhere)]}))
+    rows = [smoke.folder / file for file in plan.grid_rows()]
+    files = [tmp_path / f"{name}.csv" for name in (*SEED_TABLES, "finetuning", "literature")]
+    write_tables(rows, plan.merged_tables(), files, 16, {"ablation_no_guard": "guarded"})
+    for file in files:
+        pd.testing.assert_frame_equal(pd.read_csv(file), smoke.table(file.stem), atol=1e-6)
+
+    names = {name: tmp_path / name for name in ("config", "environments", "computations", "costs")}
+    theirs = elsewhere / "provenance/computations.csv"
+    write_provenance([], [theirs], config, names)
+    assert names["computations"].read_text() == theirs.read_text()
+    assert names["environments"].read_text() == theirs.with_name("environments.json").read_text()
 
 
 def test_after_a_kill_the_same_command_ends_with_identical_tables(smoke, project):

@@ -25,7 +25,7 @@ def plainly(function, *arguments):
 
 study = plainly(launch.freeze_study, config, OPTIONS)
 plan = plainly(Plan, study)
-plainly(plan.all_rows)  # Checks the studies to merge.
+MERGED_TABLES = plainly(plan.merged_tables)
 config["name"] = study.name  # For the report.
 SETTINGS = study.model_dump(mode="json")
 TAU = study.tuned_tau

@@ -2,6 +2,7 @@ rule tables:
     """Gather every job's rows into tidy tables."""
     input:
         rows=plan.grid_rows(),
+        merged=MERGED_TABLES,
     output:
         tables=[reported_table(name) for name in plan.tables if name not in JUDGEMENTS],
     params:
@@ -44,6 +45,7 @@ rule provenance:
     """Record the exact config, and the origin and cost of each result."""
     input:
         rows=plan.all_rows(),
+        merged=[f"{folder}/provenance/computations.csv" for folder in plan.merged],
     output:
         config=f"{ROOT}/provenance/config.yaml",
         environments=f"{ROOT}/provenance/environments.json",

@@ -2,4 +2,5 @@ from palrnn.study.logs import logged
 from palrnn.study.provenance import write_provenance
 
 with logged(snakemake):
-    write_provenance(snakemake.input.rows, snakemake.params.study, snakemake.output)
+    given = snakemake.input
+    write_provenance(given.rows, given.merged, snakemake.params.study, snakemake.output)

@@ -18,7 +18,7 @@ def _spec(module: str, tables: str, caption: str, *optional: str) -> FigureSpec:
     return FigureSpec(f"palrnn.figures.{module}", tuple(tables.split()), caption, optional)
 
 
-_MARKS = "A cross marks a core that is not chaotic; runs with no value are counted in the panel."
+_MARKS = "A cross marks a run that is not chaotic without noise; runs with no value are counted."
 
 SHARED = ("palrnn.figures.gap", "palrnn.figures.toy")
 """Figures whose modules Figure 1 uses too."""

@@ -9,9 +9,9 @@ from palrnn.figures import labels, marks, runs, style
 _ROWS = {
     "evidence_gain": "Evidence − calibrated\n(nats per step)",
     "log_evidence_per_step": "Held-out evidence\n(nats per step)",
-    "core_d_stsp": f"{labels.D_STSP}\ncore",
+    "core_d_stsp": f"{labels.D_STSP}\nnoise-free",
     "stochastic_d_stsp": f"{labels.D_STSP}\nstochastic",
-    "core_lambda_1_error": "Error of λ₁\ncore",
+    "core_lambda_1_error": "Error of λ₁\nnoise-free",
     "stochastic_lambda_1_error": "Error of λ₁\nstochastic",
 }
 
@@ -33,6 +33,8 @@ def draw(tables: style.Tables) -> Figure:
             style.signed_log_scale(axes, "y", table[name], 0.01)
         elif name.endswith("d_stsp"):
             style.log_scale(axes, "y", table[[name, f"{name}_floor"]])
+        elif name == "core_lambda_1_error":  # A collapsed model's error dwarfs the others.
+            style.log_scale(axes, "y", table[name])
     if len(datasets) <= 3:
         grid.set(xticks=range(len(arms)))
         grid.set_xticklabels([look.label for look in arms.values()], rotation=30, ha="right")

@@ -20,7 +20,7 @@ from palrnn.figures.style import GREY, INK, WIDTH, key
 CROSS = r"$\times$"  # Unlike "x" it is a filled marker, which seaborn can mix with the others.
 FAINT_LINES = {"linewidth": 0.4, "alpha": 0.25}
 MEANS = {"errorbar": "se", "err_style": "bars", "markersize": 3, "markeredgewidth": 0, "zorder": 4}
-NOT_CHAOTIC = ("core not chaotic", INK, "x")
+NOT_CHAOTIC = ("not chaotic without noise", INK, "x")
 STRIP_KEYS = [("median", INK, "", "-"), NOT_CHAOTIC, ("runs with no value", INK, "$n$")]
 
 

@@ -35,7 +35,7 @@ def draw_paired(
         lost = rows.loc[rows["status_before"] == "chaotic", "core_status"] != "chaotic"
         text, color = f"{lost.sum()} of {len(lost)}", style.INK if lost.any() else style.GREY
         panels[-1].text(0.5, level, text, ha="center", va="center", c=color)
-    panels[-1].set(xticks=[], xlabel="Chaotic\ncores lost", frame_on=False)
+    panels[-1].set(xticks=[], xlabel="Chaos\nlost", frame_on=False)
     for axes in panels[1:]:
         axes.tick_params(left=False)
     panels[0].set_yticks(range(len(arms)), [look.label for look in arms.values()])

@@ -99,7 +99,7 @@ class Study(MethodSections):
     )
     merge: list[str] = extension(
         [],
-        description="Folders of finished studies that differ only in their seeds. Their rows join "
+        description="Folders of finished studies that differ only in their seeds. Their runs join "
         "this study's tables, verdicts and figures.",
     )
     replace_published: bool = Field(

@@ -11,23 +11,35 @@ from palrnn.study.config import CHECKS, Study
 from palrnn.support.errors import InputError
 from palrnn.support.revisions import revision
 
+SEED_TABLES: tuple[str, ...] = ("runs", "evidence", "curvature", "dynamics", "traces", "forecasts")
+SEED_TABLES += ("matrices", "spectra", "control")
 # None of these changes the rows of a seed. The toy and the checks are this study's alone.
 _MAY_DIFFER = {"name", "seeds", "device", "batching", "merge", "verdicts", "targets"}
 _MAY_DIFFER |= {"showcase_dataset", "showcase", "replace_published", *CHECKS}
+_CONFIG, _COMPUTATIONS = "provenance/config.yaml", "provenance/computations.csv"
+_RUNS = "tables/runs.csv"
 
 
-def merged_studies(study: Study) -> dict[Path, Study]:
-    found, seeds = {}, set(study.seeds)
-    for folder in map(Path, study.merge):
-        other = found[folder] = _finished_study(folder)
-        for key, value in _shared_settings(other).items():
-            if value != _shared_settings(study)[key]:
-                raise InputError(f"merge: `{key}` differs between this study and {folder}")
-        if repeated := seeds & set(other.seeds):
-            raise InputError(f"merge: {folder} repeats seed {min(repeated)}")
-        seeds |= set(other.seeds)
+def mergeable_folders(study: Study) -> list[Path]:
+    folders, seeds = list(map(Path, study.merge)), set(study.seeds)
+    for folder in folders:
+        if not all((folder / name).exists() for name in (_CONFIG, _COMPUTATIONS, _RUNS)):
+            raise InputError(
+                f"merge: {folder} lacks the `tables` and `provenance` of a finished study"
+            )
+        _check_settings(study, folder)
         _check_revisions(folder)
-    return found
+        # From the table, since a merger holds more seeds than its config names.
+        theirs = {int(row["seed"]) for row in _read(folder / _RUNS)}
+        if repeated := seeds & theirs:
+            raise InputError(f"merge: {folder} repeats seed {min(repeated)}")
+        seeds |= theirs
+    return folders
+
+
+def _read(table: Path) -> list[dict[str, str]]:
+    with table.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def _shared_settings(study: Study) -> dict[str, Any]:
@@ -35,20 +47,15 @@ def _shared_settings(study: Study) -> dict[str, Any]:
     return settings | {key: set(settings[key]) - set(CHECKS) for key in ("skip", "also")}
 
 
-def _finished_study(folder: Path) -> Study:
-    config = folder / "provenance" / "config.yaml"
-    if not (config.exists() and (folder / "rows").is_dir()):
-        raise InputError(f"merge: {folder} lacks the `rows` and `provenance` of a finished study")
-    study = validated(Study, yaml.safe_load(config.read_bytes()), str(config))
-    if study.merge:
-        raise InputError(f"merge: {folder} is itself a merger: list all the parts in one `merge`")
-    return study
+def _check_settings(study: Study, folder: Path) -> None:
+    other = validated(Study, yaml.safe_load((folder / _CONFIG).read_bytes()), str(folder / _CONFIG))
+    for key, value in _shared_settings(other).items():
+        if value != _shared_settings(study)[key]:
+            raise InputError(f"merge: `{key}` differs between this study and {folder}")
 
 
 def _check_revisions(folder: Path) -> None:
-    with (folder / "provenance" / "computations.csv").open(encoding="utf-8") as file:
-        codes = {(row["kind"], row["code"]) for row in csv.DictReader(file)}
-    for kind, code in sorted(codes):
+    for kind, code in sorted({(row["kind"], row["code"]) for row in _read(folder / _COMPUTATIONS)}):
         # Release 0.1.0 named revision 1 by a hash.
         number = int(code.split()[-1]) if code.startswith(f"{kind} ") else 1
         if kind not in ("exact_check", *CHECKS) and number != revision(kind).number:

@@ -10,7 +10,7 @@ from palrnn.settings.base import Settings
 from palrnn.study.ablations import Ablation
 from palrnn.study.config import NEED_REGIMES, ON_REQUEST, Study
 from palrnn.study.launch import begun_by_0_1
-from palrnn.study.merging import merged_studies
+from palrnn.study.merging import SEED_TABLES, mergeable_folders
 from palrnn.study.patterns import expand
 from palrnn.study.sources import RecordingSettings, SystemSettings, regime_name
 from palrnn.tables import TABLES
@@ -35,8 +35,6 @@ class Plan:
     """A stage is a kind of job, with a folder of its own under rows/ and models/."""
 
     study: Study
-    folder: Path | None = None
-    """Where a merged study lies."""
 
     def __post_init__(self) -> None:
         self.study.check_datasets(self.datasets)
@@ -55,7 +53,7 @@ class Plan:
 
     @property
     def root(self) -> Path:
-        return self.folder or self.study.root
+        return self.study.root
 
     @property
     def batches(self) -> dict[str, list[int]]:
@@ -151,16 +149,17 @@ class Plan:
         stages = (*self.model_stages(dataset, True), *filter(self.has, _MEASURES))
         return [self.rows(stage, dataset, batch) for stage in stages]
 
-    def seed_rows(self) -> list[str]:
-        return [rows for d in self.datasets for b in self.batches for rows in self.batch_rows(d, b)]
-
     @cached_property
-    def merged(self) -> list["Plan"]:
-        return [Plan(other, folder) for folder, other in merged_studies(self.study).items()]
+    def merged(self) -> list[Path]:
+        return mergeable_folders(self.study)
+
+    def merged_tables(self) -> list[str]:
+        names = [name for name in SEED_TABLES if name in self.tables]
+        return [f"{folder}/tables/{name}.csv" for folder in self.merged for name in names]
 
     def grid_rows(self) -> list[str]:
         return [
-            *(rows for plan in (self, *self.merged) for rows in plan.seed_rows()),
+            *(rows for d in self.datasets for b in self.batches for rows in self.batch_rows(d, b)),
             *(f"{self.root}/rows/{stage}.json" for stage in _SINGLES if self.has(stage)),
         ]
 

@@ -5,6 +5,7 @@ Times differ from run to run, so they are kept here and out of the tables.
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ import yaml
 
 from palrnn.arms import ABLATION_PREFIX
 from palrnn.study.rows import read_rows
+from palrnn.study.tables import read_tables
 from palrnn.support.files import write_text
 from palrnn.support.hashing import value_hash
 
@@ -19,8 +21,9 @@ _COLUMNS = ["kind", "dataset", "tau", "seed", "arm", "key", "code", "backend", "
 
 
 def write_provenance(
-    rows: Sequence[str], study: Mapping[str, Any], files: Mapping[str, str]
+    rows: Sequence[str], merged: Sequence[str], study: Mapping[str, Any], files: Mapping[str, str]
 ) -> None:
+    """`merged` names the computations of other studies."""
     write_text(files["config"], yaml.safe_dump(dict(study), sort_keys=False))
     records = [
         {**record, "environment": value_hash(record["versions"])}
@@ -28,6 +31,9 @@ def write_provenance(
         for record in output["computations"]
     ]
     versions = {record["environment"]: record["versions"] for record in records}
+    for path in map(Path, merged):
+        records += read_tables([path])[path.stem].to_dict("records")
+        versions |= json.loads(path.with_name("environments.json").read_bytes())
     write_text(files["environments"], json.dumps(versions, indent=2) + "\n")
     frame = pd.DataFrame(records, columns=[*_COLUMNS, "seconds"])
     frame = frame.astype({"tau": "Int64", "seed": "Int64"})

@@ -52,10 +52,17 @@ def read_tables(paths: Sequence[str | Path]) -> dict[str, pd.DataFrame]:
 
 
 def write_tables(
-    rows: Sequence[str], files: Sequence[str], tau: int, varied: Mapping[str, str]
+    rows: Sequence[str],
+    merged: Sequence[str],
+    files: Sequence[str],
+    tau: int,
+    varied: Mapping[str, str],
 ) -> None:
-    """`varied` gives the arm that each ablation varies."""
+    """`merged` names tables of other studies, and `varied` the arm that each ablation varies."""
     outputs = read_rows(rows)
+    for file in merged:
+        ((name, frame),) = read_tables([file]).items()
+        outputs.append({"tables": {name: frame.to_dict("records")}})
     tables = {name: _in_order(as_table(name, rows_of(name, outputs))) for name in TABLES}
     pairs = paired(tables["evidence"], tables["dynamics"], tau)
     tables["finetuning"] = pairs.assign(varies=pairs["arm"].map(varied))
