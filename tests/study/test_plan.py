@@ -32,8 +32,12 @@ def test_a_merged_study_may_have_run_another_way_and_gives_only_its_seeds(tmp_pa
     ("keys", "message"),
     [
         ({"runs": [1, 2], "merge": ["a study with seed 1"]}, "repeats seed 1"),
-        ({"training": {"updates": 5}}, "`training` differs"),
-        ({"skip": ["guarded"]}, "`skip` differs"),
+        ({"training": {"updates": 5}}, "`training.updates` is 100000 in this study, and 5 in"),
+        ({"skip": ["guarded"]}, "`skip` is"),
+        (
+            {"saem": {"smoother": "exact"}},
+            "`saem.smoother` is the default in this study, and exact",
+        ),
         ({"code": "training 99"}, "computed `training` in another way"),
     ],
 )

@@ -128,7 +128,10 @@ def log_scale(axes: Axes, along: str, values: Any) -> None:
 
 def signed_log_scale(axes: Axes, along: Literal["x", "y"], values: Any, linear: float) -> None:
     """Linear within ±`linear` and logarithmic beyond, if `values` reach that far."""
-    if (np.abs(values) > 3 * linear).any():
+    sizes = np.abs(np.asarray(values, dtype=float))
+    if (largest := sizes[np.isfinite(sizes)].max(initial=0)) > 3 * linear:
+        # With more than three ticks a side, the labels would touch.
+        linear = max(linear, 10 ** (np.floor(np.log10(largest)) - 2))
         getattr(axes, f"set_{along}scale")("symlog", linthresh=linear)
         axes.locator_params(axis=along, numticks=7)
         getattr(axes, f"{along}axis").set_major_formatter(_short)

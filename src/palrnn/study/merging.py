@@ -43,15 +43,23 @@ def _read(table: Path) -> list[dict[str, str]]:
 
 
 def _shared_settings(study: Study) -> dict[str, Any]:
-    settings = {key: value for key, value in study if key not in _MAY_DIFFER}
-    return settings | {key: set(settings[key]) - set(CHECKS) for key in ("skip", "also")}
+    settings = {}
+    for key, value in study.model_dump(mode="json", exclude=_MAY_DIFFER).items():
+        if isinstance(value, dict):
+            settings |= {f"{key}.{name}": inner for name, inner in value.items()}
+        else:
+            settings[key] = sorted(set(value) - set(CHECKS)) if key in ("skip", "also") else value
+    return settings
 
 
 def _check_settings(study: Study, folder: Path) -> None:
     other = validated(Study, yaml.safe_load((folder / _CONFIG).read_bytes()), str(folder / _CONFIG))
-    for key, value in _shared_settings(other).items():
-        if value != _shared_settings(study)[key]:
-            raise InputError(f"merge: `{key}` differs between this study and {folder}")
+    ours, theirs = _shared_settings(study), _shared_settings(other)
+    for key in ours | theirs:
+        # Some keys are stored only when they are not at their default.
+        here, there = (side.get(key, "the default") for side in (ours, theirs))
+        if here != there:
+            raise InputError(f"merge: `{key}` is {here} in this study, and {there} in {folder}")
 
 
 def _check_revisions(folder: Path) -> None:
