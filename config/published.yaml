@@ -1,5 +1,4 @@
-# The study behind results/published: the paper's nine regimes, at three of its five forcing
-# intervals and with five seeds.
+# The study behind results/published: the paper's whole grid, with five of its 20 seeds.
 # yaml-language-server: $schema=schema.json
 name: reproduction
 regimes:  # [process noise, observation noise]
@@ -12,7 +11,7 @@ regimes:  # [process noise, observation noise]
   - [0.5, 0.1]
   - [0.5, 0.3]
   - [0.5, 0.5]
-taus: [4, 16, 64]
+taus: [4, 8, 16, 32, 64]
 seeds: [0, 1, 2, 3, 4]
 system: {per_seed: true}
 showcase_dataset: p0.3_o0.3
