@@ -43,7 +43,7 @@ def _read(table: Path) -> list[dict[str, str]]:
 
 
 def _shared_settings(study: Study) -> dict[str, Any]:
-    settings = {}
+    settings: dict[str, Any] = {}
     for key, value in study.model_dump(mode="json", exclude=_MAY_DIFFER).items():
         if isinstance(value, dict):
             settings |= {f"{key}.{name}": inner for name, inner in value.items()}
