@@ -156,7 +156,8 @@ def test_snakemake_lines_name_rules_and_files_that_exist():
         options = parser.parse_args(arguments)
         assert {*options.targets, *(options.forcerun or [])} <= rules
         assert {pair.partition("=")[0] for pair in options.config or []} <= {*Study.model_fields}
-        for word in arguments:
+        # A config value may name the results of an earlier command.
+        for word in {*arguments} - {*(options.config or [])}:
             assert "/" not in word or (CHECKOUT / word).exists()
 
 
