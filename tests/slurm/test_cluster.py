@@ -76,7 +76,8 @@ def study(tmp_path_factory):
 
 def test_the_study_finishes_and_small_rules_stay_local(study):
     assert {job["rule"] for job in study.jobs} == GPU_RULES | CPU_RULES
-    assert all(job["JobState"] == "COMPLETED" for job in study.jobs[1:])
+    unfinished = [job["JobId"] for job in study.jobs if job["JobState"] != "COMPLETED"]
+    assert unfinished == [(study.folder / "stalled-job").read_text()]
     assert list(study.results.glob("figures/*.pdf"))
     assert (study.results / "tables/verdicts.csv").exists()
 
