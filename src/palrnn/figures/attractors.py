@@ -45,23 +45,17 @@ def _scores_of(orbits: DataFrame, dynamics: DataFrame) -> DataFrame:
 def _orbit(axes: Axes, orbit: DataFrame, score: DataFrame, arm: str, color: str) -> None:
     axes.plot(orbit["x1"], orbit["x3"], color=color, lw=0.2, alpha=0.8, rasterized=True)
     lines = ["not known"] if orbit.empty and arm == "truth" else []
-    is_marked = False
+    # The scores come from other starts, which may have stayed chaotic.
+    is_still = len(orbit) > 1 and len(orbit[["x1", "x3"]].dropna().drop_duplicates()) == 1
+    ending = "this run stops" if is_still else None
     for row in score.head(1).itertuples():
         if row.d_stsp >= 0:
             lines.append(f"{D_STSP} {row.d_stsp:.2f}")
         if row.status != "chaotic" and isinstance(row.status, str):
             driven = row.rollout == "stochastic" and row.status != "diverged"
-            lines.append("not chaotic" if driven else row.status)
-            is_marked = True
-    # The scores come from other starts, which may have stayed chaotic.
-    if (
-        not is_marked
-        and len(orbit) > 1
-        and len(orbit[["x1", "x3"]].dropna().drop_duplicates()) == 1
-    ):
-        lines.append("this run stops")
-        is_marked = True
-    if is_marked:
+            ending = "not chaotic" if driven else row.status
+    if ending:
+        lines.append(ending)
         axes.plot(orbit["x1"].tail(1), orbit["x3"].tail(1), "o", color=INK, ms=2.5)
     axes.text(0.5, 1, "\n".join(lines), transform=axes.transAxes, ha="center", va="top", size=6)
 
