@@ -75,7 +75,8 @@ def last_rows(series: Series, count: int, coming: Inputs | None) -> Series:
             inputs, trials=(np.r_[inputs.trials[-1][-count:], coming[:1]],), origins=()
         )
     rows, is_whole = np.r_[series.trials[-1][-count:], empty], count >= len(series.trials[-1])
-    return replace(series, trials=(rows,), origins=series.origins[-1:] * is_whole, inputs=inputs)
+    origins = series.origins[-1:] * is_whole
+    return replace(series, trials=(rows,), origins=origins, inputs=inputs, times=())
 
 
 def in_model_order(model: Model, series: Series) -> Series:

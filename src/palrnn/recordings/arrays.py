@@ -127,7 +127,7 @@ def _as_stack(
 def with_step(part: Part, step: Step) -> Part:
     if isinstance(part, Table):
         return replace(part, step=step)
-    return replace(part, dt=step.dt, time_unit=step.unit)
+    return part.with_dt(*step)
 
 
 def as_table(data: Any, source: str, settings: ReadSettings) -> Table:

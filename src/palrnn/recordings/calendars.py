@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from palrnn.recordings.cells import MONTHS
-from palrnn.recordings.dates import unevenness
+from palrnn.recordings.dates import in_past_centuries, unevenness
+from palrnn.recordings.series import Times
 from palrnn.recordings.table import TEXT, Table
-from palrnn.recordings.timing import SECONDS_A_DAY
+from palrnn.recordings.timing import SECONDS_A_DAY, in_seconds
 from palrnn.support.arrays import ByTime
 
 logger = logging.getLogger(__name__)
@@ -87,6 +88,11 @@ def is_spare_field(table: Table, column: int, calendar: Calendar) -> bool:
 
 
 def calendar_seconds(table: Table, calendar: Calendar) -> ByTime:
+    return in_seconds(calendar_times(table, calendar))
+
+
+def calendar_times(table: Table, calendar: Calendar) -> Times:
+    """Dates, or durations if the calendar has no year."""
     fields = {field: _field(table, column) for field, column in calendar.items()}
     known = np.isfinite(list(fields.values())).all(axis=0)
 
@@ -94,15 +100,20 @@ def calendar_seconds(table: Table, calendar: Calendar) -> ByTime:
         return np.where(known, fields.get(field, least), least) - least
 
     years = since("year", 1970)
-    if "year" in fields and (fields["year"] < 100).all():
-        years += 1900 + 100 * np.cumsum(np.r_[0, np.diff(years) < -90])
+    if short := "year" in fields and (fields["year"] < 100).all():
+        years += 2000
     months = 12 * years + 3 * since("quarter", 1) + since("month", 1)
     days = months.astype(np.int64).astype("M8[M]").astype("M8[D]").astype(float)
     if "week" in fields:  # Week 1 starts on the Monday up to 4 January.
         days += 3 - (days + 6) % 7 + 7 * since("week", 1)
-    days += since("yearday", 1) + since("day", 1) - days[0]
+    days += since("yearday", 1) + since("day", 1)
     clock = 3600 * since("hour", 0) + 60 * since("minute", 0) + since("second", 0)
-    return np.where(known, SECONDS_A_DAY * days + clock, np.nan)
+    microseconds = np.where(known, np.rint(1e6 * clock), np.nan).astype("m8[us]")
+    times = (SECONDS_A_DAY * days).astype("m8[s]") + microseconds
+    if "year" not in fields:
+        return times
+    dates = np.datetime64(0, "us") + times
+    return in_past_centuries(dates) if short else dates
 
 
 def _field(table: Table, column: int) -> ByTime:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from palrnn.recordings.calendars import Calendar, calendar_seconds, find_calendar, is_spare_field
+from palrnn.recordings.calendars import Calendar, calendar_times, find_calendar, is_spare_field
 from palrnn.recordings.cells import CLOCK
 from palrnn.recordings.dates import compact_dates, parse_dates
 from palrnn.recordings.declared import time_unit
-from palrnn.recordings.series import find_column
+from palrnn.recordings.series import Times, find_column
 from palrnn.recordings.table import TEXT, Table
-from palrnn.recordings.timing import in_days_if_daily, in_seconds
+from palrnn.recordings.timing import in_days_if_daily
 from palrnn.settings.reading import ReadSettings
 from palrnn.support.arrays import ByTime, Values
 
@@ -124,16 +124,19 @@ def _fills_bits(counter: ByTime) -> bool:
     return np.ptp(counter) + 1 in 2.0 ** np.arange(7, 33)
 
 
-def clock_times(table: Table, clocks: Clocks, channels: Values) -> tuple[ByTime, str] | None:
-    """Each row's time and its unit, or None if the columns that count do not give them."""
+def clock_times(table: Table, clocks: Clocks, channels: Values) -> tuple[Times, str, str] | None:
+    """Each row's time, its unit and the clock's name, or None if no column gives them."""
     column, rank = next(iter(clocks.ranks.items()))
-    name, times = table.names[column], table.values[column]
+    name, times, unit = table.names[column], table.values[column], ""
     if column in clocks.calendar.values():
-        times, unit = in_days_if_daily(calendar_seconds(table, clocks.calendar))
+        times = calendar_times(table, clocks.calendar)
+        name = "date" if times.dtype.kind == "M" else "time"
     elif table.holds_dates(column):
-        times, unit = in_days_if_daily(_dates(table, list(clocks.ranks)))
-    elif (seconds := compact_dates(times)) is not None:
-        times, unit = in_days_if_daily(seconds)
+        times = _dates(table, list(clocks.ranks))
+        if times.dtype.kind == "f":
+            times, unit = in_days_if_daily(times)
+    elif (dates := compact_dates(times)) is not None:
+        times = dates
     else:
         stated = table.units[column] if table.units else ""
         unit = time_unit(stated) or time_unit(re.split(r"[ _./(\[]+", name.strip(")]"))[-1])
@@ -142,7 +145,7 @@ def clock_times(table: Table, clocks: Clocks, channels: Values) -> tuple[ByTime,
             if rank == Rank.COUNTER and (times[1:][np.diff(times) < 0] != times[0]).any():
                 return None
             if table.step and np.median(np.diff(times)) == 1:
-                times, unit = (times - times[0]) * table.step.dt, table.step.unit
+                times, unit, name = (times - times[0]) * table.step.dt, table.step.unit, "time"
     if (unread := ~np.isfinite(times)).any():
         raise table.refuse(
             int(unread.argmax()),
@@ -150,13 +153,13 @@ def clock_times(table: Table, clocks: Clocks, channels: Values) -> tuple[ByTime,
             "is not a time or date like those of the other rows. "
             "Correct it, or ignore the times with --time-column none.",
         )
-    return times, unit
+    return times, unit, name or "time"
 
 
-def _dates(table: Table, clocks: list[int]) -> ByTime:
+def _dates(table: Table, clocks: list[int]) -> Times:
     """From the first column, or from the first two if they are a date and a time of day."""
     if table.columns[clocks[0]].dtype != TEXT:
-        return in_seconds(table.columns[clocks[0]])
+        return table.columns[clocks[0]]
     dated = [n for n in clocks[:2] if table.holds_dates(n) and table.columns[n].dtype == TEXT]
     texts = [table.columns[n].tolist() for n in dated]
     is_clock = [bool(CLOCK.fullmatch(text[0])) for text in texts]

@@ -21,7 +21,7 @@ from palrnn.recordings.series import (
 )
 from palrnn.recordings.table import TEXT, Table
 from palrnn.recordings.timing import on_time_grid
-from palrnn.recordings.trial_labels import trial_columns, trial_rows
+from palrnn.recordings.trial_labels import trial_columns, trial_names, trial_rows
 from palrnn.settings.reading import ReadSettings
 from palrnn.support.arrays import ByTime, RowNumbers
 from palrnn.support.errors import InputError
@@ -62,6 +62,7 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
     check_channel_count(len(channels), source)
     groups = trial_rows(table, labels)
     series = _series(table, channels, groups, settings, are_inputs=table.holds_ramps)
+    series = replace(series, trial_labels=trial_names(table, labels, groups))
     if inputs:
         series = replace(series, inputs=_series(table, inputs, groups, settings, are_inputs=True))
     if clocks.ranks:
@@ -69,7 +70,7 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
         logger.info("%s: read as the time or row number, not as a channel: %s", source, shown)
         timed = settings.time_column != "none"
         if timed and (found := clock_times(table, clocks, table.values[channels[:100]].T)):
-            series = on_time_grid(series, [found[0][rows] for rows in groups], found[1])
+            series = on_time_grid(series, [found[0][rows] for rows in groups], *found[1:])
     if series.inputs:
         check_complete(series.inputs, list(map(table.label, inputs)))
     if series.dt is None and table.step:

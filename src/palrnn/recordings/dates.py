@@ -1,4 +1,4 @@
-"""Dates and clock times as people write them, in seconds."""
+"""Dates and clock times as people write them."""
 
 import re
 import warnings
@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from palrnn.recordings.cells import CLOCK, DURATION
+from palrnn.recordings.series import Times
 from palrnn.recordings.timing import SECONDS_A_DAY, in_seconds
-from palrnn.support.arrays import ByTime
+from palrnn.support.arrays import ByTime, TimeMask
 
 _COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _ZONE = r"(?<=[\dM])[ \[](?![AP]M\b)([A-Z]{2,5}|[A-Z][a-z]+/[\w/]+\]?)(?= \d{4}$|$)"
-_CENTURY = 36_525 * SECONDS_A_DAY
 
 
-def compact_dates(numbers: ByTime) -> ByTime | None:
+def compact_dates(numbers: ByTime) -> Times | None:
     """Numbers such as 20240131 as the dates that they spell, if all of them spell one."""
     first = f"{numbers[0]:.0f}"
     whole = np.isfinite(numbers).all() and (numbers == np.rint(numbers)).all()
@@ -24,11 +24,11 @@ def compact_dates(numbers: ByTime) -> ByTime | None:
         return None
     text = pd.Series(numbers).map("{:.0f}".format)
     dates = pd.to_datetime(text, format=_COMPACT[len(first)], errors="coerce")
-    return None if dates.isna().any() else in_seconds(dates.to_numpy())
+    return None if dates.isna().any() else dates.to_numpy()
 
 
-def parse_dates(cells: Sequence[str]) -> ByTime:
-    """Seconds for cells of dates or clock times, with NaN where a cell cannot be read.
+def parse_dates(cells: Sequence[str]) -> Times:
+    """Dates, durations, or seconds for clock times, with NaT or NaN where a cell cannot be read.
 
     01/02/2024 and Jan-01 are read in whichever way spaces the column most evenly.
     """
@@ -38,8 +38,8 @@ def parse_dates(cells: Sequence[str]) -> ByTime:
     if CLOCK.fullmatch(cells[0]):
         return _clock_times(text)
     if DURATION.fullmatch(cells[0]):
-        return in_seconds(pd.to_timedelta(text, errors="coerce").to_numpy())
-    summer = np.zeros(len(text))
+        return pd.to_timedelta(text, errors="coerce").to_numpy()
+    summer = np.zeros(len(text), bool)
     if ":" in cells[0] and re.search(_ZONE, cells[0]):
         summer = _summer_time(text.str.extract(_ZONE)[0])
         text = text.str.replace(_ZONE, "", regex=True)
@@ -54,20 +54,32 @@ def parse_dates(cells: Sequence[str]) -> ByTime:
     for attempt in attempts:
         with warnings.catch_warnings(action="ignore"):  # pandas remarks on each inferred format.
             dates = pd.to_datetime(text, errors="coerce", utc=True, **attempt)
-        seconds = in_seconds(dates.dt.tz_convert(None).to_numpy()) - summer
-        # Years of two digits turn from 2068 to 1969.
-        turns = np.cumsum(np.r_[0, np.nan_to_num(np.trunc(np.diff(seconds) / _CENTURY / 0.98))])
-        readings.append(seconds - (0 if re.search(r"\d{4}", cells[0]) else _CENTURY * turns))
-        if unevenness(readings[-1]) == (0, 0):
+        stamps = dates.dt.tz_convert(None).to_numpy() - summer * np.timedelta64(1, "h")
+        readings.append(stamps if re.search(r"\d{4}", cells[0]) else in_past_centuries(stamps))
+        if unevenness(in_seconds(readings[-1])) == (0, 0):
             break
-    return min(readings, key=unevenness)
+    return min(readings, key=lambda stamps: unevenness(in_seconds(stamps)))
 
 
-def _summer_time(zones: pd.Series) -> ByTime:
-    """The hour that one of two zones is ahead: EDT of EST, CEST of CET, BST of GMT."""
+def in_past_centuries(dates: Times) -> Times:
+    """Dates whose years had two digits, without a jump of a century and not in the future."""
+    known = ~np.isnat(dates)
+    if not known.any():
+        return dates
+    months = dates[known].astype("M8[M]")
+    turns = np.cumsum(np.r_[0, np.trunc(np.diff(months).astype(int) / 1200 / 0.98)]).astype(int)
+    moved = months - 1200 * turns
+    moved -= 1200 * (moved.max() > np.datetime64("today", "Y") + 1)
+    dates = dates.astype("M8[us]")
+    dates[known] = moved + (dates[known] - months)
+    return dates
+
+
+def _summer_time(zones: pd.Series) -> TimeMask:
+    """Where one of two zones is an hour ahead: EDT of EST, CEST of CET, BST of GMT."""
     names = zones.dropna().unique()
     summer = max(names, key=lambda name: (name.endswith("DT"), len(name), "S" in name))
-    return 3600.0 * (zones == summer).to_numpy(bool) * (len(names) == 2)
+    return (zones == summer).to_numpy(bool) & (len(names) == 2)
 
 
 def unevenness(times: ByTime) -> tuple[int, float]:

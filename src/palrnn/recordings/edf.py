@@ -51,7 +51,7 @@ def read_edf(path: Path, settings: ReadSettings) -> list[Part]:
         )
         if file.reserved.endswith("+D") and not file.is_continuous:
             times = _record_onsets(file)[:, None] + series.dt * np.arange(per_record)
-            series = replace(on_time_grid(series, [times.ravel()], "s"), dt=series.dt)
+            series = replace(on_time_grid(series, [times.ravel()], "s", "time"), dt=series.dt)
     asked = settings.model_copy(update={"columns": None, "inputs": tuple(inputs)})
     return [chosen_from(series, source, asked)]
 

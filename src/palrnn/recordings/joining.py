@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from palrnn.recordings.declared import SECONDS
-from palrnn.recordings.series import Series, check_value_count
+from palrnn.recordings.names import distinct
+from palrnn.recordings.series import Series, Times, check_value_count
 from palrnn.support.errors import InputError
 
 
@@ -26,6 +28,8 @@ def join(parts: Sequence[Series]) -> Series:
     if 0 < len(inputs) < len(parts):
         bare = next(part for part in parts if not part.inputs)
         raise InputError(f"{bare.source} has no inputs, but other trials have")
+    labels = [label for part in parts for label in part.trial_labels]
+    times = _times(parts, time_unit)
     located = all(part.origins for part in parts)
     return Series(
         trials=tuple(trial for part in parts for trial in part.trials),
@@ -35,7 +39,31 @@ def join(parts: Sequence[Series]) -> Series:
         units=_units(parts, first.labels),
         time_unit=time_unit,
         inputs=join(inputs) if inputs else None,
+        times=times,
+        time_name=parts[0].time_name if times else "",
+        trial_labels=tuple(distinct(labels)),
     )
+
+
+def labelled(series: Series, name: str) -> Series:
+    """With `name` as the label of its trial, or before the labels of its trials."""
+    own = series.trial_labels or range(1, len(series.trials) + 1)
+    labels = [name] if len(own) == 1 else [f"{name}: {label}" for label in own]
+    return replace(series, trial_labels=tuple(labels))
+
+
+def _times(parts: Sequence[Series], unit: str) -> tuple[Times, ...]:
+    """The clocks in one unit, if all are dates or all are numbers."""
+    kinds = {part.times_of(0).dtype.kind for part in parts}
+    if not any(part.times for part in parts) or kinds not in ({"M"}, {"f"}):
+        return ()
+    times = []
+    for part in parts:
+        own = [part.times_of(n) for n in range(len(part.trials))]
+        if kinds == {"f"} and part.time_unit in SECONDS and unit in SECONDS:
+            own = [one * (SECONDS[part.time_unit] / SECONDS[unit]) for one in own]
+        times += own
+    return tuple(times)
 
 
 def step_in(series: Series, unit: str) -> float | None:

@@ -53,7 +53,7 @@ def read_inputs(
             f"{count}{f': {listed(names)}' if names else ''}"
         )
     check_complete(series)
-    return series if settings.dt is None else replace(series, dt=settings.dt, time_unit="")
+    return series if settings.dt is None else series.with_dt(settings.dt)
 
 
 def _as_inputs(
@@ -122,7 +122,7 @@ def with_inputs(parts: list[Series], given: Any, settings: ReadSettings) -> list
                 f"there are {len(items)} sets of inputs for {trials} trials. "
                 "Give one for each data file, or one for each trial."
             )
-        parts = [_trial(part, n) for part in parts for n in range(len(part.trials))]
+        parts = [part.trial(n) for part in parts for n in range(len(part.trials))]
     labels = [
         "the inputs" if len(items) == 1 else f"the inputs of trial {n + 1}"
         for n in range(len(items))
@@ -131,10 +131,6 @@ def with_inputs(parts: list[Series], given: Any, settings: ReadSettings) -> list
         replace(part, inputs=_fitted(_read(item, label, part, settings), part))
         for part, item, label in zip(parts, items, labels, strict=True)
     ]
-
-
-def _trial(series: Series, n: int) -> Series:
-    return replace(series, trials=series.trials[n : n + 1], origins=series.origins[n : n + 1])
 
 
 def _read(item: Any, label: str, data: Series, settings: ReadSettings) -> Series:
@@ -155,7 +151,7 @@ def _read(item: Any, label: str, data: Series, settings: ReadSettings) -> Series
     dt = step_in(inputs, data.time_unit)
     if dt and data.dt and not math.isclose(dt, data.dt, rel_tol=0.02):
         logger.warning("%s has dt = %g, but %s has %g", inputs.source, dt, data.source, data.dt)
-    return replace(inputs, dt=None)
+    return replace(inputs, dt=None, times=())
 
 
 def _fitted(inputs: Series, data: Series) -> Series:

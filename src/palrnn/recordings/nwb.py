@@ -46,8 +46,10 @@ def read_nwb(path: Path, settings: ReadSettings) -> list[Part]:
         item = found[chosen[0]]
         if item.timestamps is None:
             series = replace(series, dt=1 / float(item.rate) if item.rate else None, time_unit="s")
+            if item.rate and item.starting_time:
+                series = replace(series, times=(item.starting_time + series.times_of(0),))
         elif settings.time_column != "none":
-            series = on_time_grid(series, [_times(item)], "s")
+            series = on_time_grid(series, [_times(item)], "s", "time")
     if series.inputs:
         check_complete(series.inputs)
     return [series]

@@ -2,12 +2,13 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from palrnn.recordings.arrays import as_series
-from palrnn.recordings.joining import join
+from palrnn.recordings.joining import join, labelled
 from palrnn.recordings.known_inputs import input_files, with_inputs
 from palrnn.recordings.oddities import report_counters, report_missing_codes
 from palrnn.recordings.series import Series, check_complete, check_finite
@@ -27,15 +28,20 @@ def read_series(data: Any, settings: ReadSettings = _DETECT_ALL, inputs: Any = N
         inputs, settings = files, settings.model_copy(update={"inputs": None})
     if isinstance(data, list | tuple) and data and not _is_row(data[0]):
         parts = [_read_one(part, f"trial {n}", settings) for n, part in enumerate(data, 1)]
+        if len(data) > 1 and all(map(is_path, data)):
+            names = [Path(path).name for path in data]
+            names = names if len(set(names)) == len(names) else list(map(os.fspath, data))
+            parts = list(map(labelled, parts, names))
     else:
         parts = [_read_one(data, "the data", settings)]
     series = join(parts if inputs is None else with_inputs(parts, inputs, settings))
     if settings.dt is not None and settings.dt != series.dt:
         # The user's step may be in any unit.
-        series = replace(series, dt=settings.dt, time_unit="")
+        series = series.with_dt(settings.dt)
     if series.inputs:
         check_complete(series.inputs)
-        timed = replace(series.inputs, dt=series.dt, time_unit=series.time_unit, inputs=None)
+        clock = ("dt", "time_unit", "times", "time_name", "trial_labels")
+        timed = replace(series.inputs, inputs=None, **{key: getattr(series, key) for key in clock})
         return replace(series, inputs=timed)
     return series
 

@@ -1,16 +1,25 @@
 """A recording in its own units, and where each row of it came from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from html import escape
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from jaxtyping import Shaped
 
 from palrnn.recordings.names import plain_name, split_unit, with_unit
 from palrnn.settings.base import MAX_CHANNELS
 from palrnn.settings.reading import MAX_VALUES
-from palrnn.support.arrays import RowNumbers, Values
+from palrnn.support.arrays import Array, RowNumbers, Values
 from palrnn.support.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Times = Shaped[Array, " time"]
+"""Numbers or dates."""
 
 
 class UnknownColumn(InputError):
@@ -42,6 +51,13 @@ class Series:
         units: Each channel's unit, or `""` if it has none. It is empty if the source gives none.
         time_unit: The unit of `dt`, such as `s`, or `""` if the source gives none.
         inputs: The known inputs, as a Series with the same trials and steps, or None.
+        times: An array for each trial with the time of each row: numbers in `time_unit`, or
+            dates. It is empty if the source has no clock.
+        time_name: What the source calls its clock, or `""`.
+        trial_labels: What the source calls each trial. It is empty if the source has no labels.
+
+    Times and labels that do not fit the trials are dropped, as when `dataclasses.replace` puts
+    in other rows.
     """
 
     trials: tuple[Values, ...]
@@ -51,6 +67,15 @@ class Series:
     units: tuple[str, ...] = ()
     time_unit: str = ""
     inputs: "Series | None" = None
+    times: tuple[Times, ...] = ()
+    time_name: str = ""
+    trial_labels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.times) and list(map(len, self.times)) != list(map(len, self.trials)):
+            object.__setattr__(self, "times", ())
+        if self.trial_labels and len(self.trial_labels) != len(self.trials):
+            object.__setattr__(self, "trial_labels", ())
 
     def __repr__(self) -> str:
         inputs = f", inputs=[{listed(self.inputs.labels)}]" if self.inputs else ""
@@ -58,6 +83,52 @@ class Series:
             f"Series(trials={len(self.trials)}, steps={self.steps}, "
             f"channels=[{listed(self.labels)}], dt={self.dt}{inputs})"
         )
+
+    def _repr_html_(self) -> str:
+        dt = f", dt = {self.dt:g} {self.time_unit}".rstrip() if self.dt else ""
+        title = f"Series: {len(self.trials)} trial(s), {self.steps:,} steps{dt}"
+        table = self.to_frame().to_html(max_rows=6, max_cols=12)
+        return f"<p>{escape(title)}</p>{table}"
+
+    def times_of(self, trial: int) -> Times:
+        """The time of each row: from the source's clock, or else counted from 0."""
+        if self.times:
+            return self.times[trial]
+        rows = np.arange(len(self.trials[trial]))
+        return rows * self.dt if self.dt else rows
+
+    def times_after(self, steps: int) -> Times:
+        """The times of the `steps` rows that would follow the last trial."""
+        times, ahead = self.times_of(-1), np.arange(1, steps + 1)
+        if times.dtype.kind == "M":
+            return _dates_after(times, steps)
+        if self.times and not self.dt and len(times) > 1:
+            return times[-1] + ahead * np.median(np.diff(times))
+        return times[-1] + ahead * (self.dt or 1)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The channels and then the inputs, indexed by time, and by trial if there are several."""
+        import pandas as pd  # Importing pandas is slow.
+
+        values, names = np.concatenate(self.trials), list(self.labels)
+        if self.inputs:
+            values = np.hstack([values, np.concatenate(self.inputs.trials)])
+            names += self.inputs.channels or [f"u{n + 1}" for n in range(self.inputs.n_channels)]
+        numbers = range(len(self.trials))
+        name = self.time_name or ("time" if self.times or self.dt else "step")
+        index = pd.Index(np.concatenate([self.times_of(n) for n in numbers]), name=name)
+        if len(numbers) > 1:
+            labels = self.trial_labels or [n + 1 for n in numbers]
+            trial = np.repeat(labels, list(map(len, self.trials)))
+            index = pd.MultiIndex.from_arrays([trial, index], names=["trial", name])
+        return pd.DataFrame(values, index=index, columns=names)
+
+    def with_dt(self, dt: float, unit: str = "") -> Self:
+        """With another time step. Dates stay, but numbers that contradict the step do not."""
+        dated = self.times and self.times[0].dtype.kind == "M"
+        if dated or (self.dt and math.isclose(dt, self.dt, rel_tol=0.02)):
+            return replace(self, dt=dt, time_unit=unit)
+        return replace(self, dt=dt, time_unit=unit, times=(), time_name="")
 
     @property
     def steps(self) -> int:
@@ -81,6 +152,18 @@ class Series:
         units = tuple(self.units[column] for column in columns) if self.units else ()
         return replace(self, trials=trials, channels=channels, units=units)
 
+    def trial(self, number: int) -> Self:
+        """One trial as a Series of its own."""
+        own = slice(number, number + 1 or None)
+        return replace(
+            self,
+            trials=self.trials[own],
+            origins=self.origins[own],
+            inputs=self.inputs.trial(number) if self.inputs else None,
+            times=self.times[own],
+            trial_labels=self.trial_labels[own],
+        )
+
     def matching(self, channels: Sequence[str], count: int, owner: str) -> Self:
         """The channels that `owner` has: by name if both sides have names, else by position."""
         if channels and self.channels:
@@ -101,6 +184,44 @@ class Series:
     @property
     def source(self) -> str:
         return self.origins[0].source if self.origins else "the series"
+
+
+def month_grid(dates: Times) -> "tuple[Times, pd.DateOffset] | None":
+    """The month of each date, and the offset of one month, if dates keep a day of the month."""
+    import pandas as pd
+
+    index, months = pd.DatetimeIndex(dates), dates.astype("M8[M]").astype(np.int64)
+    if len(dates) < 2 or not (np.diff(months) > 0).all():
+        return None
+    offsets = pd.offsets
+    for offset in (offsets.MonthEnd(), offsets.BMonthEnd(), offsets.BMonthBegin()):
+        if all(map(offset.is_on_offset, index)):
+            return months, offset
+    # The middle of a month is not always the same day.
+    same_day = index.day.max() - index.day.min() <= 3
+    return (months, pd.DateOffset(months=1)) if same_day else None
+
+
+def _dates_after(dates: Times, steps: int) -> Times:
+    import pandas as pd
+
+    if len(dates) < 2:
+        raise InputError("the last trial has one date, which does not say when the next rows are")
+    last = pd.Timestamp(dates[-1])
+    if grid := month_grid(dates):
+        stride = int(np.median(np.diff(grid[0])))
+        later = [last + n * stride * grid[1] for n in range(1, steps + 1)]
+        return pd.DatetimeIndex(later).to_numpy()
+    gaps = pd.Series(np.diff(dates))
+    days = dates.astype("M8[D]")
+    skips_weekends = np.is_busday(days).all() and gaps.max() > pd.Timedelta(days=2)
+    if skips_weekends and gaps.median() == pd.Timedelta(days=1):
+        return pd.bdate_range(last, periods=steps + 1, normalize=False)[1:].to_numpy()
+    step = gaps.median()
+    # A coarse or unsteady clock has no usual step. An hour of summer time is no such jitter.
+    if (gaps == step).mean() < 0.9 and step < pd.Timedelta(hours=23):
+        step = gaps.mean()
+    return pd.date_range(last, periods=steps + 1, freq=step)[1:].to_numpy()
 
 
 def default_labels(count: int) -> tuple[str, ...]:

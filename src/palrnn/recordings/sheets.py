@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from palrnn.recordings.arrays import Part
+from palrnn.recordings.arrays import Part, as_series
 from palrnn.recordings.cells import is_value
 from palrnn.recordings.headers import Line
+from palrnn.recordings.joining import labelled
 from palrnn.recordings.libraries import optional, reading
 from palrnn.recordings.series import check_value_count, listed
 from palrnn.recordings.text_layout import lines_table
@@ -41,7 +42,10 @@ def read_sheets(path: Path, settings: ReadSettings) -> list[Part]:
         raise InputError(f"{path} holds several sheets: {listed(chosen)}. Choose one with --key.")
     if len(names) > 1:
         logger.info("%s: of %d sheets, read %s", path, len(names), listed(chosen))
-    return [lines_table(sheets[name], f"{path} ({name})", settings) for name in chosen]
+    tables = {name: lines_table(sheets[name], f"{path} ({name})", settings) for name in chosen}
+    if len(tables) == 1:
+        return [*tables.values()]
+    return [labelled(as_series(table, settings), name) for name, table in tables.items()]
 
 
 def _lines(sheet: Any, path: Path, settings: ReadSettings) -> list[Line]:

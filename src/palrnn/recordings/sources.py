@@ -95,6 +95,8 @@ def _checked(series: Series, source: str) -> Series:
             f"{source}: the trials of a Series must be (steps, channels), all with the same "
             "channels, and a name for each or for none"
         )
+    times = [np.asarray(own) for own in series.times]
+    series = replace(series, times=tuple(t if t.dtype.kind == "M" else t * 1.0 for t in times))
     if series.inputs is None:
         return replace(series, trials=trials)
     if not isinstance(series.inputs, Series):

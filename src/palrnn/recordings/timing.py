@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Shaped
 
-from palrnn.recordings.series import Origin, Series, check_value_count
+from palrnn.recordings.names import distinct
+from palrnn.recordings.series import Origin, Series, Times, check_value_count, month_grid
 from palrnn.support.arrays import Array, ByTime, RowNumbers, Values
 from palrnn.support.errors import InputError
 
@@ -18,9 +20,16 @@ _TOLERANCE = 0.02
 # Milliseconds, and the 64 Hz clock of Windows in seconds and in milliseconds.
 _USUAL_TICKS = (0.001, 1 / 64, 1000 / 64)
 
-_Place = tuple[str, RowNumbers]
-_Piece = tuple[Values, _Place, ByTime]
 _Steps = Float[Array, " transition"]
+
+
+class _Piece(NamedTuple):
+    """The `steps` of a trial over which time runs forwards, and their rows in the source."""
+
+    trial: int
+    steps: RowNumbers
+    rows: RowNumbers
+    clock: ByTime
 
 
 def in_seconds(dates: Shaped[Array, " time"]) -> ByTime:
@@ -35,38 +44,53 @@ def in_days_if_daily(seconds: ByTime) -> tuple[ByTime, str]:
     return (seconds / SECONDS_A_DAY, "d") if daily else (seconds, "s")
 
 
-def on_time_grid(series: Series, times: Sequence[ByTime], unit: str = "") -> Series:
+def on_time_grid(series: Series, times: Sequence[Times], unit: str = "", name: str = "") -> Series:
     """Find dt, report uneven steps, and put missing rows where steps were skipped."""
-    trials, inputs, width = series.trials, series.inputs, series.n_channels
-    if inputs:
-        trials = tuple(map(np.hstack, zip(trials, inputs.trials, strict=True)))
-    pieces = [
-        piece
-        for trial, origin, clock in zip(trials, series.origins, times, strict=True)
-        for piece in _forward_pieces(trial, origin, clock)
-    ]
-    steps = np.concatenate([np.diff(clock) for *_, clock in pieces])
+    clocks, ends = times, np.cumsum(list(map(len, times)))[:-1]
+    if times[0].dtype.kind in "mM":
+        numbers, unit = in_days_if_daily(in_seconds(np.concatenate(times)))
+        clocks = np.split(numbers, ends)
+    if times[0].dtype.kind == "m":
+        times = [own / np.timedelta64(1, "D" if unit == "d" else "s") for own in times]
+    pieces = [piece for n, clock in enumerate(clocks) for piece in _forward(series, n, clock)]
+    steps = np.concatenate([np.diff(piece.clock) for piece in pieces])
     if not steps.size:
-        return series
-    dt, on_grid = _time_step(pieces, steps, series.source)
+        return replace(series, times=tuple(times), time_name=name)
+    dt, on_grid = _time_step(series, pieces, steps)
     if on_grid:
         skips = np.rint(steps / dt)
-        check_value_count(int(skips[skips <= LONGEST_FILLED_GAP].sum()) * width, series.source)
-        grids = [grid for piece in pieces for grid in _filled(*piece, dt)]
-    else:
-        grids = [(trial, Origin(*place)) for trial, place, _ in pieces]
-    trials, origins = zip(*grids, strict=True)
-    if inputs:
-        inputs = replace(inputs, trials=tuple(t[:, width:] for t in trials), origins=origins)
-        trials = tuple(trial[:, :width].copy() for trial in trials)
-    return replace(series, trials=trials, dt=dt, origins=origins, time_unit=unit, inputs=inputs)
+        filled = int(skips[skips <= LONGEST_FILLED_GAP].sum())
+        check_value_count(filled * series.n_channels, series.source)
+    placed = [part for piece in pieces for part in _placed(piece, dt if on_grid else np.inf)]
+    origins = tuple(
+        Origin(series.origins[p.trial].source, np.repeat(p.rows, np.diff(at, append=at[-1] + 1)))
+        for p, at in placed
+    )
+
+    def regridded(own: Series) -> Series:
+        trials = tuple(np.full((at[-1] + 1, own.n_channels), np.nan) for _, at in placed)
+        for trial, (piece, at) in zip(trials, placed, strict=True):
+            trial[at] = own.trials[piece.trial][piece.steps]
+        return replace(own, trials=trials, origins=origins)
+
+    labels = [series.trial_labels[p.trial] for p, _ in placed] if series.trial_labels else []
+    return replace(
+        regridded(series),
+        dt=dt,
+        time_unit=unit,
+        inputs=regridded(series.inputs) if series.inputs else None,
+        times=tuple(_between(times[piece.trial][piece.steps], at) for piece, at in placed),
+        time_name=name,
+        trial_labels=tuple(distinct(labels)),
+    )
 
 
-def _time_step(pieces: list[_Piece], steps: _Steps, source: str) -> tuple[float, bool]:
+def _time_step(series: Series, pieces: list[_Piece], steps: _Steps) -> tuple[float, bool]:
     """dt, and whether the clock keeps to a grid, so that skipped rows can be put back."""
-    values, _, clock = max(pieces, key=lambda piece: len(piece[2]))
+    longest, source = max(pieces, key=lambda piece: len(piece.clock)), series.source
+    clock = longest.clock
     usual = float(np.quantile(steps, 0.5, method="lower"))
-    if not usual > 0 and _are_interleaved(values, clock):
+    if not usual > 0 and _are_interleaved(series.trials[longest.trial][longest.steps], clock):
         raise InputError(
             f"{source}: most rows repeat the time of the row before. If they belong to separate "
             "trials, pass --trial-column. To ignore the times, pass --time-column none."
@@ -84,7 +108,7 @@ def _time_step(pieces: list[_Piece], steps: _Steps, source: str) -> tuple[float,
     dt = float(f"{dt:.9g}")
     tolerance = 0.1 if 28 <= usual <= 31 else _TOLERANCE  # Months differ in length.
     if (uneven := np.abs(steps - dt) > tolerance * dt).any():
-        _report_uneven(pieces, uneven, dt, filled=bool(on_grid and (steps > 1.5 * dt).any()))
+        _report_uneven(source, pieces, uneven, dt, bool(on_grid and (steps > 1.5 * dt).any()))
     return dt, bool(on_grid)
 
 
@@ -120,12 +144,13 @@ def _step_behind_ticks(clock: ByTime) -> float | None:
     return next((dt for dt in rounded if abs(dt - slope) <= tick / len(steps)), slope)
 
 
-def _forward_pieces(trial: Values, origin: Origin, clock: ByTime) -> list[_Piece]:
+def _forward(series: Series, trial: int, clock: ByTime) -> list[_Piece]:
     """The trial with time running forwards, cut where its clock starts again."""
-    rows = np.arange(1, len(trial) + 1) if origin.rows is None else origin.rows
+    origin, steps = series.origins[trial], np.arange(len(clock))
+    rows = steps + 1 if origin.rows is None else origin.rows
     if len(clock) > 1 and (np.diff(clock) < 0).all():
         logger.warning("%s: the newest row comes first, so the rows are reversed", origin.source)
-        trial, rows, clock = trial[::-1], rows[::-1], clock[::-1]
+        steps, rows, clock = steps[::-1], rows[::-1], clock[::-1]
     restarts = np.flatnonzero(np.diff(clock) < 0) + 1
     for step in restarts:
         if clock[step] != clock[0]:
@@ -138,17 +163,17 @@ def _forward_pieces(trial: Values, origin: Origin, clock: ByTime) -> list[_Piece
             "%s: time starts again, which makes %d trials", origin.source, len(restarts) + 1
         )
     parts = np.split(np.arange(len(clock)), restarts)
-    return [(trial[part], (origin.source, rows[part]), clock[part]) for part in parts]
+    return [_Piece(trial, steps[part], rows[part], clock[part]) for part in parts]
 
 
 def _report_uneven(
-    pieces: list[_Piece], uneven: Bool[Array, " transition"], dt: float, filled: bool
+    source: str, pieces: list[_Piece], uneven: Bool[Array, " transition"], dt: float, filled: bool
 ) -> None:
     first = int(uneven.argmax())
-    rows = np.concatenate([rows[1:] for _, (_, rows), _ in pieces])
+    rows = np.concatenate([piece.rows[1:] for piece in pieces])
     logger.warning(
         "%s: uneven time steps: %d of %d differ from dt = %g, the first at row %d. %s",
-        pieces[0][1][0],
+        source,
         uneven.sum(),
         uneven.size,
         dt,
@@ -159,16 +184,35 @@ def _report_uneven(
     )
 
 
-def _filled(trial: Values, place: _Place, clock: ByTime, dt: float) -> list[tuple[Values, Origin]]:
-    source, rows = place
-    skips = np.maximum(np.rint(np.diff(clock) / dt), 1).astype(np.int64)
-    positions = np.r_[0, np.cumsum(skips)]
-    grids = []
-    for part in np.split(np.arange(len(trial)), np.flatnonzero(skips > LONGEST_FILLED_GAP) + 1):
-        at = positions[part] - positions[part[0]]
-        values = np.full((at[-1] + 1, trial.shape[1]), np.nan)
-        values[at] = trial[part]
-        grids.append(
-            (values, Origin(source, np.repeat(rows[part], np.diff(at, append=len(values)))))
-        )
-    return grids
+def _placed(piece: _Piece, dt: float) -> list[tuple[_Piece, RowNumbers]]:
+    """The piece cut at long gaps, each part with the places of its rows on the grid."""
+    skips = np.maximum(np.rint(np.diff(piece.clock) / dt), 1).astype(np.int64)
+    places = np.r_[0, np.cumsum(skips)]
+    parts = np.split(np.arange(len(places)), np.flatnonzero(skips > LONGEST_FILLED_GAP) + 1)
+    return [
+        (_Piece(piece.trial, *(own[part] for own in piece[1:])), places[part] - places[part[0]])
+        for part in parts
+    ]
+
+
+def _between(times: Times, at: RowNumbers) -> Times:
+    """The times of the rows `at`, and evenly spaced ones for the rows between them."""
+    if len(at) == at[-1] + 1:
+        return times
+    rows = np.arange(at[-1] + 1)
+    if times.dtype.kind != "M":
+        return np.interp(rows, at, times)
+    before = np.searchsorted(at, rows, "right") - 1
+    filled, skipped = times[before], np.flatnonzero(rows > at[before])
+    start = before[skipped]
+    share = (skipped - at[start]) / np.diff(at)[start]
+    if grid := month_grid(times):
+        import pandas as pd
+
+        months = np.rint(share * np.diff(grid[0])[start]).astype(int).tolist()
+        later = zip(pd.DatetimeIndex(times[start]), months, strict=True)
+        filled[skipped] = [(date + n * grid[1]).to_datetime64() for date, n in later]
+    else:
+        gaps = np.diff(times)[start]
+        filled[skipped] += np.rint(share * gaps.astype(np.int64)).astype(gaps.dtype)
+    return filled

@@ -68,3 +68,13 @@ def trial_rows(table: Table, labels: list[int]) -> list[RowNumbers]:
     trial = _trial_numbers(table, labels)
     order = np.argsort(trial, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(trial[order])) + 1)
+
+
+def trial_names(table: Table, labels: list[int], groups: list[RowNumbers]) -> tuple[str, ...]:
+    """The labels in each trial's first row. A blank cell repeats the one above it."""
+    firsts, columns = [rows[0] for rows in groups], []
+    for n in labels:
+        above = np.maximum.accumulate(np.arange(len(table.rows)) * ~table.blank[n])
+        cells = table.columns[n][above[firsts]]
+        columns.append([str(cell).removesuffix(".0") for cell in cells])
+    return tuple("_".join(cells) for cells in zip(*columns, strict=True))

@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.recordings.arrays import Part, array_part, as_table, with_step
+from palrnn.recordings.arrays import Part, array_part, as_series, as_table, with_step
 from palrnn.recordings.declared import step_in_fields, time_unit
+from palrnn.recordings.joining import labelled
 from palrnn.recordings.series import Series, check_value_count, listed
 from palrnn.recordings.table import Table
 from palrnn.recordings.timing import on_time_grid
@@ -94,7 +95,10 @@ def variable_parts(
             part = array_part(np.asarray(arrays[name]), f"{path} ({name})", settings, labels, units)
             clock = _clock_of(name, clocks)
             if clock and isinstance(part, Series) and settings.time_column != "none":
-                part = _with_times(part, arrays[clock], notes.texts(clock, _UNITS, own=True))
+                stated = notes.texts(clock, _UNITS, own=True)
+                part = _with_times(part, arrays[clock], stated, _leaf(clock))
+            if len(chosen) > 1:
+                part = labelled(as_series(part, settings), _trial_name(name))
             parts.append((name, part))
     return [_with_stated_step(part, notes.around(name)) for name, part in parts]
 
@@ -127,6 +131,11 @@ class _Notes:
 
 def _leaf(name: str) -> str:
     return name.rpartition(".")[2]
+
+
+def _trial_name(name: str) -> str:
+    """The part of a path that has the trial's number."""
+    return next(part for part in reversed(name.split(".")) if _NUMBERED.fullmatch(part))
 
 
 def _dotted(key: str) -> str:
@@ -197,17 +206,14 @@ def _side_by_side(
     return replace(table, names=labels, units=units)
 
 
-def _with_times(series: Series, times: Any, units: list[str]) -> Series:
-    from palrnn.recordings.timing import in_days_if_daily, in_seconds
-
+def _with_times(series: Series, times: Any, units: list[str], name: str) -> Series:
     if any(len(trial) != times.shape[0] for trial in series.trials):
         return series
     times, unit = np.asarray(times), time_unit("".join(units))
-    if times.dtype.kind in "mM":
-        times, unit = in_days_if_daily(in_seconds(times))
+    times = times if times.dtype.kind in "mM" else times.astype(np.float64)
     if not np.isfinite(times).all():
         raise InputError(f"{series.source}: a time is missing. Pass --time-column none.")
-    return on_time_grid(series, [times.astype(np.float64)] * len(series.trials), unit)
+    return on_time_grid(series, [times] * len(series.trials), unit, name)
 
 
 def _with_stated_step(part: Part, notes: Variables) -> Part:

@@ -109,7 +109,10 @@ def hold_out(series: Series, share: float) -> tuple[Series, Series]:
 
     def part(trials: Trials, origins: tuple[Origin, ...]) -> Series:
         own = inputs and replace(inputs, trials=tuple(t[:, N:] for t in trials), origins=origins)
-        return replace(series, trials=tuple(t[:, :N] for t in trials), origins=origins, inputs=own)
+        values = tuple(t[:, :N] for t in trials)
+        return replace(
+            series, trials=values, origins=origins, inputs=own, times=(), trial_labels=()
+        )
 
     of_test = tuple(Origin(f"trial {n + 1} of the test part") for n in range(len(test)))
     return part(known, series.origins[: len(known)]), part(test, of_test)
