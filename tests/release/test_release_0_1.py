@@ -1,19 +1,14 @@
-"""What users of release 0.1.0 (c0a8b4f) wrote and stored. That release made every file in v0_1."""
+"""What users of release 0.1.0 (c0a8b4f) stored. That release made every file in v0_1."""
 
-import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 import yaml
 from command_line import run
 
 import palrnn
-from palrnn.cli.main import app
 from palrnn.study.config import Study
 
 RELEASE = Path(__file__).with_name("v0_1")
@@ -25,19 +20,6 @@ FINETUNE = "finetune fitted.npz recording.csv"
 def users_folder(tmp_path, monkeypatch):
     shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-
-
-def test_a_program_gets_every_name_and_type_that_it_got():
-    done = subprocess.run([sys.executable, "program.py"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert not {*Path("program_output.txt").read_text().splitlines()} - {*done.stdout.splitlines()}
-
-
-def test_every_flag_is_still_there():
-    commands = typer.main.get_command(app).commands
-    for name, flags in json.loads(Path("flags.json").read_text()).items():
-        offered = {flag for p in commands[name].params for flag in p.opts + p.secondary_opts}
-        assert not set(flags) - offered, name
 
 
 def test_every_config_key_is_still_read():

@@ -1,4 +1,4 @@
-"""A smoke study that release 0.1.0 (c0a8b4f) finished, with Snakemake's records of it."""
+"""Smoke studies that earlier releases finished."""
 
 import shutil
 import tarfile
@@ -38,3 +38,20 @@ def test_the_study_opens_and_keeps_its_models_and_numbers(project):
     columns = ["kind", "dataset", "tau", "seed", "arm", "seconds"]
     made = computed.query("kind in ['training', 'saem', 'guarded']")[columns]
     assert len(made.merge(again[columns])) == len(made)
+
+
+def test_the_results_of_693883a_are_all_found_again(project):
+    release = RELEASE.with_name("693883a")
+    with tarfile.open(release / "smoke_study.tar.xz") as archive:
+        archive.extractall(project.folder, filter="data")
+    shutil.copy(release / "smoke.yaml", project.folder / "config")
+    root = project.results()
+    tables = {path.stem: pd.read_csv(path) for path in root.glob("tables/*.csv")}
+    stored = {path: path.read_bytes() for path in root.glob("store/*-*")}
+    assert (len(tables), len([load_model(p) for p in root.glob("models/**/*.npz")])) == (21, 20)
+
+    project.snakemake("verdicts", "provenance")
+
+    assert {path: path.read_bytes() for path in root.glob("store/*-*")} == stored
+    for name in ("runs", "evidence", "curvature", "dynamics", "finetuning", "control", "toy"):
+        pd.testing.assert_frame_equal(project.table(name)[list(tables[name])], tables[name])
