@@ -8,6 +8,7 @@ samples, and the baselines' settings are chosen on the next 1,600. The last 2,09
 
 import argparse
 import itertools
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -35,15 +36,19 @@ class Palrnn:
         self.model, self.name = palrnn.load_model(path), Path(path).name
 
     def rollouts(self, steps):
-        runs = [
-            palrnn.generate(self.model, steps, stochastic=True, seed=s) for s in range(ROLLOUTS)
-        ]
-        return np.array(runs)[..., 0]
+        runs = np.full((ROLLOUTS, steps), np.nan)
+        for seed in range(ROLLOUTS):
+            with suppress(palrnn.Diverged):
+                runs[seed] = palrnn.generate(self.model, steps, stochastic=True, seed=seed)[:, 0]
+        return runs
 
     def forecast(self, origin):
-        found = palrnn.forecast(
-            self.model, LASER[:origin], horizon=HORIZON, members=MEMBERS, seed=origin
-        )
+        try:
+            found = palrnn.forecast(
+                self.model, LASER[:origin], horizon=HORIZON, members=MEMBERS, seed=origin
+            )
+        except palrnn.Diverged:
+            return np.full((MEMBERS, HORIZON), np.nan)
         return found.ensemble[..., 0]
 
 

@@ -41,6 +41,10 @@ def _coverage(model: palrnn.Model, values: Values, future: Values, horizon: int)
     whole, held = np.r_[values, future], []
     for origin in np.linspace(len(values), len(whole) - horizon, _ORIGINS).astype(int):
         past, truth = whole[origin - _HISTORY : origin], whole[origin : origin + horizon]
-        band = palrnn.forecast(model, past, horizon=horizon, members=_RUNS, level=_LEVEL)
+        try:
+            band = palrnn.forecast(model, past, horizon=horizon, members=_RUNS, level=_LEVEL)
+        except palrnn.Diverged:
+            held.append(0.0)
+            continue
         held.append(np.mean((band.lower <= truth) & (truth <= band.upper)))
     return float(np.mean(held))

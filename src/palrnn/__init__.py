@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from palrnn.api.measuring import evidence as evidence
     from palrnn.api.predicting import forecast as forecast
     from palrnn.api.predicting import generate as generate
+    from palrnn.api.save_model import save_model as save_model
     from palrnn.api.smoothing import smooth as smooth
     from palrnn.models.model import Model as Model
     from palrnn.models.model_file import load_model as load_model
-    from palrnn.models.model_file import save_model as save_model
     from palrnn.recordings.series import Series as Series
+    from palrnn.support.errors import Diverged as Diverged
     from palrnn.support.errors import InputError as InputError
 
 _NAMES = {
@@ -38,11 +39,12 @@ _NAMES = {
     "api.interpreting": ("regions", "write_report"),
     "api.measuring": ("curvature", "curvature_matrices", "evaluate", "evidence"),
     "api.predicting": ("forecast", "generate"),
+    "api.save_model": ("save_model",),
     "api.smoothing": ("smooth",),
     "models.model": ("Model",),
-    "models.model_file": ("load_model", "save_model"),
+    "models.model_file": ("load_model",),
     "recordings.series": ("Series",),
-    "support.errors": ("InputError",),
+    "support.errors": ("Diverged", "InputError"),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)

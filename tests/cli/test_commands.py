@@ -1,4 +1,6 @@
+import io
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -9,9 +11,10 @@ import pandas as pd
 import pytest
 from command_line import run, run_json
 from factories import random_model, simulate
-from known_maps import lozi
+from known_maps import lozi, spiral
 
 import palrnn
+from palrnn.cli.main import main
 
 SMALL = ("--latent", 4, "--gated", 2, "--updates", 200, "--steps", 20)
 
@@ -57,10 +60,22 @@ def test_a_forecast_is_printed_with_a_column_for_each_channel():
     assert header == ["big", "small"] and np.array(rows, float).shape == (3, 2)
 
 
-@pytest.mark.parametrize("command", ["evidence --particles 8 --repeats 2", "forecast --horizon 2"])
-def test_another_time_step_is_reported(command):
-    outcome = run(*command.split(), "model.npz", "data.csv", "--dt", 2)
-    assert "dt = 2, but the model was trained at 0.5" in outcome.stderr
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"{name} model.npz" for name in ("evidence", "curvature", "evaluate", "forecast")),
+        "smooth model.npz -o refused.csv",
+        "report model.npz -o refused.html",
+        "finetune model.npz -o refused.npz",
+        "generate model.npz --steps 5 -o refused.csv --after",
+    ],
+)
+def test_another_time_step_is_refused(folder, command):
+    pd.read_csv("data.csv").iloc[::4].to_csv("coarse.csv", index=False)
+    outcome = run(*command.split(), "coarse.csv")
+    assert outcome.status == 2 and not list(folder.glob("refused*"))
+    assert "dt = 2, but the model was trained at dt = 0.5" in outcome.stderr
+    assert "--dt 0.5" in outcome.stderr
 
 
 def test_a_hand_written_model_gives_the_exact_values():
@@ -100,7 +115,8 @@ def test_a_hand_written_model_gives_the_exact_values():
 
 def test_exponents_follow_the_time_step():
     stored = run_json("evaluate", "model.npz", "data.npy", "--steps", 1000)
-    given = run_json("evaluate", "model.npz", "data.npy", "--steps", 1000, "--dt", 0.05)
+    palrnn.save_model(palrnn.load_model("model.npz").with_meta(dt=None), "untimed.npz")
+    given = run_json("evaluate", "untimed.npz", "data.npy", "--steps", 1000, "--dt", 0.05)
     np.testing.assert_allclose(given["lyapunov"], np.multiply(stored["lyapunov"], 10))
     assert {"d_stsp", "d_stsp_floor", "d_h", "status"} <= set(given)
 
@@ -168,6 +184,44 @@ def test_regions_of_the_lozi_map():
         gates = np.array([int(gate) for gate in point["gates"]])
         np.testing.assert_allclose(model.jacobian(gates) @ point["state"] + model.h, point["state"])
         assert point["kind"] in run("regions", "lozi.npz", "--steps", 2000).stdout
+
+
+def test_complex_eigenvalues_are_shown_as_complex_numbers():
+    model = spiral(0.9)
+    palrnn.save_model(model, "spiral.npz")
+    (point,) = run_json("regions", "spiral.npz", "--steps", 200)["fixed_points"]
+    found = [complex(*pair) for pair in point["eigenvalues"]]
+    exact = np.linalg.eigvals(model.jacobian(np.ones(model.n_gated)))
+    np.testing.assert_allclose(np.sort(found), np.sort(exact))
+    text = run("regions", "spiral.npz", "--steps", 200).stdout
+    printed = [complex(word.replace("i", "j")) for word in re.findall(r"[\d.]+[+-][\d.]+i", text)]
+    np.testing.assert_allclose(np.sort(printed), np.sort(exact), atol=1e-3)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+@pytest.mark.parametrize(
+    ("line", "status"), [("fit --help", 0), ("inspect greek.csv", 0), ("inspect λ.csv", 2)]
+)
+def test_output_survives_a_narrow_encoding(encoding, line, status, monkeypatch):
+    pd.read_csv("data.csv").rename(columns={"big": "λ₁"}).to_csv("greek.csv", index=False)
+    stream = io.TextIOWrapper(io.BytesIO(), encoding)
+    monkeypatch.setattr(sys, "stdout", stream)
+    monkeypatch.setattr(sys, "stderr", stream)
+    with pytest.raises(SystemExit) as stop:
+        main(line.split())
+    stream.seek(0)
+    assert stop.value.code == status
+    assert ("--latent" if "help" in line else "\\u03bb") in stream.read()
+
+
+def test_init_keeps_every_edited_version(folder):
+    run_json("init", "edited")
+    for text in ("first", "second"):
+        (folder / "edited/Snakefile").write_text(text)
+        assert run("init", "edited").status == 2
+        run_json("init", "edited", "--upgrade")
+    kept = sorted(path.read_text() for path in folder.glob("edited/Snakefile.old*"))
+    assert kept == ["first", "second"]
 
 
 def test_init(folder):

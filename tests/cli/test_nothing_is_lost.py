@@ -1,3 +1,5 @@
+import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +52,58 @@ def test_a_command_replaces_its_own_kind_and_another_by_force(first, second, suf
         run_json(*WRITERS[first], "--out", f"out{suffix}")
     assert run(*WRITERS[second], "--out", f"out{suffix}").status == 2
     run_json(*WRITERS[second], "--out", f"out{suffix}", "--force")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".txt", ".npy", ".npz"])
+def test_a_recording_that_is_just_like_a_run_is_not_replaced(suffix):
+    run_json(*WRITERS["series"], "--out", f"run{suffix}")
+    recording = Path(shutil.copy(f"run{suffix}", f"trial{suffix}"))
+    outcome = run(*WRITERS["series"], "--seed", 1, "--out", recording)
+    assert outcome.status == 2 and "--force" in outcome.stderr
+    assert recording.read_bytes() == Path(f"run{suffix}").read_bytes()
+
+
+def test_an_output_that_was_edited_is_the_users():
+    run_json(*WRITERS["series"], "--out", "run.csv")
+    edited = Path("run.csv").read_text().replace("x1", "y1")
+    Path("run.csv").write_text(edited)
+    assert run(*WRITERS["series"], "--out", "run.csv").status == 2
+    assert Path("run.csv").read_text() == edited
+
+
+@pytest.mark.parametrize(
+    ("line", "content"),
+    [
+        ("lyapunov t1.csv --out mine.png", b"\x89PNG\r\n\x1a\n"),
+        ("report model.npz t1.csv --out mine.html", b"<!DOCTYPE html>\n<p>Notes"),
+        ("export model.npz --out mine.pt", ["data.pkl", "byteorder"]),
+        ("fit t1.csv --out mine.npz", ["format_version.npy", "W.npy"]),
+    ],
+)
+def test_a_users_own_file_of_the_same_format_is_not_replaced(line, content):
+    mine = Path(line.split()[-1])
+    if isinstance(content, bytes):
+        mine.write_bytes(content)
+    else:
+        with zipfile.ZipFile(mine, "w") as archive:
+            for name in content:
+                archive.writestr(name, "mine")
+    before = mine.read_bytes()
+    outcome = run(*line.split())
+    assert outcome.status == 2 and "--force" in outcome.stderr and mine.read_bytes() == before
+
+
+def test_a_figure_replaces_its_figure():
+    np.save("short.npy", np.arange(5.0) % 2)
+    for _ in range(2):
+        run_json("lyapunov", "short.npy", "--out", "figure.png")
+
+
+def test_without_a_cache_folder_a_file_is_written_and_then_kept(monkeypatch):
+    run_json(*WRITERS["series"], "--out", "first.csv")
+    monkeypatch.setenv("PALRNN_CACHE_DIR", "t1.csv")
+    run_json(*WRITERS["series"], "--out", "run.csv")
+    assert run(*WRITERS["series"], "--out", "run.csv").status == 2
 
 
 def test_a_state_dict_replaces_a_state_dict():

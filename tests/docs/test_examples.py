@@ -105,6 +105,8 @@ def given(short_runs, tmp_path_factory):
 def follow(given, tmp_path, monkeypatch):
     """Runs a page, and returns its variables and the last result of each command."""
     monkeypatch.chdir(shutil.copytree(given, tmp_path / "reader"))
+    for name in ("model.npz", "forced.npz"):  # As if they had been fitted in this folder.
+        palrnn.save_model(palrnn.load_model(name), name)
 
     def run(page):
         variables, results = {}, {}
@@ -132,7 +134,9 @@ def test_the_examples_of_a_page_run(follow, page):
     assert any(follow(page))
 
 
-def test_the_tutorial_gives_what_it_describes(follow):
+def test_the_tutorial_gives_what_it_describes(follow, monkeypatch):
+    # The first attempt at the laser diverges, and the page's own model is from teacher forcing.
+    monkeypatch.setattr(palrnn, "fit", smaller(smaller_fit, {"method": "itf"}))
     variables, results = follow("tutorial.md")
     assert results["inspect"]["suggested_embedding"] == {"delays": 3, "lag": 2}
     assert pd.read_csv("forecast.csv").shape == (100, 3)

@@ -30,6 +30,7 @@ from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.errors import InputError
+from palrnn.support.written import record_written
 
 _MEMBERS, _MOST_TRIES = 9, 12
 
@@ -99,6 +100,7 @@ def lyapunov(
         from palrnn.report.chaos_figure import draw_chaos
 
         save(draw_chaos(series, result), file)
+        record_written(file, "figure")
     return result
 
 

@@ -6,8 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from palrnn.api.inputs import PathLike
+from palrnn.api.save_model import save_model
 from palrnn.models.model import Model
-from palrnn.models.model_file import load_model, save_model
+from palrnn.models.model_file import load_model
 from palrnn.pipeline.making import Fitted
 from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared

@@ -34,6 +34,7 @@ from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.arrays import Trials
 from palrnn.support.errors import InputError
+from palrnn.support.written import record_written
 
 logger = logging.getLogger(__name__)
 _WINDOW, _WINDOWS, _CLEARLY_WORSE = 100, 8, 1.2
@@ -83,6 +84,8 @@ def import_state_dict(
         model = prepare(series, PrepareSettings()).stamp(model)
     parts = prepare_for_model(series, model, PrepareSettings().validation)
     model = model.with_meta(channels=list(series.channels), dt=series.dt)
+    if series.time_unit:
+        model = model.with_meta(time_unit=series.time_unit)
     settings = CalibrationSettings()
     found = [*_about_gates(model, parts.train, tau)]
     if model.factors:
@@ -125,6 +128,7 @@ def export_state_dict(model: ModelLike, path: PathLike) -> None:
     """
     model = as_model(model, uses_noise=False)
     save_state_dict(model, writable(path))
+    record_written(path, "state dict")
     if model.factors:
         logger.warning("Start the network at the model's init_mean: x B lacks the gates' biases")
     if model.n_inputs:

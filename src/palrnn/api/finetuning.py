@@ -118,7 +118,7 @@ def finetune(
     parts = prepare_for_model(
         series, model, checked(PrepareSettings, validation=validation).validation
     )
-    dt, given = time_step(model, series), model
+    dt, given = time_step(model, series).dt, model
     model = replace(model.reduced(), members=()) if model.members else model.reduced()
 
     def scores(scored: Model) -> Scores:

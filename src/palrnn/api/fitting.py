@@ -27,15 +27,11 @@ from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.devices import device_for
-from palrnn.support.errors import InputError
+from palrnn.support.errors import Diverged, InputError
 from palrnn.training.itf import Run
 
 logger = logging.getLogger(__name__)
 MAX_CANDIDATES, MAX_ENSEMBLE = 1000, 100
-
-
-class Diverged(InputError):
-    """No run of a fit stayed finite."""
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from palrnn.api.inputs import (
     checked,
     writable,
 )
-from palrnn.api.matching import read_for, time_step
+from palrnn.api.matching import paired, read_for
 from palrnn.dynamics.agreement import agreements
 from palrnn.dynamics.regions import fixed_points, searches_every_region, visited_regions
-from palrnn.pipeline.pairing import Pairing
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
+from palrnn.support.written import record_written
 
 logger = logging.getLogger(__name__)
 
@@ -134,7 +134,7 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
             visited=_name(point.pattern) in names,
             position=model.to_data_units(model.observe(point.state)),
             state=point.state,
-            eigenvalues=point.eigenvalues,
+            eigenvalues=point.eigenvalues.astype(complex),
             support=support,
             position_sd=spread,
         )
@@ -175,10 +175,12 @@ def write_report(
     out = writable(out)
     model = as_model(model)
     series = read_for(model, data, dt=dt, **reading)
-    pair = Pairing.of(model, series, time_step(model, series))
+    pair = paired(model, series)
     from palrnn.report import page
 
-    return page.write_report(pair, out, seed=seed, title=title)
+    warnings = page.write_report(pair, out, seed=seed, title=title)
+    record_written(out, "page")
+    return warnings
 
 
 def _name(pattern: Bool[Array, " gate"]) -> str:

@@ -15,7 +15,7 @@ from palrnn.api.inputs import (
     forcing_interval,
     whole_number,
 )
-from palrnn.api.matching import read_for, time_step
+from palrnn.api.matching import paired, read_for
 from palrnn.pipeline.cautions import announced
 from palrnn.pipeline.evaluation import Evaluation, compared_evidence, evaluation
 from palrnn.pipeline.pairing import Pairing
@@ -200,8 +200,8 @@ def evaluate(
     Args:
         model: A model, or the path of a model file.
         data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
-        dt: The time between rows. Exponents are per unit time if this, the data or the model
-            gives one, and otherwise per step.
+        dt: The time between rows, which must be the model's if it has one. Exponents are per
+            unit of the model's time, or else of the data's, or else per step.
         steps: The number of steps in a run. The default is 50,000.
         starts: The number of runs, each from its own start. The default is 4.
         exponents: How many leading exponents to estimate. The default is one for each channel,
@@ -226,6 +226,6 @@ def evaluate(
     model = as_model(model)
     series = read_for(model, data, dt=dt, **reading)
     horizon = None if horizon is None else whole_number("horizon", horizon, most=_MOST_HORIZON)
-    pair = Pairing.of(model, series, time_step(model, series))
+    pair = paired(model, series)
     result, found = evaluation(pair, settings, horizon, seed)
     return replace(result, warnings=announced(found))

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from numpy.typing import ArrayLike
 
+from palrnn.api.divergence import has_diverged
 from palrnn.api.inputs import Data, ModelLike, as_model, checked, whole_number
-from palrnn.api.matching import read_for
+from palrnn.api.matching import as_modelled, continuation, read_for
 from palrnn.api.steering import (
     coming_inputs,
     given_state,
@@ -30,12 +31,13 @@ from palrnn.recordings.series import Series, check_value_count
 from palrnn.settings.dynamics import MAX_ROLLOUT_STEPS
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.arrays import Array, ByLatent, Values
-from palrnn.support.errors import InputError
+from palrnn.support.errors import Diverged, InputError
 from palrnn.support.seeds import generator
 
 logger = logging.getLogger(__name__)
 _BURN_IN = 1000
-_RUNAWAY = 1000  # Standard deviations of the training data.
+# With more of its members lost than this, those that remain no longer stand for the forecast.
+_MOST_LOST = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +52,11 @@ class Forecast:
         upper: Its upper end.
         level: The share of the members that lies within the interval.
         channels: The channels' names.
-        ensemble: All members.
+        ensemble: The members, without any that diverged.
         covers: What the interval takes into account, in words.
+        diverged: The number of members that diverged. They are left out of the mean, and count as
+            lying outside the interval.
+        series: The mean as a Series, with the times that follow the recording's.
     """
 
     mean: Values
@@ -60,7 +65,9 @@ class Forecast:
     level: float
     channels: tuple[str, ...]
     ensemble: Float[Array, "member time channel"]
-    covers: str = ""
+    covers: str
+    diverged: int
+    series: Series
 
 
 def generate(
@@ -95,8 +102,10 @@ def generate(
         **reading: How to read `after`: any other option of [`read`][palrnn.read].
 
     Returns:
-        The run in the data's units, or with `states` a pair of that and the latent states. Rows
-            are NaN from the step at which the run diverges.
+        The run in the data's units, or with `states` a pair of that and the latent states.
+
+    Raises:
+        Diverged: If the run becomes NaN, or goes far outside the range of the data.
     """
     chosen = sum(origin is not None for origin in (start, state, after))
     if chosen > 1:
@@ -126,13 +135,26 @@ def generate(
     else:
         first = draw_starts(model.reduced(), 1, seed)[0]
     values, latent = _run(model.reduced(), first, bool(chosen), driving, stochastic, states, seed)
+    begun = model.observe(first) if chosen else np.empty(0)
+    if (lost := has_diverged(model, _as_recorded(model, values, None), begun, driving)).any():
+        raise _lost_run(int(lost.argmax()) - burn_in + 1, burn_in, stochastic)
     values, latent = values[burn_in:], latent[burn_in:]
-    if (lost := np.isnan(values[:, 0])).any():
-        logger.warning("The run diverged: it is NaN from row %d on", lost.argmax() + 1)
-    elif steps >= 100 and coming is None and np.ptp(values[-steps // 10 :], 0).max() < STILL_RANGE:
+    if steps >= 100 and coming is None and np.ptp(values[-steps // 10 :], 0).max() < STILL_RANGE:
         logger.warning("Without noise the model settles on a fixed point. Try --stochastic.")
     values = _as_recorded(model, values, generator("channels", seed) if stochastic else None)
     return (values, latent) if states else values
+
+
+def _lost_run(row: int, burn_in: int, stochastic: bool) -> Diverged:
+    where = f"at row {row:,}"
+    if row < 1:
+        where = f"before row 1, at step {row + burn_in:,} of its burn-in"
+    remedies = ["fewer --steps"] * (row > 1) + ["a run without --stochastic"] * stochastic
+    return Diverged(
+        f"the run diverged {where}: it went far outside the range of the data. "
+        f"Try {', '.join([*remedies, 'another beginning'])} or another fit.",
+        max(row, 1),
+    )
 
 
 def _driving(model: Model, coming: Inputs | None, steps: int) -> Inputs:
@@ -193,6 +215,9 @@ def forecast(
 
     Returns:
         The ensemble, with its mean and its central interval.
+
+    Raises:
+        Diverged: If over 5% of the members diverge, or more than lie beyond an end of the interval.
     """
     settings = checked(
         ForecastSettings, horizon=horizon, history=history, members=members, level=level
@@ -215,13 +240,39 @@ def forecast(
         logger.warning("The last %d steps hold no value to forecast from", len(past))
     driving = _driving(model, coming, steps)
     ensemble = forecast_ensemble(model.reduced(), past, steps, settings.members, seed, driving)
-    if lost := int((~(np.abs(ensemble) < _RUNAWAY).all(axis=(1, 2))).sum()):
-        logger.warning("%d of %d members diverged, which spoils the mean", lost, members)
     ensemble = _as_recorded(model, ensemble, generator("channels", seed))
-    lower, _, upper = forecast_band(ensemble, settings.level)
-    channels = recorded_labels(model.meta, model.n_channels)
-    mean = ensemble.mean(axis=0)
-    return Forecast(mean, lower, upper, settings.level, channels, ensemble, band_covers(model))
+    lost = has_diverged(model, ensemble, past, driving)
+    _check_losses(lost, settings.level)
+    if diverged := int(lost[:, -1].sum()):
+        ensemble = ensemble[~lost[:, -1]]
+        logger.warning(
+            "%d of %d members diverged, the first at row %d. They are left out of the mean, and "
+            "count as lying outside the interval.",
+            diverged,
+            len(lost),
+            lost.any(axis=0).argmax() + 1,
+        )
+    lower, _, upper = forecast_band(ensemble, settings.level * len(lost) / len(ensemble))
+    mean, covers = ensemble.mean(axis=0), band_covers(model)
+    ahead = continuation(as_modelled(model, series), mean)
+    return Forecast(
+        mean, lower, upper, settings.level, ahead.channels, ensemble, covers, diverged, ahead
+    )
+
+
+def _check_losses(lost: Bool[Array, "member time"], level: float) -> None:
+    """An end of the interval is unbounded once more members are lost than may lie beyond it."""
+    counts, members = lost.sum(axis=0), len(lost)
+    allowed = round(min(_MOST_LOST, (1 - level) / 2) * members, 6)
+    if not (too_many := counts > allowed).any():
+        return
+    row = int(too_many.argmax()) + 1
+    remedy = f"Try --horizon {row - 1}" if row > 1 else "Check the data's units"
+    raise Diverged(
+        f"the forecast diverged at row {row:,}: by then {counts[row - 1]:,} of its {members:,} "
+        f"members are far outside the range of the data. {remedy}, or fit again.",
+        row,
+    )
 
 
 def _as_recorded(

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.api.inputs import Data, ModelLike, as_model
-from palrnn.api.matching import read_for
+from palrnn.api.matching import as_modelled, read_for
 from palrnn.inference.smoother import Smoother
 from palrnn.inference.state_space import StateSpace
 from palrnn.inference.widening import is_fitted_by_evidence, weight_error_share, widened
@@ -38,6 +38,7 @@ class Smoothed:
         gates: The probability that each gate is open.
         channels: The channels' names.
         lengths: The number of rows in each trial.
+        series: The mean as a Series, with the recording's times and trial labels.
     """
 
     mean: Values
@@ -46,6 +47,7 @@ class Smoothed:
     gates: Float[Array, "time gate"]
     channels: tuple[str, ...]
     lengths: tuple[int, ...]
+    series: Series
 
 
 def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Smoothed:
@@ -87,8 +89,10 @@ def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Sm
     centre, scale = model.data_mean[:N], model.data_scale[:N]
     variance = np.maximum(variance, 0) + weight_error_share(model) * (loadings**2 @ space.R)
     sd = np.sqrt(variance) * scale
-    names = channels if model.meta.get("channels") else series.labels
-    return Smoothed(mean * scale + centre, sd, states, gates, names, tuple(map(len, series.trials)))
+    mean, lengths = mean * scale + centre, tuple(map(len, series.trials))
+    trials = tuple(np.split(mean, np.cumsum(lengths)[:-1]))
+    denoised = replace(as_modelled(model, series), trials=trials)
+    return Smoothed(mean, sd, states, gates, denoised.channels, lengths, denoised)
 
 
 def smoothers(model: Model, series: Series, seed: int) -> list[Smoother]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.api.matching import compare_time_steps
+from palrnn.api.matching import check_time_step
 from palrnn.api.smoothing import smoothers
 from palrnn.dynamics.rollouts import draw_starts, run_orbit
 from palrnn.inference.smoothing import draw_gaussian
@@ -59,7 +59,7 @@ def _read(model: Model, given: Any, names: tuple[str, ...], steps: int | None) -
         raise InputError(
             f"{series.source} has {series.steps:,} rows of inputs, too few for {steps:,} steps"
         )
-    compare_time_steps(model, series, "inputs")
+    check_time_step(model, series, "inputs")
     return series.trials[0][:steps]
 
 

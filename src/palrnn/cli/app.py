@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from palrnn.cli.options import READING, DataFiles, Force, Json
-from palrnn.support.errors import InputError
+from palrnn.support.errors import Diverged, InputError
 
 Command = Callable[..., dict[str, Any]]
 
@@ -39,10 +39,14 @@ def command(name: str, writes: str = "") -> Callable[[Command], Command]:
             if "data" in given:
                 options = {key: given.pop(own) for key, own in _reading_names(function).items()}
                 given["data"] = _read(given["data"], options, given.get("model"))
-            result = function(**given)
+            try:
+                result = function(**given)
+            except Diverged as error:
+                if as_json:
+                    lost = {"row": error.row} if error.row else {"loss": None}
+                    show({"status": "diverged", **lost, "error": str(error)}, as_json)
+                raise
             show(result, as_json)
-            if "error" in result:
-                raise typer.Exit(1)
 
         parameters = _parameters(function)
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

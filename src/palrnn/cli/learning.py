@@ -83,40 +83,35 @@ def fit(
 
     The end of DATA is held out for validation. After Ctrl-C, the same command goes on.
     """
-    from palrnn.api.fitting import Diverged
-
     taus = [_integer("--tau", part) for text in tau or [] for part in text.split(",")]
     dimension: Any = delays if delays in (None, "auto") else _integer("--delays", str(delays))
     with checkpoints_beside(out) as folder:
-        try:
-            result = palrnn.fit(
-                data,
-                method=method,  # type: ignore[arg-type]
-                budget=budget,
-                calibration=calibration,
-                states=states,
-                ensemble=ensemble,
-                latent=latent,
-                gated=gated,
-                tau=taus or None,
-                seeds=seeds,
-                select=select,  # type: ignore[arg-type]
-                updates=updates,
-                batch=batch,
-                steps=steps,
-                rate=rate,
-                gate_noise=gate_noise,
-                share=share,
-                delays=dimension,
-                lag=lag,
-                validation=validation,
-                seed=seed,
-                device=device,
-                checkpoints=folder,
-                out=out,
-            )
-        except Diverged as error:
-            return {"loss": None, "status": "diverged", "error": str(error)}
+        result = palrnn.fit(
+            data,
+            method=method,  # type: ignore[arg-type]
+            budget=budget,
+            calibration=calibration,
+            states=states,
+            ensemble=ensemble,
+            latent=latent,
+            gated=gated,
+            tau=taus or None,
+            seeds=seeds,
+            select=select,  # type: ignore[arg-type]
+            updates=updates,
+            batch=batch,
+            steps=steps,
+            rate=rate,
+            gate_noise=gate_noise,
+            share=share,
+            delays=dimension,
+            lag=lag,
+            validation=validation,
+            seed=seed,
+            device=device,
+            checkpoints=folder,
+            out=out,
+        )
     summary = {key: value for key, value in vars(result).items() if key != "model"}
     for key in ("quality", "warnings"):  # Last, where a reader's eye lands.
         summary[key] = summary.pop(key)

@@ -1,5 +1,6 @@
 """The `palrnn` command: logging, and turning failures into one message and an exit status."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ import typer
 import palrnn
 from palrnn.cli import adapting, chaos, learning, measuring, running, using  # noqa: F401
 from palrnn.cli.app import app
-from palrnn.support.errors import InputError
+from palrnn.support.errors import Diverged, InputError
 
 BAD_INPUT = 2
 
@@ -50,6 +51,9 @@ def _top(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Its encoding may lack λ, or a channel's name.
+            stream.reconfigure(errors="backslashreplace")
     prints_text = sys.stdout.isatty() and "--json" not in (arguments or sys.argv)
     logger, handler = logging.getLogger("palrnn"), _Messages(prints_text)
     logger.setLevel(logging.INFO)
@@ -58,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="palrnn")
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        sys.exit(1 if isinstance(error, Diverged) else BAD_INPUT)
     except (OSError, MemoryError) as error:
         print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(1)

@@ -32,7 +32,9 @@ Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
 Device = Annotated[
     str, typer.Option(help="auto, cpu or cuda. auto takes a GPU only for 16 trainings or more.")
 ]
-Force = Annotated[bool, typer.Option("--force", help="Let --out replace any kind of file.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Let --out replace a file that palrnn did not write.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 
 READING: dict[str, Any] = {

@@ -40,6 +40,8 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
 def _lines(values: dict[str, Any], indent: str = "") -> Iterator[str]:
     width = max(map(len, values), default=0)
     for key, value in values.items():
+        if key == "fixed_points":
+            value = [{**point, "eigenvalues": _complex(point["eigenvalues"])} for point in value]
         if key.endswith("intervals") and value:
             value = [f"{_end(low, '-inf')} to {_end(high, 'inf')}" for low, high in value]
         if key.endswith("interval") and isinstance(value, list):
@@ -56,6 +58,10 @@ def _lines(values: dict[str, Any], indent: str = "") -> Iterator[str]:
             yield from (f"warning: {text}" for text in value)
         else:
             yield f"{indent}{key:<{width}}  {_text(value)}"
+
+
+def _complex(pairs: list[list[float]]) -> list[str]:
+    return [f"{re:.4g}{im:+.3g}i" if im else f"{re:.4g}" for re, im in pairs]
 
 
 def _end(value: float | None, unbounded: str) -> str:

@@ -53,10 +53,8 @@ def generate(
 
     The options for reading data apply to --after.
     """
-    import numpy as np
-
+    from palrnn.api.matching import as_modelled, continuation, model_layout
     from palrnn.cli.series_files import check_series_path, write_series
-    from palrnn.recordings.preparation import recorded_labels
 
     check_series_path(out, several=states)
     loaded = palrnn.load_model(model)
@@ -73,12 +71,14 @@ def generate(
         seed=seed,
     )
     values, others = (result[0], {"states": result[1]}) if states else (result, None)
-    channels = recorded_labels(loaded.meta, loaded.n_channels)
-    write_series(
-        out, {"data": values}, channels, loaded.meta, others=others, first_step=int(bool(data))
+    after: Any = data
+    layout = (
+        continuation(as_modelled(loaded, after), values) if data else model_layout(loaded, values)
     )
-    status = "finite" if np.isfinite(values).all() else "diverged"
-    return {"out": out, "steps": len(values), "channels": channels, "status": status}
+    # A free run has no recording's clock, and without units it is a bare table of the channels.
+    timed = bool(data) or any(layout.units)
+    write_series(out, "series", layout, {"data": values}, others, timed=timed)
+    return {"out": out, "steps": len(values), "channels": layout.channels, "status": "finite"}
 
 
 @command("forecast", writes="forecast")
@@ -113,7 +113,7 @@ def forecast(
     )
     bands = {"mean": result.mean, "lower": result.lower, "upper": result.upper}
     if out:
-        write_series(out, bands, result.channels, _described(loaded, data), first_step=1)
+        write_series(out, "forecast", result.series, bands)
     summary = {"channels": result.channels, "horizon": len(result.mean), "level": result.level}
     return {"out": out, **summary, "covers": result.covers, **bands}
 
@@ -126,27 +126,16 @@ def smooth(
     seed: Seed = 0,
 ) -> dict[str, Any]:
     """Denoise DATA and fill its gaps, with the latent states and the gates at each step."""
-    import numpy as np
-
     from palrnn.cli.series_files import check_series_path, write_series
 
     check_series_path(out, several=True)
     loaded = palrnn.load_model(model)
     result = palrnn.smooth(loaded, data, seed=seed)
-    cuts = np.cumsum(result.lengths)[:-1]
-    bands: dict[str, Any] = {"mean": np.split(result.mean, cuts), "sd": result.sd}
     latent = {"states": result.states, "gates": result.gates}
-    write_series(out, bands, result.channels, _described(loaded, data), others=latent, timed=True)
+    bands = {"mean": result.mean, "sd": result.sd}
+    write_series(out, "smoothed series", result.series, bands, latent)
     sizes = {key: array.shape[1] for key, array in latent.items()}
     return {"out": out, "steps": len(result.mean), "channels": result.channels, **sizes}
-
-
-def _described(model: "palrnn.Model", data: "palrnn.Series") -> dict[str, Any]:
-    """The model's units and time step, or the recording's where the model has none."""
-    meta = dict(model.meta)
-    if data.dt and not meta.get("dt"):
-        meta |= {"dt": data.dt, "time_unit": data.time_unit}
-    return meta
 
 
 def _numbers(flag: str, text: str | None) -> list[float] | None:

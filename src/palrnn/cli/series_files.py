@@ -1,22 +1,25 @@
-"""Series in files, with their names, units and time step wherever the format can hold them."""
+"""Writing series, with their names, units, times and trials wherever the format can hold them."""
 
 import csv
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from palrnn.recordings.names import with_unit
-from palrnn.support.arrays import Trials, Values
+from palrnn.recordings.cells import is_missing, is_value
+from palrnn.recordings.declared import time_unit
+from palrnn.recordings.names import distinct, with_unit
+from palrnn.recordings.series import Series
+from palrnn.support.arrays import AnyArray, Values
 from palrnn.support.errors import InputError
 from palrnn.support.files import atomic_path, write_arrays
+from palrnn.support.written import record_written
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
-DESCRIPTIONS = ("channels", "units", "dt", "time_unit", "trial")
-"""The keys of an .npz that describe its arrays."""
-
-Arrays = Mapping[str, Values | Trials]
+Arrays = Mapping[str, Values]
 
 
 def check_series_path(path: Path, several: bool = False) -> None:
@@ -29,61 +32,100 @@ def check_series_path(path: Path, several: bool = False) -> None:
 
 def write_series(
     path: Path,
+    kind: str,
+    layout: Series,
     arrays: Arrays,
-    channels: Sequence[str],
-    meta: Mapping[str, Any] | None = None,
-    *,
     others: Arrays | None = None,
-    timed: bool = False,
-    first_step: int = 0,
+    *,
+    timed: bool = True,
 ) -> None:
-    """Write `arrays`, which have the `channels`, and `others`, which have any width.
+    """Write `arrays`, which have the rows and channels of `layout`, and `others`, of any width.
 
     They go by name into an .npz, and side by side into text. An .npy takes only `arrays`, stacked.
-    A list of trials is written end to end, with each row's trial under `trial`.
-
-    `meta` may give `units`, `dt` and `time_unit`. Text ends with a column of times if it is `timed`
-    or the channels have units. Otherwise it is a bare table, which programs may rely on.
+    Trials are written end to end. Each row's trial and, if it is `timed`, its time come last.
     """
-    meta, suffix, first = meta or {}, path.suffix.lower(), next(iter(arrays.values()))
-    lengths = [len(first)] if isinstance(first, np.ndarray) else list(map(len, first))
-    tables = {
-        name: array if isinstance(array, np.ndarray) else np.concatenate(array)
-        for name, array in {**arrays, **(others or {})}.items()
-    }
-    # A delay embedding lists its copies after the recorded channels.
-    units = list(meta.get("units") or [""] * len(channels))[: len(channels)]
-    dt, time_unit = meta.get("dt"), meta.get("time_unit") or ""
-    trial = np.repeat(np.arange(1, len(lengths) + 1), lengths)
-    if suffix == ".npz":
-        notes = (channels, units if any(units) else None, dt, time_unit or None)
-        described = zip(DESCRIPTIONS, (*notes, trial if len(lengths) > 1 else None), strict=True)
-        write_arrays(path, tables | {k: np.asarray(v) for k, v in described if v is not None})
-    elif suffix == ".npy":
-        check_series_path(path, several=bool(others) or len(lengths) > 1)
+    others, suffix = others or {}, path.suffix.lower()
+    trials, times = _trial_column(layout), _time_column(layout) if timed else None
+    if suffix == ".npy":
+        check_series_path(path, several=bool(others) or len(layout.trials) > 1)
+        tables = list(arrays.values())
         with atomic_path(path) as partial, partial.open("wb") as stream:
-            np.save(stream, first if len(tables) == 1 else np.stack(list(tables.values())))
+            np.save(stream, tables[0] if len(tables) == 1 else np.stack(tables))
+    elif suffix == ".npz":
+        notes = {
+            "channels": layout.labels,
+            "units": layout.units if any(layout.units) else None,
+            "dt": layout.dt,
+            "time_unit": layout.time_unit or None,
+            "trial": trials,
+            "time": times,
+        }
+        known = {name: np.asarray(note) for name, note in notes.items() if note is not None}
+        write_arrays(path, {**arrays, **others, **known})
     else:
-        header = [
-            with_unit(name if len(arrays) == 1 else f"{name}_{key}", unit)
-            for key in arrays
-            for name, unit in zip(channels, units, strict=True)
-        ]
-        for key in others or ():
-            header += [f"{key.removesuffix('s')}_{n + 1}" for n in range(tables[key].shape[1])]
-        last: dict[str, list[Any]] = {"trial": trial.tolist()} if len(lengths) > 1 else {}
-        if dt and (timed or any(units)):
-            steps = (first_step + step for length in lengths for step in range(length))
-            times = [float(f"{dt * step:.12g}") for step in steps]
-            last[with_unit("time", time_unit)] = times
-        _write_text(path, [*header, *last], np.hstack(list(tables.values())), list(last.values()))
+        header = column_names(layout, arrays, others)
+        last: dict[str, list[Any]] = {}
+        if trials is not None:
+            last["trial"] = list(map(_as_text, trials.tolist()))
+        if times is not None:
+            last[_time_name(layout)] = _time_texts(times)
+        values = np.hstack([*arrays.values(), *others.values()])
+        _write_text(path, distinct([*header, *last]), values, list(last.values()))
+    record_written(path, kind)
 
 
-def _write_text(path: Path, header: list[str], values: Values, last: list[list[Any]]) -> None:
-    from palrnn.recordings.cells import is_missing, is_value
+def column_names(layout: Series, arrays: Arrays, others: Arrays) -> list[str]:
+    """Such as `x_mean (mV)` for the `arrays`, and `state_1` for the `others`."""
+    units = layout.units or [""] * layout.n_channels
+    names = [
+        with_unit(name if len(arrays) == 1 else f"{name}_{key}", unit)
+        for key in arrays
+        for name, unit in zip(layout.labels, units, strict=True)
+    ]
+    for key, table in others.items():
+        names += [f"{key.removesuffix('s')}_{n + 1}" for n in range(table.shape[1])]
+    return names
 
-    # A spreadsheet would run a name that starts like a formula.
-    header = [f"'{name}" if name[:1] in tuple("=+-@") else name for name in header]
+
+def _trial_column(layout: Series) -> AnyArray | None:
+    """Labels that are whole numbers are stored as numbers."""
+    count, labels = len(layout.trials), layout.trial_labels
+    if count == 1 and not labels:
+        return None
+    own = np.array(labels) if labels else np.arange(1, count + 1)
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
+        own = own.astype(np.int64)
+    return np.repeat(own, list(map(len, layout.trials)))
+
+
+def _time_column(layout: Series) -> AnyArray | None:
+    if not (layout.times or layout.dt):
+        return None
+    return np.concatenate([layout.times_of(trial) for trial in range(len(layout.trials))])
+
+
+def _time_name(layout: Series) -> str:
+    """The recording's own name for its clock, with the unit if that name does not end in it."""
+    name = layout.time_name or "time"
+    is_dated = bool(layout.times) and layout.times[0].dtype.kind == "M"
+    if is_dated or time_unit(re.split(r"[\W_]+", name.rstrip(")]"))[-1]):
+        return name
+    return with_unit(name, layout.time_unit)
+
+
+def _time_texts(times: AnyArray) -> list[str]:
+    if times.dtype.kind == "f":  # Fifteen digits hide the rounding of 3 × 0.1.
+        return [f"{time:.15g}" for time in times.tolist()]
+    return pd.Series(times).astype(str).tolist()
+
+
+def _as_text(cell: str | int) -> str | int:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
+
+
+def _write_text(path: Path, names: list[str], values: Values, last: list[list[Any]]) -> None:
+    header = [str(_as_text(name)) for name in names]
     # Quotes keep a name from passing for a number, a comment or several names.
     unclear = any(is_value(name) or is_missing(name) for name in header)
     unclear |= header[0].startswith(("#", "%", "//")) or (len(header) == 1 and " " in header[0])

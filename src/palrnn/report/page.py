@@ -53,7 +53,7 @@ def render(
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(number=number, interval=interval)
+    environment.filters.update(number=number, interval=interval, eigenvalue=eigenvalue)
     environment.filters.update(bits=lambda gates: "".join(f"{g:d}" for g in gates))
     template = files("palrnn.report").joinpath("page.html").read_text(encoding="utf-8")
     model, seen = found.model, np.isfinite(np.concatenate(found.trials))
@@ -92,6 +92,11 @@ def number(value: float, error: float | None = None) -> str:
         decimals = max(0, 1 - int(np.floor(np.log10(error))))
         text = f"{value:,.{decimals}f} ± {error:,.{decimals}f}"
     return text.replace("-", "−")
+
+
+def eigenvalue(value: complex) -> str:
+    imaginary = f" {'+' if value.imag > 0 else '-'} {abs(value.imag):.3g}i" if value.imag else ""
+    return f"{value.real:.4f}{imaginary}".replace("-", "−")
 
 
 def interval(ends: tuple[float | None, float | None]) -> str:

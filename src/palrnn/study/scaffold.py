@@ -1,6 +1,8 @@
 """Laying out the workflow in a new folder: `palrnn init`."""
 
+import os
 import shutil
+from itertools import count
 from pathlib import Path
 
 from palrnn.support.errors import InputError
@@ -15,7 +17,7 @@ def init_project(directory: str | Path, upgrade: bool = False) -> list[Path]:
     """Copy the workflow's files into `directory` and return them. No other file is touched.
 
     An `upgrade` keeps the configs and profiles that are there, and any file that it replaces as
-    NAME.old.
+    NAME.old, or NAME.old2 and so on if that exists.
     """
     # A wheel carries the files inside the package; an editable install finds them in the checkout.
     origin = _PACKAGE / "project" if (_PACKAGE / "project").is_dir() else _PACKAGE.parents[1]
@@ -37,10 +39,15 @@ def init_project(directory: str | Path, upgrade: bool = False) -> list[Path]:
             if any(map(target.match, _USERS_OWN)):
                 del copies[target]
             else:
-                shutil.copyfile(target, f"{target}.old")
+                shutil.copyfile(target, _unused_backup(target))
         for target, source in copies.items():
             with atomic_path(target) as partial:
                 shutil.copyfile(source, partial)
     except OSError as error:
         raise InputError(f"cannot lay out {directory}: {error.strerror or error}") from error
     return list(copies)
+
+
+def _unused_backup(path: Path) -> str:
+    names = (f"{path}.old{number if number > 1 else ''}" for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))

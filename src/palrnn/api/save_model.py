@@ -1,0 +1,18 @@
+"""`palrnn.save_model`."""
+
+from pathlib import Path
+
+from palrnn.models import model_file
+from palrnn.models.model import Model
+from palrnn.support.written import record_written
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    """Write a model file, which is then either whole or absent.
+
+    Args:
+        model: The model.
+        path: The file to write, usually ending in `.npz`.
+    """
+    model_file.save_model(model, path)
+    record_written(path, "model")
