@@ -42,6 +42,7 @@ def read(data: Data, **options: Any) -> Series:
         trial_column (str | int): The column of trial labels, or `"none"`.
         key (str): The variable, dataset, sheet or series to take from a file that has several.
         transpose (bool): Whether time runs along the columns.
+        axes (str): The order of an array's axes, such as `"channels,steps,trials"`.
         header (bool): Whether a text file or a sheet names its columns.
         skip_rows (int): The number of rows to ignore at the top of a text file or a sheet.
         encoding (str): The encoding of a text file, such as `"cp1251"`.

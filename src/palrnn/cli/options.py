@@ -44,6 +44,7 @@ READING: dict[str, Any] = {
     "trial_column": Annotated[str | None, setting(ReadSettings, "trial_column")],
     "key": Annotated[str | None, setting(ReadSettings, "key")],
     "transpose": Annotated[bool | None, setting(ReadSettings, "transpose")],
+    "axes": Annotated[str | None, setting(ReadSettings, "axes", metavar="A,B,C")],
     "header": Annotated[bool | None, setting(ReadSettings, "header")],
     "skip_rows": Annotated[int | None, setting(ReadSettings, "skip_rows")],
     "encoding": Annotated[str | None, setting(ReadSettings, "encoding")],

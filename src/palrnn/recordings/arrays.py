@@ -3,9 +3,11 @@
 Sizes are checked before anything is loaded, and no pickle is run.
 """
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from jaxtyping import Bool, Shaped
 
 from palrnn.recordings.declared import Step
 from palrnn.recordings.names import distinct, units_of
-from palrnn.recordings.oddities import check_orientation
+from palrnn.recordings.oddities import check_orientation, runs_along_trials
 from palrnn.recordings.series import (
     Origin,
     Series,
@@ -25,10 +27,12 @@ from palrnn.recordings.series import (
     find_columns,
 )
 from palrnn.recordings.table import Table
-from palrnn.settings.reading import ReadSettings
+from palrnn.recordings.timing import with_stated_step
+from palrnn.settings.reading import AXES, ReadSettings
 from palrnn.support.arrays import AnyArray, Array
 from palrnn.support.errors import InputError
 
+logger = logging.getLogger(__name__)
 Part = Series | Table
 """What a reader returns. A Series has the settings applied already, and a Table has not."""
 
@@ -39,15 +43,18 @@ def array_part(
     settings: ReadSettings,
     names: Sequence[str] = (),
     units: Sequence[str] = (),
+    sizes: Mapping[str, int] | None = None,
 ) -> Part:
     """Every column is a channel, unless `settings` names a time or trial column.
 
     Names and units count if there is one for each column. A single unit stands for all.
+    `sizes` are the numbers of trials, steps or channels that the file states elsewhere.
     """
     check_value_count(array.size, source)
     if array.dtype.names and array.ndim == 1:
         return as_table(array, source, settings)
-    stack = _as_stack(array, source, settings, len(names))
+    named = {"channels": len(names)} if len(names) in array.shape[-2:] else {}
+    stack = as_stack(array, source, settings, named | dict(sizes or {}))
     width = stack.shape[2]
     names = distinct(names, source) if len(names) == width and all(names) else []
     units = list(units) * width if len(units) == 1 else units if len(units) == width else ()
@@ -103,8 +110,8 @@ def marked_missing(
     return marked
 
 
-def _as_stack(
-    array: AnyArray, source: str, settings: ReadSettings, n_names: int
+def as_stack(
+    array: AnyArray, source: str, settings: ReadSettings, sizes: Mapping[str, int]
 ) -> Shaped[Array, "trial time channel"]:
     if array.dtype.kind not in "fiub":
         raise InputError(f"{source} must hold real numbers, not values of type {array.dtype}")
@@ -115,19 +122,48 @@ def _as_stack(
         )
     if array.ndim == 1:
         return array[None, :, None]
-    stack = array[None] if array.ndim == 2 else array
-    named_rows = stack.shape[1] == n_names != stack.shape[2]
-    if settings.transpose or (settings.transpose is None and named_rows):
-        return stack.swapaxes(1, 2)
-    if settings.transpose is None and n_names != stack.shape[2]:
-        check_orientation(stack[0], source)
-    return stack
+    axes = _axes(array, source, settings, sizes)
+    if array.ndim == 3 or axes != AXES[1:]:
+        pairs = zip(array.shape, axes, strict=True)
+        logger.info("%s: read as %s", source, " x ".join(f"{n:,} {axis}" for n, axis in pairs))
+    axes += tuple(axis for axis in AXES if axis not in axes)
+    return np.atleast_3d(array).transpose([axes.index(axis) for axis in AXES])
+
+
+def _axes(
+    array: AnyArray, source: str, settings: ReadSettings, sizes: Mapping[str, int]
+) -> tuple[str, ...]:
+    """What each axis counts: as the user says, as the stated sizes demand, or as is usual."""
+    usual = AXES[-array.ndim :]
+    swapped = (*usual[:-2], "channels", "steps")
+    if settings.axes:
+        if len(named := tuple(settings.axes.split(","))) != array.ndim:
+            raise InputError(f"{source} has shape {array.shape}, but --axes names {len(named)}")
+        return named
+    if settings.transpose is not None:
+        return swapped if settings.transpose else usual
+    sizes = {axis: n for axis, n in sizes.items() if axis in usual and n in array.shape}
+    fitting = [
+        order
+        for order in permutations(usual)
+        if all(array.shape[order.index(axis)] == n for axis, n in sizes.items())
+    ] or [usual, swapped]
+    if len(fitting) == 1:
+        return fitting[0]
+    if usual in fitting and ("steps" in sizes or not runs_along_trials(array)):
+        if swapped in fitting:
+            check_orientation(array[0] if array.ndim == 3 else array, source)
+        return usual
+    if usual not in fitting and swapped in fitting and "channels" in sizes:
+        return swapped
+    raise InputError(
+        f"{source} has shape {array.shape}, which does not seem to be trials, steps and channels. "
+        "Give the order of its axes, as in --axes steps,channels,trials."
+    )
 
 
 def with_step(part: Part, step: Step) -> Part:
-    if isinstance(part, Table):
-        return replace(part, step=step)
-    return part.with_dt(*step)
+    return replace(part, step=step) if isinstance(part, Table) else with_stated_step(part, step)
 
 
 def as_table(data: Any, source: str, settings: ReadSettings) -> Table:

@@ -144,7 +144,9 @@ def clock_times(table: Table, clocks: Clocks, channels: Values) -> tuple[Times, 
             times = _unwrapped(table, column, channels)
             if rank == Rank.COUNTER and (times[1:][np.diff(times) < 0] != times[0]).any():
                 return None
-            if table.step and np.median(np.diff(times)) == 1:
+            stride = np.median(np.diff(times))
+            numbers_rows = name and (_INDEX.fullmatch(name) or _INDEX_IF_RISING.fullmatch(name))
+            if table.step and (stride == 1 or (numbers_rows and stride > 1 and not stride % 1)):
                 times, unit, name = (times - times[0]) * table.step.dt, table.step.unit, "time"
     if (unread := ~np.isfinite(times)).any():
         raise table.refuse(

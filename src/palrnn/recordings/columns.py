@@ -20,7 +20,7 @@ from palrnn.recordings.series import (
     find_columns,
 )
 from palrnn.recordings.table import TEXT, Table
-from palrnn.recordings.timing import on_time_grid
+from palrnn.recordings.timing import on_time_grid, with_stated_step
 from palrnn.recordings.trial_labels import trial_columns, trial_names, trial_rows
 from palrnn.settings.reading import ReadSettings
 from palrnn.support.arrays import ByTime, RowNumbers
@@ -73,9 +73,7 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
             series = on_time_grid(series, [found[0][rows] for rows in groups], *found[1:])
     if series.inputs:
         check_complete(series.inputs, list(map(table.label, inputs)))
-    if series.dt is None and table.step:
-        return replace(series, dt=table.step.dt, time_unit=table.step.unit)
-    return series
+    return with_stated_step(series, table.step) if table.step else series
 
 
 def _channels(table: Table, free: list[int], inputs: list[int]) -> list[int]:

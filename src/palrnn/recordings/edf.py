@@ -24,12 +24,11 @@ logger = logging.getLogger(__name__)
 def read_edf(path: Path, settings: ReadSettings) -> list[Part]:
     """The signals in their physical units. Annotations are no signals."""
     edfio, source = optional("edfio", "edf", path), str(path)
-    with path.open("rb") as stream:
-        header = stream.read(256)
-    read = edfio.read_bdf if header.startswith(b"\xff") else edfio.read_edf
     with reading(path, "an EDF or BDF file"):
+        header, content = _standard_form(path)
+        read = edfio.read_bdf if header.startswith(b"\xff") else edfio.read_edf
         with warnings.catch_warnings(action="ignore"):
-            file = read(path, header_encoding=settings.encoding or "latin-1")
+            file = read(content, header_encoding=settings.encoding or "latin-1")
         # A recorder that was not stopped properly leaves the count at -1.
         if file.num_data_records < int(header[236:244]):
             raise InputError(f"{path} is cut off after {file.num_data_records:,} records")
@@ -42,7 +41,7 @@ def read_edf(path: Path, settings: ReadSettings) -> list[Part]:
         per_record = taken[0].samples_per_data_record
         check_value_count(file.num_data_records * per_record * len(taken), source)
         series = Series(
-            trials=(np.array([signal.data for signal in taken]).T,),
+            trials=(np.array([_physical(signals[name], name, source) for name in names]).T,),
             channels=tuple(names),
             dt=1 / taken[0].sampling_frequency,
             origins=(Origin(source),),
@@ -54,6 +53,33 @@ def read_edf(path: Path, settings: ReadSettings) -> list[Part]:
             series = replace(on_time_grid(series, [times.ravel()], "s", "time"), dt=series.dt)
     asked = settings.model_copy(update={"columns": None, "inputs": tuple(inputs)})
     return [chosen_from(series, source, asked)]
+
+
+def _standard_form(path: Path) -> tuple[bytes, Path | bytes]:
+    """The header and the file. Some recorders pad with NUL, or write decimal commas."""
+    with path.open("rb") as stream:
+        start = stream.read(256)
+        count = int(start[252:].strip(b" \0"))
+        stored = start + stream.read(256 * max(count, 0))
+        header = bytearray(stored.replace(b"\0", b" "))
+        # The duration of a record, and the four limits of each signal.
+        for numbers in (slice(244, 252), slice(256 + 104 * count, 256 + 136 * count)):
+            header[numbers] = header[numbers].replace(b",", b".")
+        return bytes(header), path if header == stored else bytes(header) + stream.read()
+
+
+def _physical(signal: Any, name: str, source: str) -> ByTime:
+    """edfio returns raw counts if it cannot use the limits, so they are checked first."""
+    try:
+        spans = [signal.physical_max - signal.physical_min, signal.digital_max - signal.digital_min]
+    except ValueError:
+        spans = [0]
+    if not all(spans) or not np.isfinite(spans).all():
+        raise InputError(
+            f"{source}: the minimum and maximum of {name!r} are equal or no numbers, so its "
+            "values have no scale. Correct the header, or choose other --columns."
+        )
+    return signal.data
 
 
 def _of_one_rate(

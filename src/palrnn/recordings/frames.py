@@ -25,7 +25,10 @@ def frame_table(data: Any, source: str, settings: ReadSettings) -> Table:
     else:
         columns = [_column(column) for _, column in frame.items()]
     # The index goes last, so that column numbers are those that the user sees.
-    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name:
+    scalars = {str(k): v for k, v in attrs.items() if isinstance(v, str | int | float | np.number)}
+    step = step_in_fields(scalars)
+    counted = isinstance(frame.index, pd.RangeIndex) and not (step and frame.index.step > 1)
+    if not counted or frame.index.name:
         names += _index_names(frame.index, settings)
         levels = map(frame.index.get_level_values, range(frame.index.nlevels))
         columns += [_column(level.to_series()) for level in levels]
@@ -34,7 +37,6 @@ def frame_table(data: Any, source: str, settings: ReadSettings) -> Table:
         each = [stated] * frame.shape[1] if isinstance(stated, str) else stated
         stated = dict(zip(names, each, strict=False))
     units = [str(stated.get(name, "")) for name in names] if isinstance(stated, dict) else []
-    step = step_in_fields({str(k): v for k, v in attrs.items() if isinstance(v, str | int | float)})
     return Table(source, names, columns, np.arange(1, len(frame) + 1), units=units, step=step)
 
 
@@ -74,5 +76,9 @@ def _column(column: pd.Series) -> Column:
         return column.to_numpy()
     if column.dtype.kind in "fiub":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
-    cells = zip(column, column.isna(), strict=True)
-    return np.array(["" if missing else str(cell).strip() for cell, missing in cells], TEXT)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        cells, codes = _column(column.cat.categories.to_series()), column.cat.codes.to_numpy()
+        if cells.dtype == TEXT:
+            return np.append(cells, "")[codes]
+    pairs = zip(column, column.isna(), strict=True)
+    return np.array(["" if missing else str(cell).strip() for cell, missing in pairs], TEXT)

@@ -1,5 +1,8 @@
 """HDF5 files, and MATLAB 7.3 files, which are HDF5 with MATLAB's own conventions."""
 
+import logging
+import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +12,13 @@ import numpy as np
 
 from palrnn.recordings.arrays import Part
 from palrnn.recordings.libraries import optional, reading
+from palrnn.recordings.names import natural_order
+from palrnn.recordings.series import check_unpacked_size, check_value_count
 from palrnn.recordings.variables import flattened, variable_parts
 from palrnn.settings.reading import ReadSettings
 from palrnn.support.arrays import AnyArray
 
+logger = logging.getLogger(__name__)
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 _LONGEST_TEXT = 10**6
 
@@ -35,7 +41,7 @@ class _Stored:
         return self.dataset.dtype
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> AnyArray:
-        values, attrs = np.asarray(self.dataset[()]), self.dataset.attrs
+        values, attrs = _loaded(self.dataset), self.dataset.attrs
         if self.from_matlab:
             values = values.T.reshape(self.shape)
             return values["real"] + 1j * values["imag"] if values.dtype.names else values
@@ -47,13 +53,45 @@ class _Stored:
         return values
 
 
+def _loaded(dataset: Any) -> AnyArray:
+    source = f"{dataset.file.filename} ({dataset.name})"
+    check_value_count(dataset.size, source)
+    # A chunk is unpacked whole, however little of it is used.
+    cells = max(dataset.size, math.prod(dataset.chunks or ()))
+    check_unpacked_size(cells * dataset.dtype.itemsize, source)
+    return np.asarray(dataset[()])
+
+
+def _members(h5py: Any, file: Any) -> Iterator[tuple[str, Any, bool]]:
+    """Each path, its group or dataset, and whether that has an earlier or a truer path too."""
+    seen, pending = set(), [("", file, 0)]
+    while pending:
+        path, item, links = pending.pop()
+        links = links or item.id in seen
+        yield path, item, bool(links)
+        if not links:
+            seen.add(item.id)
+        if not isinstance(item, h5py.Group):
+            continue
+        for name in sorted(item, key=natural_order, reverse=True):
+            linked = isinstance(item.get(name, getlink=True), h5py.SoftLink)
+            if (member := item.get(name)) is None:
+                logger.warning("%s: the link %s/%s leads nowhere", file.filename, path, name)
+            # Links among linked groups could go round for ever.
+            elif not (links and isinstance(member, h5py.Group) and (linked or path.count("/") > 8)):
+                pending.append((f"{path}/{name}", member, links + linked))
+
+
 def read_hdf5(path: Path, settings: ReadSettings) -> list[Part]:
     h5py = optional("h5py", "hdf5", path)
     datasets: dict[str, _Stored] = {}
     attributes: dict[str, AnyArray] = {}
+    aliases: set[str] = set()
 
-    def note(name: str, item: Any) -> None:
-        name = name.replace("/", ".")
+    def note(name: str, item: Any, is_alias: bool) -> None:
+        name = name.lstrip("/").replace("/", ".")
+        if is_alias:
+            aliases.add(name)
         if isinstance(item, h5py.Dataset) and item.shape is not None:
             datasets[name] = _Stored(item)
         for key in item.attrs:
@@ -63,26 +101,26 @@ def read_hdf5(path: Path, settings: ReadSettings) -> list[Part]:
                 attributes[f"{name}.{leaf}".lstrip(".")] = np.asarray(item.attrs[key])
 
     with reading(path, "an HDF5 file"), h5py.File(path, "r", locking=False) as file:
-        note("", file)
-        file.visititems(note)
-        return variable_parts(datasets, path, settings, attributes)
+        for member in _members(h5py, file):
+            note(*member)
+        return variable_parts(datasets, path, settings, attributes, aliases)
 
 
 def read_matlab_7_3(path: Path, settings: ReadSettings) -> list[Part]:
     h5py = optional("h5py", "hdf5", path)
 
     def value(item: Any) -> Any:
-        """A dict for a struct, a list for a cell array, and "" for what is no array of numbers."""
+        """A dict for a struct, objects for a cell array, and "" for what is no array of numbers."""
         kind = np.asarray(item.attrs.get("MATLAB_class", "")).astype(str).item()
         if isinstance(item, h5py.Group):
             return {name: value(item[name]) for name in item} if kind == "struct" else ""
         if "MATLAB_empty" in item.attrs:
             return ""
         if h5py.check_ref_dtype(item.dtype):
-            cells = [value(item.file[reference]) for reference in item[()].ravel()]
-            return cells[0] if len(cells) == 1 else cells
+            cells = np.frompyfunc(lambda to: value(item.file[to]), 1, 1)(_loaded(item).T)
+            return cells.item() if cells.size == 1 else cells.squeeze()
         if kind == "char" and item.ndim == 2 and item.size < _LONGEST_TEXT:
-            rows = ["".join(map(chr, row)) for row in item[()].T]
+            rows = ["".join(map(chr, row)) for row in _loaded(item).T]
             return rows[0] if len(rows) == 1 else rows
         return _Stored(item, from_matlab=True) if kind.startswith(_MATLAB_NUMBERS) else ""
 

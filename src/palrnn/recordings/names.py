@@ -39,6 +39,11 @@ def plain_name(name: str) -> str:
     return " ".join(name.casefold().lstrip("'").split())
 
 
+def natural_order(name: str) -> list[str | int]:
+    """A key that sorts trial2 before trial10."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
 def units_of(names: Sequence[str], units: Sequence[str] = ()) -> tuple[str, ...]:
     """The given units, or else those in the names. Empty if there are none."""
     pairs = zip(names, units or [""] * len(names), strict=True)

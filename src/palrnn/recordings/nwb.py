@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.recordings.arrays import Part, array_part, as_series
+from palrnn.recordings.arrays import Part, array_part, as_series, as_stack
 from palrnn.recordings.libraries import optional, reading
 from palrnn.recordings.series import Series, check_complete, check_value_count, listed
 from palrnn.recordings.timing import on_time_grid
 from palrnn.settings.reading import ReadSettings
-from palrnn.support.arrays import ByTime
+from palrnn.support.arrays import ByTime, Values
 from palrnn.support.errors import InputError
 
 # Their rows are events or pictures, not steps of a recording.
@@ -49,6 +49,10 @@ def read_nwb(path: Path, settings: ReadSettings) -> list[Part]:
             if item.rate and item.starting_time:
                 series = replace(series, times=(item.starting_time + series.times_of(0),))
         elif settings.time_column != "none":
+            if len(item.timestamps) != series.steps:
+                raise InputError(
+                    f"{series.source} has no timestamp for each step. Is it transposed?"
+                )
             series = on_time_grid(series, [_times(item)], "s", "time")
     if series.inputs:
         check_complete(series.inputs)
@@ -91,17 +95,25 @@ def _side_by_side(items: list[Any], path: Path, settings: ReadSettings) -> Serie
     source = f"{path} ({', '.join(item.name for item in items)})"
     check_value_count(sum(math.prod(item.data.shape) for item in items), source)
     _check_times(items, path)
-    blocks = [np.reshape(item.get_data_in_units(), (len(item.data), -1)) for item in items]
-    names = [name for item in items for name in _names(item)]
-    units = [item.unit for item in items for _ in _names(item)]
-    # The format fixes that time runs down the rows, and keeps the times apart.
-    plain = {"transpose": bool(settings.transpose), "time_column": None, "trial_column": None}
+    blocks = [_upright(item, source, settings) for item in items]
+    widths = [block.shape[1] for block in blocks]
+    names = [name for pair in zip(items, widths, strict=True) for name in _names(*pair)]
+    units = [item.unit for item, width in zip(items, widths, strict=True) for _ in range(width)]
+    # The format keeps the times apart.
+    plain = {"transpose": False, "axes": None, "time_column": None, "trial_column": None}
     settings = settings.model_copy(update=plain)
     return as_series(array_part(np.hstack(blocks), source, settings, names, units), settings)
 
 
-def _names(item: Any) -> list[str]:
-    width = math.prod(item.data.shape[1:])
+def _upright(item: Any, source: str, settings: ReadSettings) -> Values:
+    """The format asks for time down the rows, but not every writer obeys."""
+    sizes = {} if item.timestamps is None else {"steps": len(item.timestamps)}
+    for region in (getattr(item, "electrodes", None), getattr(item, "rois", None)):
+        sizes |= {} if region is None else {"channels": len(region)}
+    return as_stack(np.asarray(item.get_data_in_units()), source, settings, sizes)[0]
+
+
+def _names(item: Any, width: int) -> list[str]:
     if (region := getattr(item, "electrodes", None)) is not None and len(region) == width:
         table, rows = region.table, region.data[:]
         column = next((c for c in ("label", "channel_name") if c in table.colnames), None)
@@ -111,9 +123,11 @@ def _names(item: Any) -> list[str]:
 
 
 def _times(item: Any) -> ByTime:
-    times = np.asarray(item.get_timestamps(), dtype=np.float64)
-    if len(times) != len(item.data) or not np.isfinite(times).all():
+    if item.timestamps is not None and len(item.timestamps) not in item.data.shape:
         raise ValueError(f"{item.name} lacks a timestamp for some of its rows")
+    times = np.asarray(item.get_timestamps(), dtype=np.float64)
+    if not np.isfinite(times).all():
+        raise ValueError(f"{item.name} has a timestamp that is no number")
     return times
 
 

@@ -9,7 +9,7 @@ from jaxtyping import Shaped
 
 from palrnn.recordings.series import Series, listed
 from palrnn.settings.base import MAX_CHANNELS
-from palrnn.support.arrays import Array, Values
+from palrnn.support.arrays import AnyArray, Array, Values
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def check_orientation(
     if rows >= _FEWEST_STEPS and columns <= MAX_CHANNELS:
         corner = np.ma.filled(values[:1000, :1000].astype(np.float64), np.nan)
         down, across = _roughness(corner), _roughness(corner.T)
-        if down < 0.7 * across or (rows >= _USUAL_STEPS and across > 0.7 * down):
+        if down < 0.7 * min(across, 1) or (rows >= _USUAL_STEPS and across > 0.7 * down):
             return
         # Neighbouring voxels can be more alike than successive scans.
         if rows > _MOST_ELECTRODES and down < 0.9:
@@ -40,6 +40,17 @@ def check_orientation(
         f"{size}, so it looks transposed: time must run down the rows. "
         "Pass --transpose, or --no-transpose if it is right as it is."
     )
+
+
+def runs_along_trials(array: AnyArray) -> bool:
+    """Whether the first of three axes is far longer and smoother than the second."""
+    if array.ndim < 3 or len(array) <= max(2 * array.shape[1], _FEWEST_STEPS):
+        return False
+    corner = np.ma.filled(array[:1000, :100, :10].astype(np.float64), np.nan)
+    first, second = (
+        _roughness(values.reshape(len(values), -1)) for values in (corner, corner.swapaxes(0, 1))
+    )
+    return first < 0.5 * second
 
 
 def _roughness(values: Values) -> float:

@@ -273,6 +273,11 @@ def check_value_count(count: int, source: str) -> None:
         raise InputError(f"{source} holds {count:,} values, and the limit is {MAX_VALUES:,}")
 
 
+def check_unpacked_size(size: int, source: str, limit: int = 8 * MAX_VALUES + 2**20) -> None:
+    if size > limit:
+        raise InputError(f"{source} unpacks to {size:,} bytes, and the limit is {limit:,}")
+
+
 def check_channel_count(count: int, source: str) -> None:
     if count > MAX_CHANNELS:
         raise InputError(

@@ -2,9 +2,13 @@
 
 import logging
 import re
-from datetime import timedelta
+import zipfile
+from collections import Counter
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import pandas as pd
 
@@ -13,26 +17,30 @@ from palrnn.recordings.cells import is_value
 from palrnn.recordings.headers import Line
 from palrnn.recordings.joining import labelled
 from palrnn.recordings.libraries import optional, reading
-from palrnn.recordings.series import check_value_count, listed
+from palrnn.recordings.series import check_unpacked_size, check_value_count, listed
 from palrnn.recordings.text_layout import lines_table
-from palrnn.settings.reading import ReadSettings
+from palrnn.settings.reading import MAX_TEXT_BYTES, ReadSettings
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 _NUMBERED = re.compile(r"(?:trial|run|session|sweep)[ _-]?\d+", re.IGNORECASE)
 # A sheet with fewer rows of numbers is taken for notes, if another has more.
 _FEWEST_ROWS = 20
+# A few rows below so many empty ones are no part of the table.
+_FAR = 1000
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 
 
 def read_sheets(path: Path, settings: ReadSettings) -> list[Part]:
     calamine = optional("python_calamine", "excel", path)
-    with reading(path, "a workbook"), calamine.CalamineWorkbook.from_path(path) as book:
+    with reading(path, "a workbook"), _opened(calamine, path) as book:
         names = book.sheet_names
         if (key := settings.key) is not None:
             numbered = dict(zip(map(str, range(1, len(names) + 1)), names, strict=True))
             if key not in names and key not in numbered:
                 raise InputError(f"{path} has no sheet {key!r}. It has {listed(names)}.")
             names = [key if key in names else numbered[key]]
+        _check_extents(path, names)
         sheets = {name: _lines(book.get_sheet_by_name(name), path, settings) for name in names}
     counts = {name: _rows_of_numbers(lines) for name, lines in sheets.items()}
     least = _FEWEST_ROWS if max(counts.values(), default=0) >= _FEWEST_ROWS else 1
@@ -48,17 +56,91 @@ def read_sheets(path: Path, settings: ReadSettings) -> list[Part]:
     return [labelled(as_series(table, settings), name) for name, table in tables.items()]
 
 
+def _opened(calamine: Any, path: Path) -> Any:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked_size(sum(member.file_size for member in archive.filelist), str(path))
+    return calamine.CalamineWorkbook.from_path(path)
+
+
+def _check_extents(path: Path, names: list[str]) -> None:
+    """calamine fills the rectangle around a sheet's cells, and copies a shared text into each."""
+    if path.suffix.lower() not in (".xlsx", ".xlsm") or not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        members = {name.lower().removeprefix("xl/"): name for name in archive.namelist()}
+
+        def elements(member: str, tag: str) -> list[ElementTree.Element]:
+            xml = archive.read(members[member]) if member in members else "<none/>"
+            return ElementTree.fromstring(xml).findall(f".//{{*}}{tag}")
+
+        links = elements("_rels/workbook.xml.rels", "Relationship")
+        targets = {link.get("Id"): link.get("Target", "").lower() for link in links}
+        lengths = [len("".join(text.itertext())) for text in elements("sharedstrings.xml", "si")]
+        for sheet in elements("workbook.xml", "sheet"):
+            link = next((to for key, to in sheet.items() if key.endswith("}id")), None)
+            member = members.get(targets.get(link, "").removeprefix("/xl/"))
+            if member and sheet.get("name") in names:
+                _check_sheet(archive.read(member), lengths, f"{path} ({sheet.get('name')})")
+
+
+def _check_sheet(xml: bytes, text_lengths: list[int], source: str) -> None:
+    uses = Counter(map(int, re.findall(rb't="s"[^>]*><(?:\w+:)?v>(\d+)', xml)))
+    check_unpacked_size(sum(text_lengths[n] * uses[n] for n in uses), source, MAX_TEXT_BYTES)
+
+    def extent(cells: list[tuple[bytes, bytes]]) -> tuple[int, str]:
+        row = max((int(row) for _, row in cells), default=0)
+        column = max({letters.rjust(3) for letters, _ in cells}, default=b"").strip()
+        width = sum(26**n * (letter - ord("@")) for n, letter in enumerate(column[::-1]))
+        return row * width, f"{column.decode()}{row}"
+
+    stated = extent(re.findall(rb'dimension ref="\w+:([A-Z]+)(\d+)"', xml[:5000]))[0]
+    if not 0 < stated < len(xml):
+        area, corner = extent(cells := _FILLED_CELL.findall(xml))
+        if area > 4_000_000 + 10 * len(cells):
+            raise InputError(
+                f"{source} has only {len(cells):,} filled cells, but they reach as far as "
+                f"{corner}. Clear the stray cells outside the table."
+            )
+
+
 def _lines(sheet: Any, path: Path, settings: ReadSettings) -> list[Line]:
     """The rows that are not empty, and the empty ones among numbers, which are missing steps."""
     check_value_count(sheet.height * sheet.width, str(path))
-    rows = enumerate(sheet.to_python(), 1 + (sheet.start or (0, 0))[0])
+    rows, top = sheet.to_python(), 1 + (sheet.start or (0, 0))[0]
+    filled = [n for n, row in enumerate(rows) if row.count("") < len(row)]
+    for above, below in reversed(list(pairwise(filled[1:][-_FEWEST_ROWS:]))):
+        if below - above > _FAR:
+            logger.warning(
+                "%s, row %d: skipped, since it is far below the table", path, top + below
+            )
+            rows = rows[: above + 1]
+    _hours_past_midnight(rows)
+    width = max(
+        (n for n, cells in enumerate(zip(*rows, strict=True), 1) if set(cells) != {""}), default=0
+    )
     lines = [
-        Line(number, row, _cells, comment=isinstance(row[0], str) and row[0].startswith("# "))
-        for number, row in rows
+        Line(number, row[:width], _cells, isinstance(row[0], str) and row[0].startswith("# "))
+        for number, row in enumerate(rows, top)
         if number > settings.skip_rows
     ]
     first = next((line.number for line in lines if any(map(is_value, line.cells))), 0)
     return [line for line in lines if any(c != "" for c in line.raw) or line.number > first]
+
+
+def _hours_past_midnight(rows: list[list[Any]]) -> None:
+    """In a format such as h:mm, 24 hours and more come as dates in the first year of Excel."""
+    for n, cells in enumerate(zip(*rows, strict=True)):
+        if time not in (kinds := set(map(type, cells))) or not kinds & {date, datetime}:
+            continue
+        for row in rows:
+            if isinstance(row[n], time):
+                row[n] = pd.Timedelta(row[n].isoformat())
+            elif isinstance(row[n], date) and row[n].year <= 1904:
+                # Excel counts a 29 February 1900, or counts from 1904.
+                days = "1899-12-31" if str(row[n]) < "1900-03" else "1899-12-30"
+                start = "1904-01-01" if row[n].year == 1904 else days
+                row[n] = pd.Timestamp(row[n]) - pd.Timestamp(start)
 
 
 def _rows_of_numbers(lines: list[Line]) -> int:

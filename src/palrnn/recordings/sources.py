@@ -47,13 +47,14 @@ def open_source(data: Any, source: str, settings: ReadSettings) -> list[Part]:
 def _open_file(path: Path, settings: ReadSettings) -> list[Part]:
     suffix = path.suffix.lower()
     try:
-        if path.is_dir():
+        if path.is_dir() and suffix not in (".parquet", ".pq"):
             raise InputError(f"{path} is a folder. Name the files in it, as in {path / '*.csv'}")
         if suffix in _PICKLES + _OTHER_FORMATS:
             why = "pickles are never loaded" if suffix in _PICKLES else f"{suffix} is not read"
             raise InputError(f"{path}: {why}. Save the data as .csv, .npy, .npz or .mat.")
         if suffix in _BY_SUFFIX:
-            path.open("rb").close()  # A file that is not there is not damaged.
+            if not path.is_dir():
+                path.open("rb").close()  # A file that is not there is not damaged.
             return resolve_name(f"palrnn.recordings.{_BY_SUFFIX[suffix]}")(path, settings)
         from palrnn.recordings.text_files import read_text
 

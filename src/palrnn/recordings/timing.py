@@ -1,6 +1,7 @@
 """From a column of times to a time step, and to trials on an even grid."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Shaped
 
+from palrnn.recordings.declared import SECONDS, Step
 from palrnn.recordings.names import distinct
 from palrnn.recordings.series import Origin, Series, Times, check_value_count, month_grid
 from palrnn.support.arrays import Array, ByTime, RowNumbers, Values
@@ -83,6 +85,34 @@ def on_time_grid(series: Series, times: Sequence[Times], unit: str = "", name: s
         time_name=name,
         trial_labels=tuple(distinct(labels)),
     )
+
+
+def with_stated_step(series: Series, step: Step) -> Series:
+    """With the step that the file states, which also gives a unit to a clock that has none."""
+    if series.dt is None:
+        return replace(series, dt=step.dt, time_unit=step.unit)
+    stated = f"{step.dt:g} {step.unit}".strip()
+    # What one unit of the clock may be, in the stated step's unit.
+    scales = [1.0]
+    if step.unit in SECONDS:
+        units = [series.time_unit] if series.time_unit in SECONDS else [step.unit, "s", "ms", "us"]
+        scales = [SECONDS[unit] / SECONDS[step.unit] for unit in units]
+    scale = next((s for s in scales if math.isclose(series.dt * s, step.dt, rel_tol=0.1)), None)
+    if scale is None and series.dt == 1 and not series.time_unit:
+        logger.warning("%s: the clock counts rows, so dt is the stated %s", series.source, stated)
+        scale = step.dt
+    elif scale is None or not math.isclose(series.dt * scale, step.dt, rel_tol=_TOLERANCE):
+        logger.warning(
+            "%s states a step of %s, but its clock gives %s. The clock is used: to use the stated "
+            "step, pass --time-column none.",
+            *(series.source, stated, f"{series.dt:g} {series.time_unit}".strip()),
+        )
+    if scale is None or series.time_unit:
+        return series
+    # The stated step is free of the rounding in the clock.
+    dt = step.dt if math.isclose(series.dt * scale, step.dt, rel_tol=1e-3) else series.dt * scale
+    times = tuple(own * scale for own in series.times)
+    return replace(series, dt=dt, time_unit=step.unit, times=times)
 
 
 def _time_step(series: Series, pieces: list[_Piece], steps: _Steps) -> tuple[float, bool]:

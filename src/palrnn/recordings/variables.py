@@ -4,11 +4,12 @@ The name of an array inside a struct or a group is a path with dots, as in `rat.
 beside it or above it may give its rate, names and units.
 """
 
+import logging
 import math
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,32 +18,62 @@ import numpy as np
 from palrnn.recordings.arrays import Part, array_part, as_series, as_table, with_step
 from palrnn.recordings.declared import step_in_fields, time_unit
 from palrnn.recordings.joining import labelled
-from palrnn.recordings.series import Series, check_value_count, listed
+from palrnn.recordings.libraries import reading
+from palrnn.recordings.names import natural_order
+from palrnn.recordings.series import Series, check_unpacked_size, check_value_count, listed
 from palrnn.recordings.table import Table
 from palrnn.recordings.timing import on_time_grid
-from palrnn.settings.reading import MAX_VALUES, ReadSettings
+from palrnn.settings.base import MAX_CHANNELS
+from palrnn.settings.reading import MAX_TEXT_BYTES, ReadSettings
 from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
-from palrnn.support.files import read_arrays
 
+logger = logging.getLogger(__name__)
 Variables = Mapping[str, Any]
 """Arrays by name. One that has a `shape` and a `dtype` need not be loaded yet."""
 
 _TIMES = ("t", "time", "times", "timestamps")
-_NAMES = ("channels", "channel_names", "ch_names", "columns", "names", "labels", "label")
+_CHANNEL_NAMES = ("channels", "channel_names", "ch_names")
+_NAMES = (*_CHANNEL_NAMES, "columns", "names", "labels", "label")
+_SIZES = {
+    "trials": r"(?:n|num)?_?(?:trials|epochs)",
+    "steps": r"pnts|(?:n|num)_?(?:samples|steps|times)",
+    "channels": r"nbchan|(?:n|num)_?chan(?:nel)?s?",
+}
 _UNITS = ("units", "unit")
 _NUMBERED = re.compile(r"(.*\.)?(arr|trial|run|session|sweep)_?\d+(\.[^.]+)?", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class _Member:
+    """An array of an .npz file that is loaded only when it is chosen."""
+
+    archive: zipfile.ZipFile
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> AnyArray:
+        check_unpacked_size(math.prod(self.shape) * self.dtype.itemsize, str(self.archive.filename))
+        with self.archive.open(self.name) as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+
+
 def read_npz(path: Path, settings: ReadSettings) -> list[Part]:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > 8 * MAX_VALUES + 2**20:
-            raise InputError(
-                f"{path} unpacks to {size:,} bytes, and the limit is {MAX_VALUES:,} values"
-            )
-    return variable_parts(read_arrays(path), path, settings)
+    npy, members = np.lib.format, {}
+    with reading(path, "an .npz file"), zipfile.ZipFile(path) as archive:
+        for name in filter(lambda name: name.endswith(".npy"), archive.namelist()):
+            with archive.open(name) as stream:
+                is_short = npy.read_magic(stream) == (1, 0)
+                read_header = npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0
+                shape, _, dtype = read_header(stream)
+            if dtype.hasobject:
+                raise InputError(
+                    f"{path} holds an object array, and pickles are never loaded. "
+                    "Save trials of unequal length with np.savez(path, *trials)."
+                )
+            members[name.removesuffix(".npy")] = _Member(archive, name, shape, dtype)
+        return variable_parts(members, path, settings)
 
 
 def flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, AnyArray]]:
@@ -50,8 +81,10 @@ def flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
     for name, value in fields.items():
         if type(value).__name__.startswith("Matlab"):  # SciPy's objects and function handles.
             continue
-        if isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
-            cells = value if isinstance(value, list) else list(value.ravel())
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            cells = list(value.ravel("F"))  # As MATLAB counts them.
+            if value.shape[1:] == (2,) and all(_is_clock_of(*row) for row in value):
+                cells = [{"time": time, "data": data} for time, data in value]
             texts = all(isinstance(cell, str) for cell in cells)
             value = cells if texts else {f"trial{n}": cell for n, cell in enumerate(cells, 1)}
         if isinstance(value, dict):
@@ -60,14 +93,30 @@ def flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield prefix + name, value if hasattr(value, "shape") else np.asarray(value)
 
 
+def _is_clock_of(times: Any, data: Any) -> bool:
+    lengths = [(size,) for size in getattr(data, "shape", ())]
+    if getattr(times, "shape", ()) not in lengths or times.dtype.kind not in "fiu":
+        return False
+    return bool((np.diff(np.asarray(times, np.float64)) > 0).all())
+
+
 def variable_parts(
-    variables: Variables, path: Path, settings: ReadSettings, attributes: Variables | None = None
+    variables: Variables,
+    path: Path,
+    settings: ReadSettings,
+    attributes: Variables | None = None,
+    aliases: Collection[str] = (),
 ) -> list[Part]:
-    """The recording in one part or several. `attributes` may describe it, but cannot be it."""
+    """The recording in one part or several.
+
+    `attributes` may describe it, but cannot be it. `aliases` are second names of arrays.
+    """
     if "format_version" in variables and "W" in variables:
         raise InputError(
             f"{path} is a model file, not data. The model comes first, if the command takes one."
         )
+    if list(variables) == sorted(variables):  # Then the order is the writer's, not the user's.
+        variables = {name: variables[name] for name in sorted(variables, key=natural_order)}
     arrays = {
         name: array
         for name, array in variables.items()
@@ -76,9 +125,9 @@ def variable_parts(
     notes = _Notes({n: v for n, v in variables.items() if n not in arrays} | dict(attributes or {}))
     clocks = [name for name in arrays if _leaf(name) in _TIMES and len(arrays[name].shape) == 1]
     inputs = _called(settings.inputs, arrays)
-    chosen = _choose(
-        [n for n in arrays if n not in clocks + inputs] or list(arrays), settings, path
-    )
+    free = [name for name in arrays if name not in clocks + inputs] or list(arrays)
+    chosen = _choose(free, settings, path)
+    chosen = [name for name in chosen if name not in aliases] or chosen
     chosen = [name for name in _called(settings.columns, arrays) if name not in inputs] or chosen
     stems = {re.sub(r"\d+", "", name) for name in chosen}
     are_trials = len(stems) == 1 and all(_NUMBERED.fullmatch(name) for name in chosen)
@@ -90,10 +139,12 @@ def variable_parts(
     else:
         check_value_count(sum(math.prod(arrays[name].shape) for name in chosen), str(path))
         parts = []
-        for name in chosen:
+        for name in sorted(chosen, key=natural_order):
             labels, units = notes.texts(name, _NAMES), notes.texts(name, _UNITS)
-            part = array_part(np.asarray(arrays[name]), f"{path} ({name})", settings, labels, units)
-            clock = _clock_of(name, clocks)
+            clock, sizes = _clock_of(name, clocks), notes.sizes(name)
+            sizes |= {"steps": arrays[clock].shape[0]} if clock else {}
+            array, source = np.asarray(arrays[name]), f"{path} ({name})"
+            part = array_part(array, source, settings, labels, units, sizes)
             if clock and isinstance(part, Series) and settings.time_column != "none":
                 stated = notes.texts(clock, _UNITS, own=True)
                 part = _with_times(part, arrays[clock], stated, _leaf(clock))
@@ -121,12 +172,24 @@ class _Notes:
         notes = self._by_owner.get(name, {}) if own else self.around(name)
         for key, value in notes.items():
             if key.lower() in keys and value.dtype.kind in "USO":
+                if (count := math.prod(value.shape)) > MAX_CHANNELS * 100:
+                    continue
+                check_unpacked_size(count * value.dtype.itemsize, repr(key), MAX_TEXT_BYTES // 16)
                 cells = np.ravel(value).tolist()
                 return [
                     (c.decode(errors="replace") if isinstance(c, bytes) else str(c)).strip()
                     for c in cells
                 ]
         return []
+
+    def sizes(self, name: str) -> dict[str, int]:
+        """The numbers of trials, steps and channels that stand beside an array."""
+        found = {"channels": len(names)} if (names := self.texts(name, _CHANNEL_NAMES)) else {}
+        for key, value in reversed(self.around(name).items()):
+            if math.prod(value.shape) == 1 and value.dtype.kind in "fiu":
+                axes = [axis for axis, names in _SIZES.items() if re.fullmatch(names, key, re.I)]
+                found |= {axis: np.asarray(value).item() for axis in axes}
+        return found
 
 
 def _leaf(name: str) -> str:
@@ -178,7 +241,9 @@ def _side_by_side(
     inputs = _called(settings.inputs, arrays)
     shapes = [arrays[name].shape for name in names if name not in inputs]
     if len(set(shapes)) > 1 or len(shapes[0]) > 1 + (len(shapes) == 1):
-        raise InputError(f"{path} holds several arrays: {listed(names)}. Choose one with --key.")
+        keys = list(dict.fromkeys(re.sub(r"\.trial\d+$", "", name) for name in names))
+        keys = keys if len(keys) > 1 else names
+        raise InputError(f"{path} holds several arrays: {listed(keys)}. Choose one with --key.")
     check_value_count(sum(math.prod(arrays[name].shape) for name in names), str(path))
     clock, steps = _clock_of(names[0], clocks), shapes[0][-1 if settings.transpose else 0]
     if clock and clock not in names and arrays[clock].shape == (steps,):
@@ -208,6 +273,8 @@ def _side_by_side(
 
 def _with_times(series: Series, times: Any, units: list[str], name: str) -> Series:
     if any(len(trial) != times.shape[0] for trial in series.trials):
+        message = "%s: %r has %d values, not one for each step, so it is not used as the clock"
+        logger.warning(message, series.source, name, times.shape[0])
         return series
     times, unit = np.asarray(times), time_unit("".join(units))
     times = times if times.dtype.kind in "mM" else times.astype(np.float64)
@@ -217,10 +284,5 @@ def _with_times(series: Series, times: Any, units: list[str], name: str) -> Seri
 
 
 def _with_stated_step(part: Part, notes: Variables) -> Part:
-    """A stated dt outranks a vector of times, and a stated rate does not."""
-    if not (step := step_in_fields({n: v for n, v in notes.items() if math.prod(v.shape) == 1})):
-        return part
-    if isinstance(part, Table) or part.dt is None or "dt" in notes:
-        return with_step(part, step)
-    agrees = math.isclose(part.dt, step.dt, rel_tol=0.01)
-    return replace(part, time_unit=part.time_unit or step.unit * agrees)
+    single = {n: v for n, v in notes.items() if math.prod(v.shape) == 1 and v.dtype.itemsize < 1000}
+    return with_step(part, step) if (step := step_in_fields(single)) else part
