@@ -56,6 +56,9 @@ def test_a_model_gives_what_it_gave(name):
     for key in ("generate", "smooth_mean", "smooth_sd"):
         np.testing.assert_allclose(given[key] / scale, stored[f"{name}.{key}"] / scale, atol=1e-3)
     evidence, monte_carlo_error = stored[f"{name}.evidence"]
+    if name == "pulses":  # That release's filter lost these data, and did not find them again.
+        assert given["evidence"][0] > evidence
+        return
     assert given["evidence"][0] == pytest.approx(evidence, abs=1e-3 + 6 * monte_carlo_error)
 
 

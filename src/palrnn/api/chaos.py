@@ -12,6 +12,7 @@ from palrnn.models.model import Model
 from palrnn.pipeline import cautions, checks
 from palrnn.pipeline.attempts import Problem
 from palrnn.pipeline.chaos import Answer, Inquiry, Kind, from_length
+from palrnn.pipeline.conditions import Condition, by_condition, least_stable
 from palrnn.pipeline.ensembles import Refitter
 from palrnn.pipeline.exponents import (
     MAJORITY,
@@ -22,7 +23,9 @@ from palrnn.pipeline.exponents import (
     bounds,
     dimension,
 )
+from palrnn.pipeline.judging import Judge
 from palrnn.pipeline.search import for_all_channels, search
+from palrnn.pipeline.verdicts import Verdict
 from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import prepare
 from palrnn.recordings.series import Series
@@ -30,6 +33,7 @@ from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.errors import InputError
+from palrnn.support.progress import progress
 from palrnn.support.written import record_written
 
 _MEMBERS, _MOST_TRIES = 9, 12
@@ -52,6 +56,8 @@ class Lyapunov:
         warnings: What is wrong, and what to try.
         model: The fitted model with its ensemble, or None.
         members: Each model's exponents.
+        conditions: The result at each value of the inputs that are constant within each trial.
+            All of the above is then that of the condition with the largest exponent.
     """
 
     verdict: Kind
@@ -64,6 +70,7 @@ class Lyapunov:
     warnings: tuple[str, ...] = ()
     model: Model | None = None
     members: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+    conditions: tuple[Condition, ...] = ()
 
 
 def lyapunov(
@@ -120,29 +127,59 @@ def _examined(series: Series, settings: PrepareSettings, states: int | None, see
     found = for_all_channels(found, data)
     if not (found.model and found.verdict):
         return Lyapunov("undecided", "Every fit failed. Look for outliers or a trend.")
-    model, trials, survey = found.model, [*judge.train, *judge.validation], None
-    basis = Basis(rows, False, None)
-    if judge.scale.is_periodic or not found.verdict.findings.is_linear:
+    model, trials = (
+        checks.with_time_scale(found.model, judge.scale),
+        [*judge.train, *judge.validation],
+    )
+    has_ensemble = judge.scale.is_periodic or not found.verdict.findings.is_linear
+    if has_ensemble:
         refitter = Refitter(problem, found, trials, seed, noise)
         model = refitter.with_members(model, _MEMBERS, _MOST_TRIES)
-        basis, survey = Basis(**model.meta["ensemble"]), Survey.of(model.reduced(), trials, seed)
-    answer = Inquiry(judge, found.verdict, basis, survey).answer()
+    reduced = model.reduced()
+    if has_ensemble and (groups := by_condition(reduced, trials)):
+        each = []
+        with progress("Examining each condition", len(groups)) as advance:
+            for values, own in groups:
+                one = Judge(own, [], judge.inputs)
+                basis, survey = Basis.of(reduced, own, one.scale), Survey.of(reduced, own, seed)
+                each.append((values, _answered(one, found.verdict, basis, survey, series.dt)))
+                advance(1)
+        result = _for_all_conditions(each)
+    elif has_ensemble:
+        basis, survey = Basis(**model.meta["ensemble"]), Survey.of(reduced, trials, seed)
+        result = _answered(judge, found.verdict, basis, survey, series.dt)
+    else:
+        result = _answered(judge, found.verdict, Basis(rows, False, None), None, series.dt)
     # That a model comes to rest, or finds nothing, is no fault if that is the answer.
-    said = () if answer.kind in ("noise", "fixed point") else found.warnings
+    said = () if result.verdict in ("noise", "fixed point") else found.warnings
     doubts = checks.about_recording(model, data)
-    if survey and (kept := len(survey.statuses)) <= _MEMBERS * MAJORITY:
+    if has_ensemble and (kept := len(result.members)) <= _MEMBERS * MAJORITY:
         doubts.append(cautions.small_ensemble(kept, _MEMBERS + 1))
-    warnings = cautions.announced(doubts, said)
-    result = Lyapunov(answer.kind, answer.reason, warnings=warnings)
-    result = replace(result, model=checks.fitted_to(model, trials))
+    warnings = cautions.announced(doubts, [*said, *result.warnings])
+    return replace(result, warnings=warnings, model=checks.fitted_to(model, trials))
+
+
+def _answered(
+    judge: Judge, verdict: Verdict, basis: Basis, survey: Survey | None, dt: float | None
+) -> Lyapunov:
+    answer = Inquiry(judge, verdict, basis, survey).answer()
+    result = Lyapunov(answer.kind, answer.reason)
     if survey and survey.statuses:
         period = judge.scale.period if answer.kind == "periodic" else None
-        known = basis if answer.has_intervals else None
-        return _with_exponents(result, survey, known, period, series.dt)
-    own = tuple(
-        value / (series.dt or 1) for value in found.verdict.exponents if math.isfinite(value)
-    )
+        return _with_exponents(result, survey, basis if answer.has_intervals else None, period, dt)
+    own = tuple(value / (dt or 1) for value in verdict.exponents if math.isfinite(value))
     return replace(result, exponents=own, intervals=((None, None),) * len(own))
+
+
+def _for_all_conditions(each: list[tuple[dict[str, float], Lyapunov]]) -> Lyapunov:
+    """That of the least stable condition, with those of all."""
+    found = tuple(
+        Condition(values, one.verdict, one.exponents, lyapunov_intervals=one.intervals)
+        for values, one in each
+    )
+    values, result = each[found.index(least_stable(found))]
+    place = ", ".join(f"{name} = {value:g}" for name, value in values.items())
+    return replace(result, reason=f"At {place}: {result.reason}", conditions=found)
 
 
 def _too_wide(components: int, states: int | None) -> Answer | None:
@@ -163,7 +200,6 @@ def _with_exponents(
     low, high = bounds(survey, basis)
     intervals = as_intervals(low, high, dt)
     if unknown := [number for number, ends in enumerate(intervals, 1) if None in ends]:
-        more = cautions.announced([cautions.unidentified(unknown)])
-        result = replace(result, warnings=result.warnings + more)
+        result = replace(result, warnings=(str(cautions.unidentified(unknown)),))
     size, ends = dimension(survey.exponents, low, high, period)
     return replace(result, intervals=intervals, kaplan_yorke=size, kaplan_yorke_interval=ends)

@@ -9,9 +9,10 @@ from typing import Any, Literal, get_args
 
 from palrnn.api.checkpoints import finish, trained_by_0_1, workspace
 from palrnn.api.inputs import Data, PathLike, checked, read, whole_number, writable
-from palrnn.models.model import Model
+from palrnn.models.model import Model, oversampling
 from palrnn.pipeline import cautions, checks
 from palrnn.pipeline.attempts import Problem, scored
+from palrnn.pipeline.conditions import Condition, conditions, least_stable
 from palrnn.pipeline.ensembles import Refitter
 from palrnn.pipeline.exponents import Interval, ensemble_intervals
 from palrnn.pipeline.forcing import Recipe
@@ -23,6 +24,7 @@ from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared, prepare
 from palrnn.recordings.series import listed
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
+from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
@@ -59,6 +61,8 @@ class Fit:
         lyapunov_intervals: With an ensemble of four or more, each exponent's 95% interval. An end
             that the data cannot bound is None.
         ensemble: The number of models that `model` holds.
+        conditions: The result at each value of the inputs that are constant within each trial.
+            The exponents above are then those of the condition with the largest one.
     """
 
     model: Model
@@ -79,6 +83,7 @@ class Fit:
     states: int = 0
     lyapunov_intervals: tuple[Interval, ...] | None = None
     ensemble: int = 1
+    conditions: tuple[Condition, ...] = ()
 
 
 def fit(
@@ -212,13 +217,19 @@ def fit(
         intervals = ensemble_intervals(model.reduced(), prepared.train, dt, int(seed))
         if (kept := len(model.members)) < others:
             warnings += cautions.announced([cautions.small_ensemble(kept + 1, others + 1)])
+    exponents = tuple(exponent / (dt or 1) for exponent in found.verdict.exponents)
+    runs_of = DynamicsSettings(exponents=len(exponents)).oversampled(oversampling(model))
+    whole = [*prepared.train, *prepared.validation]
+    if each := conditions(model.reduced(), whole, runs_of, dt, int(seed)):
+        exponents, intervals = least_stable(each).lyapunov, least_stable(each).lyapunov_intervals
     finish(work, model, file)
     return Fit(
         model,
         states=factors.n_states if factors else found.model.n_observed,
         candidates=found.candidates,
         warnings=warnings,
-        lyapunov=tuple(exponent / (dt or 1) for exponent in found.verdict.exponents),
+        lyapunov=exponents,
+        conditions=each,
         lyapunov_unit="per unit time" if dt else "per step",
         lyapunov_intervals=intervals,
         ensemble=len(model.members) + 1,

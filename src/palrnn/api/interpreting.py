@@ -17,6 +17,7 @@ from palrnn.api.inputs import (
 from palrnn.api.matching import paired, read_for
 from palrnn.dynamics.agreement import agreements
 from palrnn.dynamics.regions import fixed_points, searches_every_region, visited_regions
+from palrnn.models.model import oversampling
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
 from palrnn.support.written import record_written
@@ -114,13 +115,13 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
     Returns:
         The regions, the moves between them, and the fixed points.
     """
-    steps = checked(DynamicsSettings, steps=steps).steps
-    model = as_model(model, uses_noise=False)
+    settings, model = checked(DynamicsSettings, steps=steps), as_model(model, uses_noise=False)
+    settings = settings.oversampled(oversampling(model))
     if model.input_mean is not None:
         held = ", ".join(f"{value:.4g}" for value in model.input_mean)
         logger.warning("The inputs are held at their training mean, %s: see Model.at_inputs", held)
     model = model.at_inputs()
-    found = visited_regions(model.reduced(), steps, seed)
+    found = visited_regions(model.reduced(), settings.steps, seed, burn_in=settings.burn_in)
     names = [_name(pattern) for pattern in found.patterns]
     moves = sorted(found.transitions.tolist(), key=lambda move: -move[2])
     solved = fixed_points(model.reduced(), found.patterns)

@@ -19,11 +19,12 @@ from palrnn.api.steering import (
     state_after,
     state_showing,
 )
-from palrnn.dynamics.rollouts import draw_starts, run_orbit
+from palrnn.dynamics.rollouts import run_orbit, start_in_basin
 from palrnn.dynamics.status import STILL_RANGE
 from palrnn.inference.forecast import band_covers, default_history, forecast_band
 from palrnn.inference.forecast import forecast as forecast_ensemble
-from palrnn.models.model import Model
+from palrnn.inference.widening import widened
+from palrnn.models.model import Model, oversampling
 from palrnn.recordings.driving import Inputs
 from palrnn.recordings.preparation import recorded_labels
 from palrnn.recordings.rereading import components_of, for_model, model_inputs
@@ -112,10 +113,11 @@ def generate(
         raise InputError("a run has one beginning: give only one of start, state and after")
     if after is None and reading:
         raise InputError(f"there is no option {min(reading)!r}, except for reading `after`")
-    burn_in = (0 if chosen else _BURN_IN) if burn_in is None else burn_in
-    burn_in = whole_number("burn_in", burn_in, least=0, most=MAX_ROLLOUT_STEPS)
     steps = None if steps is None else whole_number("steps", steps, most=MAX_ROLLOUT_STEPS)
     model = as_model(model, uses_noise=stochastic or after is not None)
+    if burn_in is None:
+        burn_in = 0 if chosen else round(oversampling(model) * _BURN_IN)
+    burn_in = whole_number("burn_in", burn_in, least=0, most=MAX_ROLLOUT_STEPS)
     coming = coming_inputs(model, inputs, steps, "--inputs")
     if steps is None and (coming is None or len(coming) == 1):
         raise InputError("give the number of steps with --steps")
@@ -133,7 +135,7 @@ def generate(
     elif state is not None:
         first = given_state(model, state)
     else:
-        first = draw_starts(model.reduced(), 1, seed)[0]
+        first = start_in_basin(model.reduced(), seed, driving[0])
     values, latent = _run(model.reduced(), first, bool(chosen), driving, stochastic, states, seed)
     begun = model.observe(first) if chosen else np.empty(0)
     if (lost := has_diverged(model, _as_recorded(model, values, None), begun, driving)).any():
@@ -239,7 +241,9 @@ def forecast(
     if np.isnan(past[:, : model.n_observed]).all():
         logger.warning("The last %d steps hold no value to forecast from", len(past))
     driving = _driving(model, coming, steps)
-    ensemble = forecast_ensemble(model.reduced(), past, steps, settings.members, seed, driving)
+    ensemble = forecast_ensemble(
+        widened(model.reduced(), [past]), past, steps, settings.members, seed, driving
+    )
     ensemble = _as_recorded(model, ensemble, generator("channels", seed))
     lost = has_diverged(model, ensemble, past, driving)
     _check_losses(lost, settings.level)

@@ -11,7 +11,7 @@ from palrnn.api.inputs import Data, ModelLike, as_model
 from palrnn.api.matching import as_modelled, read_for
 from palrnn.inference.smoother import Smoother
 from palrnn.inference.state_space import StateSpace
-from palrnn.inference.widening import is_fitted_by_evidence, weight_error_share, widened
+from palrnn.inference.widening import weight_error_share, widened
 from palrnn.models.model import Model
 from palrnn.recordings.driving import with_inputs
 from palrnn.recordings.embedding import Embedding
@@ -105,10 +105,8 @@ def smoothers(model: Model, series: Series, seed: int) -> list[Smoother]:
     trials = standardised(padded, model, drop_outliers=True)
     inputs = model_inputs(series.inputs, model) or [np.empty((len(one), 0)) for one in trials]
     reduced, components = model.reduced(), components_of(model)
-    space = StateSpace.of(reduced)
-    if reduced.factors and is_fitted_by_evidence(model):
-        observed = [components.project(trial) for trial in trials] if components else trials
-        space = StateSpace.of(widened(reduced.factors, with_inputs(observed, inputs)))
+    observed = [components.project(trial) for trial in trials] if components else trials
+    space = StateSpace.of(widened(replace(reduced, members=()), with_inputs(observed, inputs)))
     return [
         Smoother(space, trial, own, components, derive_seed(seed, number))
         for number, (trial, own) in enumerate(zip(trials, inputs, strict=True))

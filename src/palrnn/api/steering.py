@@ -10,9 +10,9 @@ from jaxtyping import Float
 
 from palrnn.api.matching import check_time_step
 from palrnn.api.smoothing import smoothers
-from palrnn.dynamics.rollouts import draw_starts, run_orbit
+from palrnn.dynamics.rollouts import run_orbit, start_in_basin
 from palrnn.inference.smoothing import draw_gaussian
-from palrnn.models.model import Model, finite_copy
+from palrnn.models.model import Model, finite_copy, oversampling
 from palrnn.models.twin import lift
 from palrnn.recordings.driving import Inputs
 from palrnn.recordings.known_inputs import read_inputs
@@ -92,9 +92,10 @@ def state_after(
     model: Model, series: Series, coming: Inputs | None, stochastic: bool, seed: int
 ) -> ByLatent:
     """The state of the row that follows the recording: its mean, or if `stochastic` a draw."""
-    end = last_rows(in_model_order(model, series), _HISTORY, coming)
+    history = round(oversampling(model) * _HISTORY)
+    end = last_rows(in_model_order(model, series), history, coming)
     if np.isnan(end.trials[0]).all():
-        raise InputError(f"the last {_HISTORY:,} rows of {series.source} hold no value")
+        raise InputError(f"the last {history:,} rows of {series.source} hold no value")
     (smoother,) = smoothers(model, end, seed)
     mean, cov = replace(
         smoother, values=smoother.values[:-1], inputs=smoother.inputs[:-1]
@@ -117,7 +118,7 @@ def state_showing(model: Model, values: Any, held: Float[Array, " input"], seed:
     row = components.project(row) if components else row
     if not model.factors:
         return reduced.force(row @ reduced.B, row)
-    start, inputs = draw_starts(reduced, 1, seed)[0], np.tile(held, (_SEARCHED_STEPS, 1))
+    start, inputs = start_in_basin(reduced, seed, held), np.tile(held, (_SEARCHED_STEPS, 1))
     run = run_orbit(reduced, start, _SEARCHED_STEPS, inputs=inputs, keep_states=True)
     assert run.states is not None
     states = np.r_[model.factors.init_mean[None], run.states]

@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
 from palrnn.dynamics.factored import fixed_states, free_run
-from palrnn.dynamics.rollouts import draw_starts, inputs_for, run_orbit
+from palrnn.dynamics.rollouts import draw_starts, inputs_for, run_orbit, start_in_basin
 from palrnn.models.factors import Factors
-from palrnn.models.model import Model
+from palrnn.models.model import Model, oversampling
 from palrnn.models.twin import lift
 from palrnn.support.arrays import Array, ByLatent, Trials, Values
 from palrnn.support.seeds import generator
@@ -18,7 +18,12 @@ EXHAUSTIVE_GATES = 12
 _MOST_SEARCHED = 2_000
 _SEARCH_DEPTH = 10
 _BOUNDARY = 1e-9
-_NEWTON_STARTS = 128
+_NEWTON_STARTS, _SETTLING_STEPS = 128, 5_000
+# In standard deviations. The saddle of Lorenz-63, which its orbits come close to, lies 3 to 4 out.
+_FARTHEST = 6.0
+# The focus that a flat cycle goes round may lie a little off its plane.
+_LEAST_SPREAD = 0.3
+_AT_REST = 0.01
 Patterns = Bool[Array, "region gate"]
 
 
@@ -82,10 +87,8 @@ def visited_regions(
     trials: Trials | None = None,
 ) -> Regions:
     """The regions along one core rollout, as far as it stays finite."""
-    start, inputs = (
-        draw_starts(model, 1, seed, trials)[0],
-        inputs_for(model, trials, burn_in, steps + 1),
-    )
+    start = draw_starts(model, 1, seed, trials)[0] if trials else start_in_basin(model, seed)
+    inputs = inputs_for(model, trials, burn_in, steps + 1)
     orbit = run_orbit(model, start, burn_in + steps + 1, inputs=inputs)
     # A state's own gates are those of the step that leaves it.
     values, gates = orbit.values[burn_in:-1], orbit.gates[burn_in + 1 :]
@@ -111,6 +114,28 @@ def searches_every_region(model: Model) -> bool:
 
 
 def fixed_points(model: Model, patterns: Patterns | None = None) -> list[FixedPoint]:
+    """Those among the data or the model's own runs. Farther out, a model only extrapolates.
+
+    The law of a window's first state is that of the states along the training data.
+    """
+    model = model.at_inputs()
+    k = model.factors.n_states if model.factors else model.n_observed
+    laws = [(model.init_mean[:k], model.init_cov[:k, :k])]
+    steps = round(oversampling(model) * _SETTLING_STEPS)
+    run = run_orbit(model, start_in_basin(model, 0), 2 * steps, keep_states=True)
+    if run.states is not None and not run.diverged:
+        late = run.states[steps:, :k]
+        laws.append((late.mean(axis=0), np.atleast_2d(np.cov(late.T))))
+
+    def is_near(point: FixedPoint, mean: ByLatent, cov: Float[Array, "state state"]) -> bool:
+        cov = cov + _LEAST_SPREAD**2 * np.diag(np.diag(cov) + _AT_REST**2)
+        return bool((away := point.state[:k] - mean) @ np.linalg.solve(cov, away) < _FARTHEST**2)
+
+    found = all_fixed_points(model, patterns)
+    return [point for point in found if any(is_near(point, *law) for law in laws)]
+
+
+def all_fixed_points(model: Model, patterns: Patterns | None = None) -> list[FixedPoint]:
     """The isolated solutions of z = F(c) z + h that lie in their own region c.
 
     Up to EXHAUSTIVE_GATES gates every region is tried. Beyond that the search starts from

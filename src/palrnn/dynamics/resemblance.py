@@ -20,6 +20,7 @@ _MOST_BINS = 30
 _LEAST_BLUR = 0.02
 _LEAST_FLOOR = 0.03
 _DRAWS = 50_021
+HIGH_FLOOR, _FEW_PERIODS = 2.0, 40
 
 
 class Yardstick:
@@ -27,7 +28,8 @@ class Yardstick:
 
     `noise` is the variance that the recording has and a run lacks, so it is added to the runs.
     `blur` is added to both, so that an error in `noise` matters little. `floor` is the distance
-    between the recording's halves.
+    between the recording's halves. If those differ much and hold few periods, the recording may be
+    one long transient, and `shows_attractor` is false.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class Yardstick:
         self._shares = self._count(self._recorded)
         first, second = map(self._count, np.array_split(self._recorded, 2))
         self.floor = (_divergence(first, second) + _divergence(second, first)) / 2
+        self.shows_attractor = self.floor < HIGH_FLOOR or len(rows) > _FEW_PERIODS * scale.period
 
     def cells(self, run: Values, noise: ByChannel | None = None) -> Cells:
         """`noise` replaces the variance that a run is usually given. A diverged run has none."""
@@ -76,6 +79,8 @@ class Yardstick:
         distance = float(np.mean([self.distance(run) for run in runs]))
         if not np.isfinite(distance):
             return np.inf
+        if not self.shows_attractor:  # Runs that came nearer would only copy the transient.
+            return distance / self.floor
         own = [
             _divergence(self._count(run[: len(self._recorded)]), self._count(other))
             for run, other in zip(runs, [*runs[1:], runs[0]], strict=True)

@@ -1,6 +1,7 @@
 """Letting a model run freely, without noise (its core) or with all of it. In model units."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -19,6 +20,8 @@ Rollout = Literal["core", "stochastic"]
 MAX_VALUES = 500_000_000
 # Runs from one stored start differ by this much at first, so that chaos makes them independent.
 _JITTER = 1e-3
+_NEAR_THE_DATA = 30.0  # Standard deviations.
+_CANDIDATES, _TRIAL_STEPS = 16, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +29,14 @@ class Orbit:
     """Outputs (steps, N), NaN once diverged, and the gates (steps, P) that led to each.
 
     With factors, `gates` holds each rounded gate's level: how many of its ReLUs are open, and
-    `states` holds their few states and not the twin's units.
+    `states` holds their few states and not the twin's units. An orbit `is_driven` if its inputs
+    vary.
     """
 
     values: Values
     gates: Shaped[Array, "time gate"]
     states: Float[Array, "time state"] | None = None
+    is_driven: bool = False
 
     @property
     def diverged(self) -> bool:
@@ -64,6 +69,31 @@ def draw_starts(
         hidden = np.tile(factors.init_mean[model.n_channels :], (count, 1))
         return lift(factors, np.c_[rows, hidden])
     return model.force(rows @ model.B, rows)
+
+
+def bounded_starts(
+    model: Model, candidates: Float[Array, "start latent"], count: int, inputs: Inputs | None
+) -> Float[Array, "start latent"]:
+    """The first `count` candidates whose runs stay near the data, or if none does, the first."""
+    steps = _TRIAL_STEPS if inputs is None else len(inputs)
+    centre, variances = model.observe(model.init_mean), model.observe(np.diag(model.init_cov))
+
+    def stays(start: ByLatent) -> bool:
+        away = run_orbit(model, start, steps, inputs=inputs).values - centre
+        return bool((np.abs(away) < _NEAR_THE_DATA * np.sqrt(1 + variances)).all())
+
+    kept = list(islice(filter(stays, candidates), count))
+    return np.resize(kept or candidates, (count, model.n_latent))
+
+
+def start_in_basin(model: Model, seed: int, held: Float[Array, " input"] | None = None) -> ByLatent:
+    """A start from which the model reaches its attractor while any inputs are `held`.
+
+    A random draw may lie outside the basin, and so may a state that was seen under other inputs.
+    """
+    candidates = np.r_[draw_starts(model, _CANDIDATES, seed), model.init_mean[None]]
+    inputs = None if held is None else np.tile(held, (_TRIAL_STEPS, 1))
+    return bounded_starts(model, candidates, 1, inputs)[0]
 
 
 def run_orbit(
@@ -101,7 +131,7 @@ def run_orbit(
     values = np.array(model.observe(states), order="C", copy=keep_states or None)
     if noisy:
         values += np.sqrt(model.R) * rng.standard_normal(values.shape)
-    return Orbit(values, gates, states if keep_states else None)
+    return Orbit(values, gates, states if keep_states else None, bool(np.ptp(inputs, axis=0).any()))
 
 
 def inputs_for(

@@ -2,7 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float
-from scipy.fft import next_fast_len, rfft, rfftfreq
+from scipy.fft import fft, fftfreq, ifft, next_fast_len, rfft, rfftfreq
 from scipy.ndimage import gaussian_filter1d
 
 from palrnn.support.arrays import Array, Trials, Values
@@ -10,6 +10,8 @@ from palrnn.support.errors import InputError
 
 SMOOTHING_BINS = 20
 SMOOTHING_LENGTH = 50_000
+# The width of the band around a peak, over its frequency, and the cycles that tell it from a drift.
+_BAND, _FEWEST_CYCLES = 0.3, 3
 Power = Float[Array, "frequency channel"]
 
 
@@ -67,6 +69,26 @@ def power_spectrum(
     power[:, constant] = (frequencies == 0)[:, None]
     power = gaussian_filter1d(power, smoothing * size, axis=0)
     return frequencies, power / power.sum(axis=0)
+
+
+def amplitude_spread(trials: Trials) -> float:
+    """The standard deviation of the main oscillation's amplitude, over its mean.
+
+    The amplitude is that of the analytic signal in a band around the highest peak of the spectra.
+    """
+    length = max(map(len, trials))
+    frequencies, power = power_spectrum(trials, length, smoothing=1 / length)
+    power[frequencies < _FEWEST_CYCLES / length] = 0
+    peak, channel = np.unravel_index(power.argmax(), power.shape)
+    amplitudes, centre = [], max(frequencies[peak], 1 / length)
+    for trial in trials:
+        values = _bridge_gaps(trial[:, [channel]].copy())[:, 0]
+        size, edge = next_fast_len(2 * len(values)), round(1 / centre)
+        band = np.exp(-(((fftfreq(size) / centre - 1) / _BAND) ** 2) / 2)
+        analytic = ifft(fft(values - values.mean(), size) * band)[: len(values)]
+        amplitudes.append(np.abs(analytic[edge : len(values) - edge]))
+    joined = np.concatenate(amplitudes)
+    return float(joined.std() / joined.mean()) if joined.any() else np.inf
 
 
 def _bridge_gaps(trial: Values) -> Values:

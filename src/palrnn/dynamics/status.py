@@ -12,7 +12,7 @@ from palrnn.recordings.driving import Inputs
 from palrnn.support.arrays import Array, ByTime
 
 STATUSES = ("diverged", "fixed point", "periodic", "driven", "chaotic")
-"""From worst to best. A model with inputs that is not chaotic is `driven`: it follows them."""
+"""From worst to best. Under varying inputs, a run that is not chaotic is `driven`."""
 
 END_SHARE = 0.1
 STILL_RANGE = 1e-4
@@ -29,7 +29,7 @@ def orbit_status(model: Model, orbit: Orbit, leading_stretch: ByTime) -> str:
     if orbit.diverged:
         return "diverged"
     end = max(2, int(END_SHARE * len(orbit.values)))
-    if model.n_inputs:  # They may allow chaos in any part of the run.
+    if orbit.is_driven:  # Inputs may allow chaos in any part of the run.
         tenths = np.add.reduceat(leading_stretch, np.arange(0, len(leading_stretch), end))
         is_chaotic = (np.minimum(tenths[1:], tenths[:-1]) > CHAOTIC_GROWTH).any()
         return "chaotic" if is_chaotic else "driven"

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.inference.batch import Batch
-from palrnn.inference.compiled import sweep_beliefs
-from palrnn.inference.extended import filter_windows, log_evidence
+from palrnn.inference.extended import log_evidence
+from palrnn.inference.filter import filter_windows
 from palrnn.inference.linear import autoregression
 from palrnn.models.factors import Factors
 from palrnn.models.model import Model
 from palrnn.recordings.splits import split_in_time
-from palrnn.recordings.time_scale import first_rows
+from palrnn.recordings.time_scale import TimeScale, first_rows
 from palrnn.recordings.windows import Windows, choose_length
 from palrnn.support.arrays import Array, Trials, WindowStack
 
@@ -57,13 +56,13 @@ def linear_evidence(trials: Trials, channels: int, tiles: WindowStack) -> Float[
     return np.concatenate(parts) / tiles.shape[1] if parts else np.full(len(tiles), np.nan)
 
 
-def prediction_errors(model: Model, trials: Trials, horizon: int, period: float) -> Prediction:
-    history = int(np.clip(4 * period, _SHORTEST_HISTORY, _LONGEST_HISTORY))
+def prediction_errors(model: Model, trials: Trials, horizon: int, scale: TimeScale) -> Prediction:
+    history = int(np.clip(4 * scale.period, _SHORTEST_HISTORY, scale.rows(_LONGEST_HISTORY)))
     length, N = choose_length(trials, history + horizon), model.n_channels
     if length <= horizon:
         return Prediction(horizon, *[np.nan] * 6)
     rows = _SCORED_ROWS * (1 if model.factors else min(1, (_USUAL_LATENT / model.n_latent) ** 3))
-    tiles = Windows(trials, length).tile(max(2, int(rows / length)))
+    tiles = Windows(trials, length).tile(max(2, int(scale.oversampling * rows / length)))
     # The first half of each history lets the filter find the state.
     origins = np.unique(
         np.linspace((length - horizon) // 2, length - horizon - 1, _MOST_ORIGINS, dtype=int)
@@ -100,10 +99,7 @@ def _ahead(
     model: Factors | Model, tiles: WindowStack, origins: Float[Array, " origin"], horizon: int
 ) -> Float[Array, "window origin channel"]:
     N = model.n_channels
-    if isinstance(model, Factors):
-        x = np.array([part.means[origins] for part in filter_windows(model, tiles)])
-    else:
-        x = np.array([part.means[origins] for part in sweep_beliefs(Batch.over(model, tiles))])
+    x = np.array([part.means[origins] for part in filter_windows(model, tiles)])
     for step in range(horizon):
         # A run that escapes must spoil the score, and not drop out of it.
         x = np.clip(np.nan_to_num(x, nan=_RUNAWAY), -_RUNAWAY, _RUNAWAY)

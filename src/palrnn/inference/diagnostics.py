@@ -9,7 +9,7 @@ from jaxtyping import Float
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.evidence import moment_evidence, pool_filters
-from palrnn.inference.extended import filtered
+from palrnn.inference.filter import filter_windows
 from palrnn.models.model import Model
 from palrnn.support.arrays import Array, ByTime, TimeMask, Values, WindowStack
 from palrnn.support.seeds import derive_seed
@@ -35,7 +35,7 @@ def filter_diagnostics(
     model: Model, window: Values, particles: int, seed: int
 ) -> FilterDiagnostics:
     if model.factors:
-        states = filtered(model.factors, window)
+        (states,) = filter_windows(model, [window])
         return FilterDiagnostics(
             mean=model.observe(states.means),
             sd=np.sqrt(np.maximum(model.observe(states.variances), 0)),

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.inference.engines import engine_for, model_window_pairs
-from palrnn.inference.extended import log_evidence as extended_evidence
+from palrnn.inference.filter import log_evidence as extended_evidence
 from palrnn.models.model import Model
 from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import EvidenceSettings

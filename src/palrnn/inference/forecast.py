@@ -7,10 +7,10 @@ from jaxtyping import Float
 
 from palrnn.inference.batch import Batch
 from palrnn.inference.compiled import sweep_beliefs
-from palrnn.inference.extended import filtered
+from palrnn.inference.filter import filter_windows
 from palrnn.inference.smoothing import draw_gaussian
 from palrnn.models.factors import Factors
-from palrnn.models.model import Model
+from palrnn.models.model import Model, oversampling
 from palrnn.recordings.windows import Windows
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.arrays import Array, Trials, Values
@@ -40,7 +40,8 @@ class ForecastScores:
 
 def default_history(model: Model) -> int:
     """Steps to filter before a forecast. Factors may have slow hidden states, and filter fast."""
-    return _FACTORED_HISTORY if model.factors else ForecastSettings().history
+    usual = _FACTORED_HISTORY if model.factors else ForecastSettings().history
+    return round(usual * oversampling(model))
 
 
 def band_covers(model: Model) -> str:
@@ -105,7 +106,7 @@ def _unit_forecast(
 def _factored_forecast(
     factors: Factors, history: Values, inputs: Values, members: int, rng: np.random.Generator
 ) -> Ensemble:
-    belief, N, horizon = filtered(factors, history), factors.n_channels, len(inputs)
+    (belief,), N, horizon = filter_windows(factors, [history]), factors.n_channels, len(inputs)
     if not np.isfinite(belief.covariance + belief.prediction).all():
         return np.full((members, horizon, N), np.nan)
     ensemble = rng.normal(0, np.sqrt(factors.R), (members, horizon, N))

@@ -5,6 +5,7 @@ second goes through the pieces from the last, and smooths each with what the lat
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -62,12 +63,15 @@ class Smoother:
 
     def prediction(self) -> Belief:
         """The belief about the row after the last."""
-        return self._forward(lambda _: None)[1]
+        return deque(self.forward(), maxlen=1)[0][2] if len(self.values) else self.space.first
 
     def stretches(self, advance: Advance) -> Iterator[Stretch]:
         """From the end of the trial to its start. `advance` is told of each row twice."""
-        later = None
-        for piece in reversed(self._forward(advance)[0]):
+        later, pieces = None, []
+        for piece, _, _ in self.forward():
+            pieces.append(piece)
+            advance(piece.rows.stop - piece.rows.start)
+        for piece in reversed(pieces):
             if piece.bridge:
                 yield from self._bridged(piece.rows.start, piece.bridge, later)
                 later = None
@@ -76,28 +80,37 @@ class Smoother:
                 yield stretch
             advance(piece.rows.stop - piece.rows.start)
 
-    def _forward(self, advance: Advance) -> tuple[list[_Piece], Belief]:
-        pieces, belief, gaps = [], self.space.first, self._long_gaps()
+    def forward(self) -> Iterator[tuple[_Piece, Tape | None, Belief]]:
+        """Each piece, its tape unless runs cross it, and the prediction of the row after it."""
+        belief, gaps = self.space.first, self._long_gaps()
         work = sum(stop - start for start, stop in gaps.items()) * sum(
             self.space.system.outer.shape
         )
         runs = int(np.clip(_RUN_VALUES / max(work, 1), _FEWEST_RUNS, _RUNS))
         for start, stop in pairwise(sorted({0, *gaps, *gaps.values(), len(self.values)})):
-            own, before = [], belief
-            for first in range(start, stop, self._length):
-                own.append(_Piece(slice(first, min(first + self._length, stop)), belief))
-                tape = self._filtered(own[-1])[1]
-                belief = Belief(tape.means[-1].copy(), tape.covariances[-1].copy())
-                variances = np.diagonal(tape.covariances, axis1=1, axis2=2)[:, : len(self.space.R)]
-                if start in gaps and not variances.max() < _WIDE:
-                    seed = derive_seed(self.seed, start)
-                    bridge = Bridge(self.space, before, self.inputs[start:stop], runs, seed)
-                    own, belief = [_Piece(slice(start, stop), before, bridge)], bridge.end
-                    advance(stop - first)
-                    break
-                advance(len(tape.errors))
-            pieces += own
-        return pieces, belief
+            if start in gaps and self._spreads_out(start, stop, belief):
+                seed = derive_seed(self.seed, start)
+                bridge = Bridge(self.space, belief, self.inputs[start:stop], runs, seed)
+                yield _Piece(slice(start, stop), belief, bridge), None, (belief := bridge.end)
+                continue
+            for piece, tape, belief in self._through(start, stop, belief):  # noqa: B020
+                yield piece, tape, belief
+
+    def _through(
+        self, start: int, stop: int, belief: Belief
+    ) -> Iterator[tuple[_Piece, Tape, Belief]]:
+        for first in range(start, stop, self._length):
+            piece = _Piece(slice(first, min(first + self._length, stop)), belief)
+            tape = self._filtered(piece)[1]
+            belief = Belief(tape.means[-1].copy(), tape.covariances[-1].copy())
+            yield piece, tape, belief
+
+    def _spreads_out(self, start: int, stop: int, belief: Belief) -> bool:
+        k = len(self.space.R)
+        return not all(
+            np.diagonal(tape.covariances, axis1=1, axis2=2)[:, :k].max() < _WIDE
+            for _, tape, _ in self._through(start, stop, belief)
+        )
 
     @property
     def _length(self) -> int:

@@ -94,7 +94,7 @@ class StateSpace:
     def tape(self, length: int) -> Tape:
         (d, P), k = self.system.outer.shape, len(self.R)
         beliefs = np.empty((length + 1, d)), np.empty((length + 1, d, d))
-        shapes = (d, d), (k, d), (k,), (k,), (), (2, P)
+        shapes = (d, d), (k, d), (k,), (k,), (), (2, P), (2, k)
         return Tape(*beliefs, *(np.empty((length, *shape)) for shape in shapes))
 
     def openness(self, mean: ByGate, variance: ByGate) -> ByGate:

@@ -5,28 +5,40 @@ weights over long stretches, and both errs more and claims to err less than it s
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from palrnn.inference.extended import log_evidence
 from palrnn.inference.windowing import windows_of
-from palrnn.models.factors import Factors
-from palrnn.models.model import Model
+from palrnn.models.model import Model, oversampling
 from palrnn.support.arrays import Trials
 
 FITTED_VALUES = "fitted_values"
-_ADDED = 3.0 ** np.arange(9) - 1
+_ADDED = 3.0 ** np.arange(12) - 1
 _AS_GOOD = 5.0  # Nats.
 _MOST_ROWS, _PERIOD = 20_000, 100
 # The prior, and not the data, settles about half of the weights.
 _DETERMINED = 0.5
 
 
-def widened(factors: Factors, trials: Trials) -> Factors:
-    """With the most process noise that explains `trials` about as well as any amount does."""
-    if not any(len(trial) > 1 and np.isfinite(trial).any() for trial in trials):
-        return factors
-    windows, kept, best = windows_of(trials, _PERIOD, _MOST_ROWS), factors, -np.inf
+def widened(model: Model, trials: Trials) -> Model:
+    """With the most process noise that explains `trials` about as well as any amount does.
+
+    `model` is reduced. One that was not fitted by the evidence keeps its noise.
+    """
+    trials = [trial for trial in trials if len(trial) > 1]
+    has_values = any(np.isfinite(trial[:, : model.n_channels]).any() for trial in trials)
+    if not (model.factors and is_fitted_by_evidence(model) and has_values):
+        return model
+    rate = oversampling(model)
+    windows = windows_of(trials, rate * _PERIOD, round(rate * _MOST_ROWS))
+    own, *members = (_widened(one, windows) for one in (model.factors, *model.members))
+    return replace(model, Q=np.r_[own.Q, model.Q[own.n_states :]], members=tuple(members))
+
+
+def _widened(factors: Any, windows: Trials) -> Any:
+    kept, best = factors, -np.inf
     for added in _ADDED:
         wider = replace(factors, Q=factors.Q + added * factors.Q.mean())
         evidence = float(log_evidence(wider, windows).sum())

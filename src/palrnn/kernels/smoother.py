@@ -19,10 +19,10 @@ from palrnn.support.arrays import Array, ByTime, Values
 State = Float[Array, " state"]
 Square = Float[Array, "state state"]
 # Squared errors of prediction, in units of their variance.
-_OUTLYING, _SURPRISING, _TOLERATED = 20.0, 9.0, 3.0
+OUTLYING, _SURPRISING, TOLERATED = 20.0, 9.0, 3.0
 # The track is lost once a channel's squares have summed to this, beyond what is tolerated. Each
-# counts for _OUTLYING at most, so it takes four outliers in a row.
-_LOST = 60.0
+# counts for OUTLYING at most, so it takes four outliers in a row.
+LOST = 60.0
 _ROWS_TO_SETTLE = 3
 _RUNAWAY = 1e4
 
@@ -54,6 +54,8 @@ class Tape(NamedTuple):
 
     `arguments` holds the mean and variance of each gate's argument. A value that is missing or left
     out has the precision 0. `shocks` is what a row got of init_cov as further process noise.
+    `innovations` holds each value's error and its variance as predicted from the earlier data
+    alone, even where the filter later went back.
     """
 
     means: Float[Array, "time+1 state"]
@@ -64,6 +66,7 @@ class Tape(NamedTuple):
     precisions: Values
     shocks: ByTime
     arguments: Float[Array, "time 2 gate"]
+    innovations: Float[Array, "time 2 channel"]
 
 
 @kernel
@@ -79,7 +82,7 @@ def run_forward(
     half, by_gate, reads = np.empty((d, d)), np.empty((d, P)), np.empty((P, d))
     slopes, rests, column = np.empty(P), np.empty(P), np.empty(d)
     excess, since = np.zeros(k), np.zeros(k, np.int64)
-    t, following_until = 0, -1
+    t, following_until, unseen = 0, -1, 0
     while t <= L:
         x, S = tape.means[t], tape.covariances[t]
         if t == 0:
@@ -104,26 +107,33 @@ def run_forward(
             break
         loadings = rows.loadings[min(t, len(rows.loadings) - 1)]
         following, back_to = system.is_linear or t <= following_until, L
-        tape.shocks[t] = 0.0
+        tape.shocks[t], is_new = 0.0, t == unseen
+        unseen += is_new
         if following and not system.is_linear:
+            if is_new:  # A shock depends on the row, so the prediction is the one before it.
+                for c in range(k):
+                    tape.innovations[t, 0, c] = rows.values[t, c] - _dot(loadings[c], x)
+                    tape.innovations[t, 1, c] = 1 + _spread(loadings[c], S, column)
             tape.shocks[t] = _shock(system, rows.values[t], loadings, x, S, column)
             if tape.shocks[t] > 0:
                 following_until = max(following_until, t + _ROWS_TO_SETTLE)
         for c in range(k):
             error = rows.values[t, c] - _dot(loadings[c], x)
             tape.errors[t, c], tape.precisions[t, c] = error, 0.0
+            precision = 1 / (1 + _spread(loadings[c], S, column))
+            if is_new and tape.shocks[t] == 0:
+                tape.innovations[t, 0, c], tape.innovations[t, 1, c] = error, 1 / precision
             if math.isnan(error):
                 continue
-            precision = 1 / (1 + _spread(loadings[c], S, column))
             square = error * error * precision
-            if following or square < _OUTLYING:
+            if following or square < OUTLYING:
                 tape.precisions[t, c] = precision
                 _condition(x, S, column, error, precision, tape.gains[t, c])
             if following or excess[c] == 0:
                 excess[c], since[c] = 0.0, t
             if not following:
-                excess[c] = max(0.0, excess[c] + min(square, _OUTLYING) - _TOLERATED)
-            if excess[c] > _LOST:
+                excess[c] = max(0.0, excess[c] + min(square, OUTLYING) - TOLERATED)
+            if excess[c] > LOST:
                 back_to = min(back_to, since[c])
         if back_to < L:
             t, following_until = back_to, t

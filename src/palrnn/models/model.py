@@ -12,6 +12,7 @@ from palrnn.models.equations import Equations, Outputs, split_theta
 from palrnn.models.factors import Factors
 from palrnn.models.twin import MAX_TWIN, input_weights, is_twin, twin_fields
 from palrnn.settings.base import MAX_LATENT
+from palrnn.settings.dynamics import MAX_OVERSAMPLING
 from palrnn.support.arrays import AnyArray, Array
 from palrnn.support.errors import InputError
 
@@ -287,6 +288,12 @@ def as_model(factors: Factors) -> Model:
     """The twin of `factors`, for data that need no scaling."""
     mean, scale = np.zeros(factors.n_channels), np.ones(factors.n_channels)
     return Model(**twin_fields(factors), data_mean=mean, data_scale=scale, factors=factors)
+
+
+def oversampling(model: Model) -> float:
+    """That of its training data: see `TimeScale`."""
+    noted = model.meta.get("oversampling")
+    return float(np.clip(noted, 1, MAX_OVERSAMPLING)) if isinstance(noted, float | int) else 1.0
 
 
 def _is_frozen(value: Any) -> bool:

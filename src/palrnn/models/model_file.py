@@ -17,6 +17,8 @@ from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays, write_arrays
 
 FORMAT_VERSION = 2
+# The largest model is an ensemble of 100 teacher-forced ones with 512 latent units.
+_MOST_VALUES = 90_000_000
 _FACTOR_KEYS = {f"factor_{name}": name for name in ("U", "b", "V", "init_cov", "starts", "pieces")}
 _TWIN_KEYS = [name for name in FIELDS if name != "init_cov"]
 
@@ -51,7 +53,7 @@ def load_model(path: str | Path) -> Model:
     Args:
         path: The file to read.
     """
-    stored = read_arrays(path)
+    stored = read_arrays(path, _MOST_VALUES)
     try:
         return _to_model(stored)
     except InputError as error:

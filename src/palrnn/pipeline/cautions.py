@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from palrnn.recordings.series import listed
+from palrnn.recordings.time_scale import FEWEST_PERIODS
 
 logger = logging.getLogger(__name__)
-FEWEST_PERIODS, FEW_ROWS = 10, 1_000
+FEW_ROWS = 1_000
 _AGAIN = "Fit again with another --seed, a larger --budget, or a longer recording."
 
 

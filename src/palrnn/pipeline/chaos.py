@@ -6,13 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from palrnn.dynamics.spectra import amplitude_spread
 from palrnn.pipeline import checks
-from palrnn.pipeline.cautions import FEW_ROWS, FEWEST_PERIODS
+from palrnn.pipeline.cautions import FEW_ROWS
 from palrnn.pipeline.exponents import FEWEST_MODELS, MAJORITY, Basis, Survey
 from palrnn.pipeline.judging import Judge
 from palrnn.pipeline.verdicts import Verdict
 from palrnn.recordings.driving import channels_of
-from palrnn.recordings.time_scale import TimeScale
+from palrnn.recordings.time_scale import FEWEST_PERIODS, TimeScale
 from palrnn.support.arrays import Trials
 
 Kind = Literal["chaotic", "periodic", "fixed point", "noise", "undecided"]
@@ -24,6 +25,8 @@ _NOISE_IN_A_PERIOD, _NOISE_IN_A_LYAPUNOV_TIME = 0.3, 0.6
 _GROWTH_IN_A_PERIOD, _MOSTLY = 0.5, 0.75
 _FAILED_FIT, _SLIGHT_GAIN = -0.5, 0.05  # Nats per value, against a linear model.
 _DIED_DOWN, _SHORTEST_TRIAL = 0.35, 40
+# The spread of the amplitude over its mean. Noise gives a damped system Rayleigh's law, with 0.52.
+_STEADY_AMPLITUDE = 0.3
 _MORE_DATA = "A longer or less noisy recording, or more channels, would help."
 
 
@@ -107,7 +110,7 @@ class Inquiry:
     def _order(self, survey: Survey, count: int) -> Answer:
         period = self.judge.scale.period
         is_noisy = math.sqrt(survey.drift * period) > _NOISE_IN_A_PERIOD
-        if self.judge.inputs and self.judged.quality != "poor":
+        if self.judge.is_driven and self.judged.quality != "poor":
             reason = "The fitted models follow their inputs, and forget where they began."
             return Answer("fixed point", reason, True)
         if survey.share("fixed point") >= MAJORITY:
@@ -127,10 +130,23 @@ class Inquiry:
 
     def _without_attractor(self, finding: str) -> Answer:
         if self.judge.scale.is_periodic and not checks.drifts(self._values):
+            if amplitude_spread(self._values) < _STEADY_AMPLITUDE:
+                return self._noisy_cycle()
             reason = "The data oscillate as a damped system does that noise keeps in motion."
             return Answer("fixed point", f"{finding} {reason}", self._is_at_rest)
         reason = "The data look like noise. Chaos of many dimensions or too coarse a sampling would"
         return Answer("noise", f"{finding} {reason} look the same.")
+
+    def _noisy_cycle(self) -> Answer:
+        reason = (
+            "The data oscillate with a steady amplitude, which noise cannot give a damped system, "
+            "and no chaos was found. They are a cycle under noise."
+        )
+        survey = self.survey
+        is_fitted = survey and len(survey.statuses) >= FEWEST_MODELS
+        return Answer(
+            "periodic", reason, bool(is_fitted and survey and survey.share("periodic") >= _MOSTLY)
+        )
 
     @property
     def _values(self) -> Trials:
@@ -150,7 +166,7 @@ class Inquiry:
         if not spreads:
             return False
         first, _, *late = np.median(spreads, axis=0)
-        return not self.judge.inputs and bool(max(late) < _DIED_DOWN * first)
+        return not self.judge.is_driven and bool(max(late) < _DIED_DOWN * first)
 
     @property
     def _is_at_rest(self) -> bool:

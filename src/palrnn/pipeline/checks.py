@@ -6,19 +6,20 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.dynamics.long_runs import NOISY_RUNS, LongRuns, noisy_endings
+from palrnn.dynamics.resemblance import HIGH_FLOOR
 from palrnn.dynamics.rollouts import stochastic_rollout
 from palrnn.dynamics.scores import Dynamics
 from palrnn.dynamics.spectra import power_spectrum
 from palrnn.models.model import Model
 from palrnn.pipeline import cautions
-from palrnn.pipeline.cautions import FEW_ROWS, FEWEST_PERIODS, Caution
+from palrnn.pipeline.cautions import FEW_ROWS, Caution
 from palrnn.pipeline.pairing import Pairing
 from palrnn.recordings import fingerprint
 from palrnn.recordings.driving import channels_of
 from palrnn.recordings.preparation import Prepared, component_labels
 from palrnn.recordings.scaling import outlier_bounds, without_outliers
 from palrnn.recordings.series import default_labels
-from palrnn.recordings.time_scale import first_rows
+from palrnn.recordings.time_scale import FEWEST_PERIODS, TimeScale, first_rows
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array, Trials, Values
 
@@ -28,7 +29,6 @@ _MANY_MISSING = 0.2
 _SOME_FITTED = 0.1
 # A random walk has more than this share of its variance between the blocks, 99 times in 100.
 _BLOCKS, _BETWEEN_BLOCKS = 20, 0.65
-_HIGH_FLOOR = 2.0
 _D_STSP_EXCESS, _D_STSP_RATIO, _LEAST_FLOOR = 1.0, 3.0, 0.05
 _D_H_EXCESS = 0.15
 _BLURRED = 0.5
@@ -41,11 +41,17 @@ def after_fit(
     pair = Pairing(model.reduced(), [*data.train, *data.validation], data.channels)
     found = about_recording(model, data)
     if not any(text.startswith(cautions.diverges(0, 0).headline) for text in said):
-        steps = min(4 * pair.rows, DynamicsSettings().steps)
+        steps = min(4 * pair.rows, pair.scale.rows(DynamicsSettings().steps))
         ends = noisy_endings(pair.reduced, pair.trials, NOISY_RUNS, steps, seed)
         if lost := ends.count("diverged"):
             found.append(cautions.diverges_with_noise(lost, len(ends), steps))
+    model = with_time_scale(model, pair.scale)
     return fitted_to(model, data.train), cautions.announced(found, said)
+
+
+def with_time_scale(model: Model, scale: TimeScale) -> Model:
+    """So that runs without data are long enough too."""
+    return model.with_meta(oversampling=scale.oversampling) if scale.oversampling > 1 else model
 
 
 def about_recording(model: Model, data: Prepared) -> list[Caution]:
@@ -170,7 +176,7 @@ def about_runs(runs: LongRuns) -> Iterator[Caution]:
 
 def about_floors(scores: Dynamics, values: Trials, part: str = "recording") -> Iterator[Caution]:
     """Whether `values`, which are channels alone, are enough to make the scores mean anything."""
-    if scores.d_stsp_floor > max(_HIGH_FLOOR, values[0].shape[1] / 2):
+    if scores.d_stsp_floor > max(HIGH_FLOOR, values[0].shape[1] / 2):
         yield cautions.high_floor(part, scores.d_stsp_floor)
     elif part == "recording" and scores.smoothing > _BLURRED * _median_frequency(values):
         yield cautions.blurred_spectrum()

@@ -21,6 +21,7 @@ from palrnn.pipeline.racing import Abandoned, in_order
 from palrnn.pipeline.resampling import resampled, resized
 from palrnn.pipeline.search import Found
 from palrnn.recordings.beats import find_beats
+from palrnn.recordings.time_scale import TimeScale
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.arrays import Trials
@@ -75,7 +76,7 @@ class Refitter:
             "pulses": partial(self._by_pulses, part),
         }
         member = refits[self.found.best.method]() if part else None
-        return member, score(member, self.trials, self.problem.judge.scale.period)
+        return member, score(member, self.trials, self.problem.judge.scale)
 
     def _by_evidence(self, part: Trials, seed: int, number: int, unwanted: Event) -> Factors | None:
         def proceed(_: float) -> bool:
@@ -103,7 +104,7 @@ class Refitter:
         return pulse_model(beats, self.problem.judge.scale.noise) if beats else None
 
 
-def score(member: Member | None, trials: Trials, period: float) -> float:
+def score(member: Member | None, trials: Trials, scale: TimeScale) -> float:
     """The usual log evidence per value, or −inf for a member that diverges.
 
     The median passes over windows in which the filter has yet to find hidden states. Models
@@ -112,12 +113,13 @@ def score(member: Member | None, trials: Trials, period: float) -> float:
     if member is None:
         return -np.inf
     model = as_model(member) if isinstance(member, Factors) else member
-    inputs = inputs_for(model, trials, 0, _TRIAL_STEPS)
-    if run_orbit(model, draw_starts(model, 1, 0, trials)[0], _TRIAL_STEPS, inputs=inputs).diverged:
+    steps = scale.rows(_TRIAL_STEPS)
+    inputs = inputs_for(model, trials, 0, steps)
+    if run_orbit(model, draw_starts(model, 1, 0, trials)[0], steps, inputs=inputs).diverged:
         return -np.inf
     if not model.factors:
         return 0.0
-    windows = windows_of(trials, period, _SCORED_ROWS)
+    windows = windows_of(trials, scale.period, scale.rows(_SCORED_ROWS))
     counts = [max(1, np.isfinite(window[:, : model.n_channels]).sum()) for window in windows]
     return float(np.median(log_evidence(model.factors, windows) / counts))
 

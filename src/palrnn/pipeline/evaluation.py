@@ -7,8 +7,10 @@ import numpy as np
 from palrnn.dynamics.literature import Literature, as_published
 from palrnn.dynamics.long_runs import LongRuns, long_runs
 from palrnn.inference.baselines import Prediction, linear_evidence, prediction_errors
+from palrnn.inference.widening import widened
 from palrnn.pipeline import cautions, checks
 from palrnn.pipeline.cautions import Caution
+from palrnn.pipeline.conditions import Condition, conditions, least_stable
 from palrnn.pipeline.exponents import ensemble_intervals
 from palrnn.pipeline.pairing import Pairing
 from palrnn.pipeline.scoring import DataEvidence, as_components, evidence_by_window
@@ -19,6 +21,7 @@ from palrnn.support.arrays import WindowStack
 
 FLOW_HORIZON, MAP_HORIZON = 20, 1
 _ENOUGH_WINDOWS, _CLEAR_GAIN = 5, 0.005
+_CLEARLY_NEARER = 0.5
 _ONLY_STARTS = (
     "Standard errors cover the choice of starts or windows, and not the error of the fit, which is "
     "larger. `fit --ensemble` adds intervals for the exponents that cover it."
@@ -40,6 +43,8 @@ class Evaluation(LongRuns):
         literature: The distances by the estimators of published work.
         covers: What the standard errors and intervals take into account, in words.
         warnings: What is wrong, and what to try.
+        conditions: The result at each value of the inputs that are constant within each trial.
+            The exponents above are then those of the condition with the largest one.
     """
 
     lyapunov_intervals: tuple[tuple[float | None, float | None], ...] | None
@@ -47,25 +52,33 @@ class Evaluation(LongRuns):
     literature: Literature
     covers: str
     warnings: tuple[str, ...] = ()
+    conditions: tuple[Condition, ...] = ()
 
 
 def evaluation(
     pair: Pairing, settings: DynamicsSettings, horizon: int | None, seed: int
 ) -> tuple[Evaluation, list[Caution]]:
     model, trials, units = pair.reduced, pair.trials, checks.about_units(pair)
+    settings = settings.oversampled(pair.scale.oversampling)
     # Data in other units would start every run far from the attractor.
     runs = long_runs(model, trials, settings, dt=pair.dt, seed=seed, own_starts=bool(units))
-    horizon = horizon or (MAP_HORIZON if pair.scale.is_map else FLOW_HORIZON)
+    horizon = horizon or (MAP_HORIZON if pair.scale.is_map else pair.scale.rows(FLOW_HORIZON))
     found = [*checks.about_data(pair)]
     if not checks.is_too_short(found):
         found += checks.about_floors(runs, channels_of(trials, model.n_channels))
-    intervals = ensemble_intervals(model, trials, pair.dt, seed) if model.members else None
+    if each := conditions(model, trials, settings, pair.dt, seed):
+        first = least_stable(each)
+        runs = replace(runs, lyapunov=first.lyapunov, lyapunov_se=first.lyapunov_se)
+        intervals = first.lyapunov_intervals
+    else:
+        intervals = ensemble_intervals(model, trials, pair.dt, seed)
     result = Evaluation(
         **vars(runs),
         lyapunov_intervals=intervals and intervals[: len(runs.lyapunov)],
-        prediction=prediction_errors(model, trials, horizon, pair.scale.period),
+        prediction=prediction_errors(widened(model, trials), trials, horizon, pair.scale),
         literature=as_published(model, trials, settings, seed),
         covers=_WITH_ENSEMBLE if intervals else _ONLY_STARTS,
+        conditions=each,
     )
     return result, units or [*checks.about_runs(runs), *found]
 
@@ -79,7 +92,18 @@ def compared_evidence(
     linear = linear_evidence(pair.trials, pair.reduced.n_channels, reduced) - shifts
     found = [*checks.about_data(pair)]
     # The median, since one unlikely first state can outweigh all other windows.
-    if len(tiles) >= _ENOUGH_WINDOWS and np.median(by_window - linear) < _CLEAR_GAIN:
+    gains_little = len(tiles) >= _ENOUGH_WINDOWS and np.median(by_window - linear) < _CLEAR_GAIN
+    if gains_little and not _predicts_further(pair):
         found.append(cautions.only_linear())
     result = replace(own, linear_evidence_per_step=float(linear.mean()))
     return result, checks.about_units(pair) or found
+
+
+def _predicts_further(pair: Pairing) -> bool:
+    """Whether the model clearly beats an autoregression a correlation time ahead.
+
+    An autoregression predicts the next row of any smooth and clean recording almost exactly.
+    """
+    horizon = MAP_HORIZON if pair.scale.is_map else round(pair.scale.correlation_time)
+    errors = prediction_errors(widened(pair.reduced, pair.trials), pair.trials, horizon, pair.scale)
+    return errors.model < _CLEARLY_NEARER * errors.linear

@@ -14,10 +14,13 @@ from jaxtyping import Float
 
 from palrnn.dynamics.factored import log_stretches
 from palrnn.dynamics.lyapunov import exponents, stretches
-from palrnn.dynamics.rollouts import draw_starts, inputs_for, run_orbit
+from palrnn.dynamics.rollouts import bounded_starts, draw_starts, inputs_for, run_orbit
 from palrnn.dynamics.status import orbit_status
+from palrnn.inference.filter import filter_windows
 from palrnn.inference.windowing import windows_of
-from palrnn.models.model import Model
+from palrnn.models.model import Model, oversampling
+from palrnn.models.twin import lift
+from palrnn.recordings.driving import constant_inputs, is_driven
 from palrnn.recordings.time_scale import TimeScale
 from palrnn.support.arrays import Array, Trials
 from palrnn.training.evidence.finish import tracks
@@ -50,13 +53,15 @@ class Basis:
 
     @classmethod
     def of(cls, model: Model, trials: Trials, scale: TimeScale) -> Self:
-        windows, found = windows_of(trials, scale.period, _TRACKED_ROWS), []
+        windows, found = windows_of(trials, scale.period, scale.rows(_TRACKED_ROWS)), []
         for factors in (one.factors for one in model.ensemble()):
             if factors and (states := tracks(factors, windows)):
                 levels = factors.slopes(np.concatenate(states), twin=True) * factors.pieces
                 found.append(log_stretches(factors, np.rint(levels).astype(np.uint8), 1).mean())
         rows = sum(int(np.isfinite(one[:, : model.n_channels]).any(axis=1).sum()) for one in trials)
-        is_flow = (not scale.is_map or scale.is_coarse_flow) and not model.n_inputs
+        is_flow = (not scale.is_map or scale.is_coarse_flow) and not is_driven(
+            trials, model.n_channels
+        )
         return cls(rows, is_flow, float(np.median(found)) if found else None)
 
     def noted_in(self, model: Model) -> Model:
@@ -79,16 +84,17 @@ class Survey:
     def of(cls, model: Model, trials: Trials, seed: int) -> Self:
         """`model` is reduced. `trials` give starts and inputs."""
         count = min(model.factors.n_states, _MOST_EXPONENTS) if model.factors else None
+        burn_in, steps = (round(oversampling(model) * usual) for usual in (_BURN_IN, _STEPS))
         spectra, statuses, drifts = [], [], []
         for one in model.ensemble():
-            inputs = inputs_for(one, trials, _BURN_IN, _STEPS)
-            starts = draw_starts(one, _RUNS, seed, trials)
-            orbits = [run_orbit(one, start, _BURN_IN + _STEPS, inputs=inputs) for start in starts]
+            inputs = inputs_for(one, trials, burn_in, steps)
+            starts = starts_under(one, trials, _RUNS, seed)
+            orbits = [run_orbit(one, start, burn_in + steps, inputs=inputs) for start in starts]
             runs = [(run, stretches(one, run, count)) for run in orbits if not run.diverged]
             ends = [orbit_status(one, run, growth[:, 0]) for run, growth in runs]
             if ends and ends[0] != "diverged":
                 alike = [run[1] for run, end in zip(runs, ends, strict=True) if end == ends[0]]
-                spectra.append(np.mean([exponents(own[_BURN_IN:], None) for own in alike], axis=0))
+                spectra.append(np.mean([exponents(own[burn_in:], None) for own in alike], axis=0))
                 statuses.append(ends[0])
             drifts.append(one.Q[: one.n_channels].mean())
         is_hidden = not model.factors or model.factors.n_states > model.n_channels
@@ -109,6 +115,18 @@ class Survey:
     @property
     def exponents(self) -> Spectrum:
         return np.median(self.typical, axis=0)
+
+
+def starts_under(
+    model: Model, trials: Trials, count: int, seed: int
+) -> Float[Array, "start latent"]:
+    """Starts that suit any constant inputs of `trials`. A model's own may be those of others."""
+    if not constant_inputs(trials, model.n_channels).any():
+        return draw_starts(model, count, seed, trials)
+    windows = windows_of(trials, 0, round(oversampling(model) * _BURN_IN))
+    ends = np.array([found.prediction for found in filter_windows(model, windows)])
+    ends = lift(model.factors, ends) if model.factors else ends
+    return bounded_starts(model, ends, count, inputs_for(model, trials, 0, _BURN_IN))
 
 
 def bounds(survey: Survey, basis: Basis) -> tuple[Spectrum, Spectrum]:
@@ -154,7 +172,7 @@ def as_intervals(low: Spectrum, high: Spectrum, dt: float | None = None) -> tupl
 
 
 def ensemble_intervals(
-    model: Model, trials: Trials, dt: float | None, seed: int
+    model: Model, trials: Trials, dt: float | None, seed: int, basis: Basis | None = None
 ) -> tuple[Interval, ...] | None:
     """None unless `model`, which is reduced, has enough members from `fit`."""
     noted: Any = model.meta.get("ensemble")
@@ -163,7 +181,7 @@ def ensemble_intervals(
     survey = Survey.of(model, trials, seed)
     if len(survey.statuses) < FEWEST_MODELS:
         return None
-    return as_intervals(*bounds(survey, Basis(**noted)), dt)
+    return as_intervals(*bounds(survey, basis or Basis(**noted)), dt)
 
 
 def kaplan_yorke(spectrum: Sequence[float] | Spectrum) -> float:

@@ -20,8 +20,10 @@ from palrnn.dynamics.status import orbit_status, worst_status
 from palrnn.inference.extended import log_evidence
 from palrnn.inference.linear import autoregression
 from palrnn.models.model import Model
+from palrnn.pipeline.cautions import FEW_ROWS
+from palrnn.pipeline.exponents import starts_under
 from palrnn.pipeline.verdicts import Findings, Verdict, verdict
-from palrnn.recordings.driving import Inputs, channels_of
+from palrnn.recordings.driving import Inputs, channels_of, grouped_by_condition, is_driven
 from palrnn.recordings.gaps import without_glitches
 from palrnn.recordings.preparation import Prepared
 from palrnn.recordings.time_scale import TimeScale, first_rows, time_scale
@@ -33,7 +35,7 @@ from palrnn.training.evidence.yardsticks import denoised_yardstick
 
 _RUNS, _STEPS, _BURN_IN = 4, 50_000, 1_000
 _MOST_VALUES = 600_000
-_MOST_EXPONENTS = 20
+_MOST_EXPONENTS, _MOST_CONDITIONS = 20, 8
 _LARGE_MODEL = 64
 Spectrum = Float[Array, " exponent"]
 
@@ -67,6 +69,10 @@ class Judge:
     def channels(self) -> int:
         return self.train[0].shape[1] - self.inputs
 
+    @property
+    def is_driven(self) -> bool:
+        return is_driven([*self.train, *self.validation], self.channels)
+
     @cached_property
     def scale(self) -> TimeScale:
         return time_scale(channels_of(self.train, self.channels))
@@ -74,7 +80,7 @@ class Judge:
     @cached_property
     def trials(self) -> Trials:
         """The recording, or if it is long, the start of both its parts."""
-        most = int(np.clip(_MOST_VALUES // self.train[0].shape[1], 5_000, _STEPS))
+        most = self.scale.rows(int(np.clip(_MOST_VALUES // self.train[0].shape[1], 5_000, _STEPS)))
         held_out = first_rows(self.validation, most // 4)
         return [*first_rows(self.train, most - sum(map(len, held_out))), *held_out]
 
@@ -82,10 +88,14 @@ class Judge:
     def _values(self) -> Trials:
         return channels_of(self.trials, self.channels)
 
+    @property
+    def _burn_in(self) -> int:
+        return self.scale.rows(_BURN_IN)
+
     def _inputs(self, model: Model, steps: int, run: int) -> Inputs | None:
         """Each run takes up the inputs elsewhere, or all of them would soon do the same."""
         first = run * sum(map(len, self.trials)) // _RUNS
-        return inputs_for(model, self.trials, _BURN_IN, steps, first)
+        return inputs_for(model, self.trials, self._burn_in, steps, first)
 
     def yardstick_of(self, model: Model) -> Yardstick | None:
         factors = model.factors
@@ -106,6 +116,9 @@ class Judge:
             fine = fine or self.yardstick_of(model)
             ruler = fine or self._raw
             attractor = ruler.excess([ruler.cells(run, self._noise(model, fine)) for run in runs])
+            attractor = max(
+                [attractor, *(one._own_excess(model, seed) for one in self._conditions)]
+            )
         seen = np.isfinite(self._tiles).mean(axis=(0, 1))
         gain = evidence + seen @ np.log(model.data_scale) - self._linear_evidence
         rows = sum(map(len, self.trials))
@@ -121,21 +134,41 @@ class Judge:
             looks_gaussian=self._raw.looks_gaussian(d_stsp),
             rows=rows,
             periods=rows / self.scale.period,
+            floor=self._raw.floor,
+            shows_attractor=self._raw.shows_attractor,
         )
         return verdict(findings, np.mean(spectra, axis=0))
 
+    @cached_property
+    def _conditions(self) -> list["Judge"]:
+        """Runs through all conditions hide a wrong attractor at one, so the longest are judged."""
+        groups = grouped_by_condition([*self.train, *self.validation], self.channels)
+        long = [group for group in groups if sum(map(len, group)) >= FEW_ROWS]
+        long.sort(key=lambda group: -sum(map(len, group)))
+        return [Judge(group, [], self.inputs) for group in long[:_MOST_CONDITIONS] if groups[1:]]
+
+    def _own_excess(self, model: Model, seed: int) -> float:
+        """0 where runs come to rest, since the data then show only the way there."""
+        runs, statuses, _ = self._runs(model, seed)
+        if "fixed point" in statuses or not (fine := self.yardstick_of(model)):
+            return 0.0
+        return fine.excess([fine.cells(run) for run in runs])
+
     def _runs(self, model: Model, seed: int) -> tuple[list[Values], list[str], list[Spectrum]]:
         """Noise-free runs, their statuses and their exponents per step."""
-        steps = max(sum(map(len, self.trials)), _STEPS // (1 + model.n_channels // _LARGE_MODEL))
+        steps = self.scale.rows(_STEPS // (1 + model.n_channels // _LARGE_MODEL))
+        steps = max(sum(map(len, self.trials)), steps)
         count = min(model.factors.n_states if model.factors else 3, _MOST_EXPONENTS)
         runs, statuses, spectra = [], [], []
-        starts = draw_starts(model, _RUNS, derive_seed("judge", seed), self.trials)
+        starts = starts_under(model, self.trials, _RUNS, derive_seed("judge", seed))
         for n, start in enumerate(starts):
-            orbit = run_orbit(model, start, _BURN_IN + steps, inputs=self._inputs(model, steps, n))
+            orbit = run_orbit(
+                model, start, self._burn_in + steps, inputs=self._inputs(model, steps, n)
+            )
             growth = stretches(model, orbit, count)
-            runs.append(orbit.values[_BURN_IN:])
+            runs.append(orbit.values[self._burn_in :])
             statuses.append(orbit_status(model, orbit, growth[:, 0]))
-            spectra.append(exponents(growth[_BURN_IN:], None))
+            spectra.append(exponents(growth[self._burn_in :], None))
         return runs, statuses, spectra
 
     def _noise(self, model: Model, fine: Yardstick | None = None) -> ByChannel | None:
@@ -159,7 +192,7 @@ class Judge:
             run_orbit(
                 model,
                 start,
-                _BURN_IN + steps,
+                self._burn_in + steps,
                 "stochastic",
                 derive_seed(seed, n),
                 self._inputs(model, steps, n),
@@ -168,7 +201,7 @@ class Judge:
         ]
         if any(orbit.diverged for orbit in noisy):
             return places, rhythm
-        runs = [orbit.values[_BURN_IN:] for orbit in noisy]
+        runs = [orbit.values[self._burn_in :] for orbit in noisy]
         places = min(places, self._places(runs, np.zeros(model.n_channels)))
         return places, min(rhythm, self._rhythm(runs[0]))
 

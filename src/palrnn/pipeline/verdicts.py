@@ -10,6 +10,7 @@ from jaxtyping import Float
 from palrnn.dynamics.status import worst_status
 from palrnn.pipeline import cautions
 from palrnn.pipeline.cautions import Caution
+from palrnn.recordings.time_scale import FEWEST_PERIODS
 from palrnn.support.arrays import Array
 
 Quality = Literal["good", "doubtful", "poor"]
@@ -40,6 +41,8 @@ class Findings:
         looks_gaussian: Whether a Gaussian is as near to the recording as its halves, or the runs.
         rows: The number of rows that were compared.
         periods: How many of the recording's periods those hold.
+        floor: D_stsp between the recording's halves.
+        shows_attractor: Whether the recording is more than a transient.
     """
 
     statuses: tuple[str, ...]
@@ -53,6 +56,8 @@ class Findings:
     looks_gaussian: bool
     rows: int
     periods: float
+    floor: float = 0.0
+    shows_attractor: bool = True
 
     @property
     def status(self) -> str:
@@ -115,8 +120,10 @@ def _doubts(found: Findings) -> Iterator[tuple[Quality, Caution]]:
     """What no other fit would change."""
     if found.is_linear:
         yield "poor", cautions.only_linear()
-    if found.periods < cautions.FEWEST_PERIODS or found.rows < _FEWEST_ROWS:
+    if found.periods < FEWEST_PERIODS or found.rows < _FEWEST_ROWS:
         yield "doubtful", cautions.too_little_data(found.rows, found.periods)
+    elif not found.shows_attractor:
+        yield "doubtful", cautions.high_floor("recording", found.floor)
     if found.status == "periodic" and "chaotic" in found.statuses:
         yield "good", cautions.partly_chaotic()
 

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from palrnn.support.arrays import Array, Trials, Values
 from palrnn.support.errors import InputError
@@ -42,6 +42,25 @@ def recorded_inputs(
         return None
     joined = np.concatenate([trial[:, channels:] for trial in trials])
     return np.take(joined, first + np.arange(steps), axis=0, mode="wrap")
+
+
+def is_driven(trials: Trials, channels: int) -> bool:
+    """Whether the trials have inputs that vary."""
+    return bool(np.ptp(np.concatenate([trial[:, channels:] for trial in trials]), axis=0).any())
+
+
+def constant_inputs(trials: Trials, channels: int) -> Bool[Array, " input"]:
+    """Which inputs are constant within each trial, as a dose is."""
+    return ~np.any([np.ptp(trial[:, channels:], axis=0) for trial in trials], axis=0)
+
+
+def grouped_by_condition(trials: Trials, channels: int) -> list[list[Values]]:
+    """The trials at each value of the constant inputs, in rising order. Without any it is empty."""
+    groups: dict[tuple[float, ...], list[Values]] = {}
+    if (constant := constant_inputs(trials, channels)).any():
+        for trial in trials:
+            groups.setdefault(tuple(trial[0, channels:][constant]), []).append(trial)
+    return [groups[key] for key in sorted(groups)]
 
 
 def input_scaling(inputs: Sequence[Inputs], names: Sequence[str]) -> tuple[ByInput, ByInput]:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.settings.data import MAX_SPAN
 from palrnn.support.arrays import Array, ByTime, Trials
 from palrnn.support.errors import InputError
 
@@ -31,7 +32,12 @@ class Embedding:
         )
         if not sizes or not all(isinstance(size, int) and size >= 1 for size in sizes):
             raise InputError("the model's meta.embedding needs whole numbers delays and lag, ≥ 1")
-        return cls(*sizes)
+        if (embedding := cls(*sizes)).span > MAX_SPAN:
+            raise InputError(
+                f"the model's meta.embedding spans {embedding.span:,} rows, and the limit is "
+                f"{MAX_SPAN:,}"
+            )
+        return embedding
 
     @property
     def span(self) -> int:

@@ -228,4 +228,6 @@ def _choose_embedding(train: Trials, settings: PrepareSettings) -> Embedding:
 def check_embedded_size(series: Series, embedding: Embedding) -> None:
     channels = series.n_channels * embedding.delays
     check_channel_count(channels, "the embedded series")
-    check_value_count(channels * series.steps, "the embedded series")
+    check_value_count(
+        channels * (series.steps + embedding.span * len(series.trials)), "the embedded series"
+    )

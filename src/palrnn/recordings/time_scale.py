@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.settings.dynamics import MAX_OVERSAMPLING
 from palrnn.support.arrays import Array, Trials, Values
 
 _MOST_VALUES = 400_000
@@ -16,6 +17,9 @@ _CLIPPED_MEAN = 0.8313
 _CLEAR_RISE = 0.1
 _SLOW = 40
 _SHORTEST_TURN = 6
+# Default lengths in rows suit periods up to this one, and grow in proportion beyond it.
+_USUAL_PERIOD = 200
+FEWEST_PERIODS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,8 @@ class TimeScale:
         is_map: Whether successive rows are too far apart to lie on a smooth curve.
         noise: Each channel's variance of white observation noise. For a map this is only an upper
             bound, since its signal is as rough as noise.
+        oversampling: How many times more finely than usual the data are sampled, and at least 1.
+            Default lengths of runs, windows and histories are multiplied by it.
     """
 
     period: float
@@ -37,6 +43,11 @@ class TimeScale:
     is_periodic: bool
     is_map: bool
     noise: Float[Array, " channel"]
+    oversampling: float = 1.0
+
+    def rows(self, usual: int) -> int:
+        """The rows that span as much of the motion as `usual` ones do at usual sampling."""
+        return round(usual * self.oversampling)
 
     @property
     def is_coarse_flow(self) -> bool:
@@ -52,21 +63,29 @@ def time_scale(trials: Trials) -> TimeScale:
         # A drift may hide a rhythm, which then recurs before the series has even decorrelated.
         lag = round(found.correlation_time / _SLOW)
         changes = [trial[lag:] - trial[:-lag] for trial in trials if len(trial) > lag]
-        fast = _time_scale(changes, found.noise)
+        fast = _time_scale(changes, found.noise, lag)
         if fast.is_periodic and not fast.is_map and fast.period < found.correlation_time:
             return fast
     return found
 
 
-def _time_scale(trials: Trials, noise: Float[Array, " channel"]) -> TimeScale:
+def _time_scale(trials: Trials, noise: Float[Array, " channel"], lag: int = 0) -> TimeScale:
+    """With a `lag`, the trials hold changes over that many rows."""
     correlation = autocorrelation(trials, max(3, max(map(len, trials)) // 3)).mean(axis=1)
+    if 1 < lag < len(correlation) - 1:
+        # Changes of white noise are anticorrelated at their own lag, which is no rhythm.
+        correlation[lag] = (correlation[lag - 1] + correlation[lag + 1]) / 2
     is_map = bool(correlation[1] < 0.2 or correlation[2] < 0.5 * correlation[1])
     # White noise adds to lag 0 alone.
     signal = correlation if is_map else np.r_[1.0, correlation[1:] / correlation[1]]
     fallen = np.flatnonzero(signal < 1 / np.e)
     correlation_time = float(fallen[0] if fallen.size else len(signal))
-    period = _recurrence(signal, sum(map(len, trials)), correlation_time)
-    return TimeScale(period or 4 * correlation_time, correlation_time, bool(period), is_map, noise)
+    rows = sum(map(len, trials))
+    peak = _recurrence(signal, rows, correlation_time)
+    period = peak or 4 * correlation_time
+    # A drift looks like one long period, which is no reason for long runs.
+    oversampling = np.clip(min(period, rows / FEWEST_PERIODS) / _USUAL_PERIOD, 1, MAX_OVERSAMPLING)
+    return TimeScale(period, correlation_time, bool(peak), is_map, noise, float(oversampling))
 
 
 def autocorrelation(trials: Trials, lags: int) -> Float[Array, "lag channel"]:

@@ -12,6 +12,7 @@ from palrnn.dynamics.rollouts import stochastic_rollout
 from palrnn.geometry.curvature import Curvature, estimate_curvature
 from palrnn.inference.diagnostics import FilterDiagnostics, filter_diagnostics
 from palrnn.inference.forecast import ForecastScores, forecast, forecast_band, score_forecasts
+from palrnn.inference.widening import widened
 from palrnn.models.model import Model
 from palrnn.pipeline.cautions import Caution
 from palrnn.pipeline.evaluation import Evaluation, compared_evidence, evaluation
@@ -83,6 +84,10 @@ def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:
     tau = int(model.meta.get("tau", DEFAULT_TAU))
     ahead = _suited(settings.forecast, trials, period)
     window = _fullest(Windows(trials, ahead.history + ahead.horizon).tile())
+    settings = settings.model_copy(
+        update={"dynamics": settings.dynamics.oversampled(pair.scale.oversampling)}
+    )
+    tracking = widened(model, trials)
     steps, burn_in = settings.dynamics.steps, settings.dynamics.burn_in
     regions = visited_regions(model, steps, seed, burn_in=burn_in, trials=trials)
     tiles = Windows(pair.whole, settings.evidence.window).tile(settings.evidence.windows)
@@ -100,11 +105,13 @@ def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:
         regions=regions,
         fixed_points=fixed_points(model, regions.patterns),
         window=window[:, : model.n_channels],
-        filtered=filter_diagnostics(model, window, settings.evidence.particles, seed),
+        filtered=filter_diagnostics(tracking, window, settings.evidence.particles, seed),
         evidence=evidence,
         dynamics=scored[0] if scored else None,
-        example=_example(model, window, ahead, seed),
-        forecasts=attempt("forecast scores", lambda: score_forecasts(model, trials, ahead, seed)),
+        example=_example(tracking, window, ahead, seed),
+        forecasts=attempt(
+            "forecast scores", lambda: score_forecasts(tracking, trials, ahead, seed)
+        ),
         curvature=attempt(
             "curvature",
             lambda: estimate_curvature([model], trials, [tau], settings.curvature, seeds=[seed])[0],

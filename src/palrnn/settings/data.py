@@ -9,6 +9,7 @@ from palrnn.settings.reading import MAX_VALUES as MAX_VALUES
 from palrnn.settings.reading import ReadSettings as ReadSettings
 
 MAX_DELAYS = 256
+MAX_SPAN = 1_000_000
 DEFAULT_TAU = 16
 
 

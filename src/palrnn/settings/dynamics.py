@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from palrnn.settings.base import MAX_LATENT, Settings
 
 MAX_ROLLOUT_STEPS = 10_000_000
+MAX_OVERSAMPLING = 50
 _MAX_TOTAL_STEPS = 1_000_000_000
 
 
@@ -30,6 +31,13 @@ class DynamicsSettings(Settings):
         le=MAX_LATENT,
         description="Leading Lyapunov exponents; by default one per channel, from 3 to 20.",
     )
+
+    def oversampled(self, times: float) -> Self:
+        """With default lengths that span as much of the motion as they do at usual sampling."""
+        lengths = {"steps", "burn_in"} - self.model_fields_set
+        return self.model_copy(
+            update={name: round(times * getattr(self, name)) for name in lengths}
+        )
 
     @model_validator(mode="after")
     def _ends_within_hours(self) -> Self:

@@ -1,5 +1,6 @@
 """Files that are either whole or absent, and archives read without pickle."""
 
+import math
 import os
 import uuid
 import zipfile
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
@@ -50,11 +52,19 @@ def write_arrays(target: str | Path, arrays: Mapping[str, Any], compress: bool =
                     np.save(member, array, allow_pickle=False)
 
 
-def read_arrays(source: str | Path) -> dict[str, AnyArray]:
-    """All arrays of an .npz file."""
+def read_arrays(source: str | Path, most_values: float = math.inf) -> dict[str, AnyArray]:
+    """All arrays of an .npz file. Their size is checked before any is unpacked."""
     try:
         with open(source, "rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
+            assert archive.zip
+            count = sum(_values(archive.zip, member) for member in archive.zip.filelist)
+            if count > most_values:
+                raise InputError(
+                    f"{source} unpacks to {count:,} values, and the limit is {most_values:,}"
+                )
             return {name: np.asarray(archive[name]) for name in archive.files}
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"{source}: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
@@ -63,3 +73,18 @@ def read_arrays(source: str | Path) -> dict[str, AnyArray]:
         raise InputError(
             f"{source} holds something other than plain arrays (pickles are never loaded): {error}"
         ) from error
+
+
+def npy_header(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[tuple[int, ...], Any]:
+    """The shape and type of an array in an .npz file."""
+    with archive.open(member) as stream:
+        is_short = npy.read_magic(stream) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
+    return shape, dtype
+
+
+def _values(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
+    """As eight bytes each, which is what smaller numbers become and what long text takes."""
+    count = math.prod(npy_header(archive, member)[0]) if member.filename.endswith(".npy") else 0
+    return max(count, member.file_size // 8)

@@ -23,7 +23,7 @@ from palrnn.training.evidence.finish import STARTS, States, as_twin, thinned, wi
 from palrnn.training.evidence.growth import with_gates
 from palrnn.training.evidence.yardsticks import denoised_yardstick, is_noisy
 
-STEPS, BURN_IN = 50_000, 1_000
+_STEPS, _BURN_IN = 50_000, 1_000
 _FINE = 1.2
 _MARGIN = 1.15
 _MENDS, _DRAWS = 3, 24
@@ -55,16 +55,15 @@ def repaired(
     ruler = denoised_yardstick(factors, trials, scale)
     ruler = ruler or Yardstick(channels_of(trials, N), scale, scale.noise)
     # Each run takes up the inputs elsewhere, or all of them would soon do the same.
-    inputs = [
-        recorded_inputs(trials, N, BURN_IN + STEPS, n * rows // STARTS) for n in range(STARTS)
-    ]
-    attempt = partial(_try, ruler=ruler, inputs=inputs)
+    burn_in, steps = scale.rows(_BURN_IN), scale.rows(_BURN_IN + _STEPS)
+    inputs = [recorded_inputs(trials, N, steps, n * rows // STARTS) for n in range(STARTS)]
+    attempt = partial(_try, ruler=ruler, inputs=inputs, burn_in=burn_in, steps=steps)
     best, centre = attempt(factors, np.inf), point.factors
     # Data that noise has spread would favour a model whose own attractor is too thick.
     noisy = is_noisy(factors, scale)
 
     def is_fine() -> bool:
-        runs = [ruler.cells(run[BURN_IN:, : factors.n_channels]) for run in best.runs]
+        runs = [ruler.cells(run[burn_in:, : factors.n_channels]) for run in best.runs]
         return ruler.excess(runs) < _FINE
 
     def tried(candidate: Factors, bar: float) -> _Tried:
@@ -83,7 +82,7 @@ def repaired(
     if np.isfinite(best.distance) and (noisy or is_fine()):
         return best.factors
     for number in range(_DRAWS):
-        if not proceed(0.01 + 2e-4 * factors.n_states * factors.n_gates):
+        if not proceed(scale.oversampling * (0.01 + 2e-4 * factors.n_states * factors.n_gates)):
             break
         step = lapack.dtrtrs(upper, rng.standard_normal(len(upper)))[0]
         drawn, bar = _shifted(centre, step), best.distance / _MARGIN
@@ -99,14 +98,21 @@ def _shifted(factors: Factors, step: Float[Array, " weight"]) -> Factors:
     return replace(factors, V=factors.V + step.reshape(factors.V.shape))
 
 
-def _try(factors: Factors, bar: float, ruler: Yardstick, inputs: list[Inputs | None]) -> _Tried:
+def _try(
+    factors: Factors,
+    bar: float,
+    ruler: Yardstick,
+    inputs: list[Inputs | None],
+    burn_in: int,
+    steps: int,
+) -> _Tried:
     """The mean distance of some runs, or inf as soon as it seems to lie above `bar`."""
     runs: list[States] = []
     distances = []
     for start in np.resize(factors.starts, (STARTS, factors.n_states)):
         start = start + 1e-3 * len(runs)
-        runs.append(free_run(factors, start, BURN_IN + STEPS, None, inputs[len(runs)]).states)
-        distances.append(ruler.distance(ruler.cells(runs[-1][BURN_IN:, : factors.n_channels])))
+        runs.append(free_run(factors, start, steps, None, inputs[len(runs)]).states)
+        distances.append(ruler.distance(ruler.cells(runs[-1][burn_in:, : factors.n_channels])))
         if np.mean(distances) > bar * (1 + 0.1 * (STARTS - len(runs))):
             return _Tried(factors, np.inf, runs)
     return _Tried(factors, float(np.mean(distances)), runs)
