@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from factories import random_model, simulate
 
+from palrnn.data.series import Series
 from palrnn.dynamics.rollouts import stochastic_rollout
 from palrnn.dynamics.scores import score_against_data
 from palrnn.geometry.checks import exact_check, louis_check
@@ -23,7 +24,6 @@ from palrnn.inference.evidence import estimate_evidence
 from palrnn.inference.forecast import score_forecasts
 from palrnn.models.toy import run_toy
 from palrnn.recordings.preparation import prepare
-from palrnn.recordings.series import Series
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.study.claims import Check, judge

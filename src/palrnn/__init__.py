@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from palrnn.api.predicting import generate as generate
     from palrnn.api.save_model import save_model as save_model
     from palrnn.api.smoothing import smooth as smooth
+    from palrnn.data.series import Series as Series
     from palrnn.models.model import Model as Model
     from palrnn.models.model_file import load_model as load_model
-    from palrnn.recordings.series import Series as Series
     from palrnn.support.errors import Diverged as Diverged
     from palrnn.support.errors import InputError as InputError
 
@@ -43,7 +43,7 @@ _NAMES = {
     "api.smoothing": ("smooth",),
     "models.model": ("Model",),
     "models.model_file": ("load_model",),
-    "recordings.series": ("Series",),
+    "data.series": ("Series",),
     "support.errors": ("Diverged", "InputError"),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

@@ -4,10 +4,10 @@ from factories import random_model
 from hypothesis import given
 from hypothesis import strategies as st
 
+from palrnn.data.series import Series
 from palrnn.recordings.embedding import Embedding, suggest_embedding, suggest_lag
 from palrnn.recordings.preparation import prepare
 from palrnn.recordings.rereading import for_model
-from palrnn.recordings.series import Series
 from palrnn.recordings.splits import split_in_time
 from palrnn.settings.data import PrepareSettings, default_sizes
 from palrnn.support.errors import InputError

@@ -96,7 +96,7 @@ def recording_files(w):
     recording = plan.recordings[w.dataset]
     if not recording.inputs:
         return recording.files
-    from palrnn.recordings.known_inputs import input_files  # The readers are slow to import.
+    from palrnn.io.inputs import input_files  # The readers are slow to import.
 
     return [*recording.files, *plainly(input_files, recording.inputs)]
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from palrnn.api.inputs import Data, PathLike, checked, read, whole_number, writable
+from palrnn.data.series import Series
 from palrnn.models.model import Model
 from palrnn.pipeline import cautions, checks
 from palrnn.pipeline.attempts import Problem
@@ -28,7 +29,6 @@ from palrnn.pipeline.search import for_all_channels, search
 from palrnn.pipeline.verdicts import Verdict
 from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import prepare
-from palrnn.recordings.series import Series
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings

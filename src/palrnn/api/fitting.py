@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 
 from palrnn.api.checkpoints import finish, trained_by_0_1, workspace
 from palrnn.api.inputs import Data, PathLike, checked, read, whole_number, writable
+from palrnn.data.series import listed
 from palrnn.models.model import Model, oversampling
 from palrnn.pipeline import cautions, checks
 from palrnn.pipeline.attempts import Problem, scored
@@ -22,7 +23,6 @@ from palrnn.pipeline.search import Found, Method, for_all_channels, search
 from palrnn.pipeline.selection import Candidate, choose, score_candidates
 from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared, prepare
-from palrnn.recordings.series import listed
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence_fit import MAX_STATES

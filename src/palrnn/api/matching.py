@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from palrnn.api.inputs import Data, checked, read
+from palrnn.data.names import SECONDS
+from palrnn.data.series import Series
 from palrnn.models.model import Model
 from palrnn.pipeline.pairing import Pairing
-from palrnn.recordings.declared import SECONDS
 from palrnn.recordings.preparation import recorded_labels
-from palrnn.recordings.series import Series
 from palrnn.settings.data import ReadSettings
 from palrnn.support.arrays import Values
 from palrnn.support.errors import InputError

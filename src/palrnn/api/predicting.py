@@ -19,6 +19,7 @@ from palrnn.api.steering import (
     state_after,
     state_showing,
 )
+from palrnn.data.series import Series, check_value_count
 from palrnn.dynamics.rollouts import run_orbit, start_in_basin
 from palrnn.dynamics.status import STILL_RANGE
 from palrnn.inference.forecast import band_covers, default_history, forecast_band
@@ -28,7 +29,6 @@ from palrnn.models.model import Model, oversampling
 from palrnn.recordings.driving import Inputs
 from palrnn.recordings.preparation import recorded_labels
 from palrnn.recordings.rereading import components_of, for_model, model_inputs
-from palrnn.recordings.series import Series, check_value_count
 from palrnn.settings.dynamics import MAX_ROLLOUT_STEPS
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.arrays import Array, ByLatent, Values

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from palrnn.recordings.readers import read_series
-from palrnn.recordings.series import Series, UnknownColumn
+from palrnn.data.series import Series, UnknownColumn
+from palrnn.io.read import read_series
 from palrnn.settings.base import Settings
 from palrnn.settings.reading import ReadSettings
 from palrnn.support.errors import InputError

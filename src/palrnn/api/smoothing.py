@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from palrnn.api.inputs import Data, ModelLike, as_model
 from palrnn.api.matching import as_modelled, read_for
+from palrnn.data.series import Series, check_value_count
 from palrnn.inference.smoother import Smoother
 from palrnn.inference.state_space import StateSpace
 from palrnn.inference.widening import weight_error_share, widened
@@ -17,7 +18,6 @@ from palrnn.recordings.driving import with_inputs
 from palrnn.recordings.embedding import Embedding
 from palrnn.recordings.preparation import recorded_labels
 from palrnn.recordings.rereading import components_of, model_inputs, standardised
-from palrnn.recordings.series import Series, check_value_count
 from palrnn.support.arrays import Array, Values
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed

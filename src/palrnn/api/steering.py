@@ -10,15 +10,15 @@ from jaxtyping import Float
 
 from palrnn.api.matching import check_time_step
 from palrnn.api.smoothing import smoothers
+from palrnn.data.series import Series, listed
 from palrnn.dynamics.rollouts import run_orbit, start_in_basin
 from palrnn.inference.smoothing import draw_gaussian
+from palrnn.io.inputs import read_inputs
 from palrnn.models.model import Model, finite_copy, oversampling
 from palrnn.models.twin import lift
 from palrnn.recordings.driving import Inputs
-from palrnn.recordings.known_inputs import read_inputs
 from palrnn.recordings.preparation import recorded_labels
 from palrnn.recordings.rereading import components_of
-from palrnn.recordings.series import Series, listed
 from palrnn.support.arrays import Array, ByLatent
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator

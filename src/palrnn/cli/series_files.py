@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from palrnn.recordings.cells import is_missing, is_value
-from palrnn.recordings.declared import time_unit
-from palrnn.recordings.names import distinct, with_unit
-from palrnn.recordings.series import Series
+from palrnn.data.names import distinct, time_unit, with_unit
+from palrnn.data.series import Series
+from palrnn.io.cells import is_missing, is_value
 from palrnn.support.arrays import AnyArray, Values
 from palrnn.support.errors import InputError
 from palrnn.support.files import atomic_path, write_arrays

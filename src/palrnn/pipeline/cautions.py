@@ -7,7 +7,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from palrnn.recordings.series import listed
+from palrnn.data.series import listed
 from palrnn.recordings.time_scale import FEWEST_PERIODS
 
 logger = logging.getLogger(__name__)

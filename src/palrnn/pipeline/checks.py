@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.data.series import default_labels
 from palrnn.dynamics.long_runs import NOISY_RUNS, LongRuns, noisy_endings
 from palrnn.dynamics.resemblance import HIGH_FLOOR
 from palrnn.dynamics.rollouts import stochastic_rollout
@@ -18,7 +19,6 @@ from palrnn.recordings import fingerprint
 from palrnn.recordings.driving import channels_of
 from palrnn.recordings.preparation import Prepared, component_labels
 from palrnn.recordings.scaling import outlier_bounds, without_outliers
-from palrnn.recordings.series import default_labels
 from palrnn.recordings.time_scale import FEWEST_PERIODS, TimeScale, first_rows
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array, Trials, Values

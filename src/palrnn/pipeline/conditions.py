@@ -8,6 +8,7 @@ from itertools import compress
 
 import numpy as np
 
+from palrnn.data.series import default_labels
 from palrnn.dynamics.lyapunov import exponents, stretches
 from palrnn.dynamics.rollouts import inputs_for, run_orbit
 from palrnn.dynamics.scores import mean_and_error
@@ -15,7 +16,6 @@ from palrnn.dynamics.status import orbit_status, worst_status
 from palrnn.models.model import Model
 from palrnn.pipeline.exponents import Basis, Interval, ensemble_intervals, starts_under
 from palrnn.recordings.driving import channels_of, constant_inputs, grouped_by_condition
-from palrnn.recordings.series import default_labels
 from palrnn.recordings.time_scale import time_scale
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Trials

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.data.series import Series
 from palrnn.models.model import Model
 from palrnn.recordings.driving import channels_of, with_inputs
 from palrnn.recordings.embedding import Embedding
 from palrnn.recordings.preparation import model_labels
 from palrnn.recordings.rereading import components_of, model_inputs, standardised
-from palrnn.recordings.series import Series
 from palrnn.recordings.time_scale import TimeScale, time_scale
 from palrnn.support.arrays import Array, Trials
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from palrnn.data.series import Series, check_channel_count, check_value_count, default_labels
 from palrnn.recordings.components import Components
 from palrnn.recordings.driving import (
     ByInput,
@@ -19,12 +20,6 @@ from palrnn.recordings.driving import (
 )
 from palrnn.recordings.embedding import Embedding, suggest_embedding, suggest_lag
 from palrnn.recordings.scaling import fit_scaling, outlier_bounds, report_outliers, without_outliers
-from palrnn.recordings.series import (
-    Series,
-    check_channel_count,
-    check_value_count,
-    default_labels,
-)
 from palrnn.recordings.splits import split_each, split_in_time
 from palrnn.settings.base import MAX_LATENT
 from palrnn.settings.data import PrepareSettings

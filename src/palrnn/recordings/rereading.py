@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from palrnn.data.series import Series, listed
 from palrnn.recordings.components import Components
 from palrnn.recordings.driving import Inputs, channels_of, led, with_inputs
 from palrnn.recordings.embedding import Embedding
@@ -17,7 +18,6 @@ from palrnn.recordings.preparation import (
     split_for_training,
 )
 from palrnn.recordings.scaling import outlier_bounds, report_outliers, without_outliers
-from palrnn.recordings.series import Series, listed
 from palrnn.support.arrays import Trials, Values
 from palrnn.support.errors import InputError
 

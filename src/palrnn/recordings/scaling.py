@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from palrnn.recordings.series import Series
+from palrnn.data.series import Series
 from palrnn.support.arrays import ByChannel, ByTime, Trials, Values
 from palrnn.support.errors import InputError
 

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from palrnn.data.series import Series
 from palrnn.dynamics.rollouts import draw_starts, inputs_for, run_orbit
 from palrnn.figures.style import BLUE, GREY, INK, WIDTH, key, legend, plain, rule, styled
 from palrnn.models.model import Model
 from palrnn.pipeline.exponents import Interval
 from palrnn.pipeline.pairing import Pairing
-from palrnn.recordings.series import Series
 from palrnn.support.arrays import Values
 
 _MOST_EXPONENTS, _POINTS, _BURN_IN = 5, 10_000, 1_000

@@ -108,7 +108,7 @@ def simulated(system: SystemSettings, regime: Regime, reference_steps: int) -> D
 @validate_call
 def recorded(settings: RecordingSettings, units: int | None = None) -> Dataset:
     """`units` is the size of the models, which get an observation matrix if that is too small."""
-    from palrnn.recordings.readers import read_series
+    from palrnn.io.read import read_series
 
     series = read_series(settings.files, settings)
     prepared = prepare(series, settings, units)

@@ -16,14 +16,14 @@ import numpy as np
 import palrnn
 from palrnn.api.fitting import Fit
 from palrnn.arms import ABLATION_PREFIX
+from palrnn.data.series import Origin, Series
+from palrnn.io.read import read_series
 from palrnn.models.model import Model
 from palrnn.pipeline.judging import Judge
 from palrnn.pipeline.search import Found, for_all_channels
 from palrnn.pipeline.selection import choose, score_candidates
 from palrnn.recordings.driving import with_inputs
 from palrnn.recordings.preparation import split_for_training
-from palrnn.recordings.readers import read_series
-from palrnn.recordings.series import Origin, Series
 from palrnn.study.job import Job, takes_params
 from palrnn.study.rows import Row
 from palrnn.study.sources import RecordingSettings, SearchSettings

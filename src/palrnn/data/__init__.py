@@ -1,0 +1,1 @@
+"""Recordings, and the names and units of their channels."""
