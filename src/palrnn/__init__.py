@@ -8,45 +8,54 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from palrnn.api.chaos import lyapunov as lyapunov
-    from palrnn.api.exchange import export_state_dict as export_state_dict
-    from palrnn.api.exchange import import_state_dict as import_state_dict
-    from palrnn.api.finetuning import finetune as finetune
-    from palrnn.api.fitting import fit as fit
-    from palrnn.api.inputs import read as read
-    from palrnn.api.interpreting import regions as regions
-    from palrnn.api.interpreting import write_report as write_report
-    from palrnn.api.measuring import curvature as curvature
-    from palrnn.api.measuring import curvature_matrices as curvature_matrices
-    from palrnn.api.measuring import evaluate as evaluate
-    from palrnn.api.measuring import evidence as evidence
-    from palrnn.api.predicting import forecast as forecast
-    from palrnn.api.predicting import generate as generate
+    from palrnn.api.curvature import curvature as curvature
+    from palrnn.api.curvature_matrices import curvature_matrices as curvature_matrices
+    from palrnn.api.evaluate import evaluate as evaluate
+    from palrnn.api.evidence import evidence as evidence
+    from palrnn.api.export_state_dict import export_state_dict as export_state_dict
+    from palrnn.api.finetune import finetune as finetune
+    from palrnn.api.fit import fit as fit
+    from palrnn.api.forecast import forecast as forecast
+    from palrnn.api.generate import generate as generate
+    from palrnn.api.import_state_dict import import_state_dict as import_state_dict
+    from palrnn.api.lyapunov import lyapunov as lyapunov
+    from palrnn.api.read import read as read
+    from palrnn.api.regions import regions as regions
     from palrnn.api.save_model import save_model as save_model
-    from palrnn.api.smoothing import smooth as smooth
+    from palrnn.api.smooth import smooth as smooth
+    from palrnn.api.write_report import write_report as write_report
     from palrnn.data.series import Series as Series
     from palrnn.models.model import Model as Model
     from palrnn.models.model_file import load_model as load_model
     from palrnn.support.errors import Diverged as Diverged
     from palrnn.support.errors import InputError as InputError
 
-_NAMES = {
-    "api.chaos": ("lyapunov",),
-    "api.exchange": ("export_state_dict", "import_state_dict"),
-    "api.finetuning": ("finetune",),
-    "api.fitting": ("fit",),
-    "api.inputs": ("read",),
-    "api.interpreting": ("regions", "write_report"),
-    "api.measuring": ("curvature", "curvature_matrices", "evaluate", "evidence"),
-    "api.predicting": ("forecast", "generate"),
-    "api.save_model": ("save_model",),
-    "api.smoothing": ("smooth",),
-    "models.model": ("Model",),
-    "models.model_file": ("load_model",),
-    "data.series": ("Series",),
-    "support.errors": ("Diverged", "InputError"),
+_FUNCTIONS = (
+    "curvature",
+    "curvature_matrices",
+    "evaluate",
+    "evidence",
+    "export_state_dict",
+    "finetune",
+    "fit",
+    "forecast",
+    "generate",
+    "import_state_dict",
+    "lyapunov",
+    "read",
+    "regions",
+    "save_model",
+    "smooth",
+    "write_report",
+)
+_HOMES = {
+    **{name: f"api.{name}" for name in _FUNCTIONS},
+    "Model": "models.model",
+    "load_model": "models.model_file",
+    "Series": "data.series",
+    "Diverged": "support.errors",
+    "InputError": "support.errors",
 }
-_HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)
 
 

@@ -6,7 +6,7 @@ from factories import random_model, simulate
 from scipy.stats import norm
 
 import palrnn
-from palrnn.api import fitting
+from palrnn.api import fit as fitting
 from palrnn.pipeline import making, selection
 
 MODEL = random_model(0)

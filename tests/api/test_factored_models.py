@@ -78,7 +78,7 @@ def test_the_guard_refuses_evidence_that_comes_with_divergence(
 
 @pytest.fixture
 def quick_scores(monkeypatch):
-    monkeypatch.setattr("palrnn.api.finetuning.held_out_dynamics", lambda *_: None)
+    monkeypatch.setattr("palrnn.api.finetune.held_out_dynamics", lambda *_: None)
 
 
 def test_an_exported_model_comes_back_with_its_attractor_and_noise(data, tmp_path):

@@ -56,8 +56,54 @@ def test_channels_are_matched_by_name():
 
 def test_a_forecast_is_printed_with_a_column_for_each_channel():
     lines = run("forecast", "model.npz", "data.csv", "--horizon", 3).stdout.splitlines()
-    header, *rows = (line.split() for line in lines[lines.index("mean (3)") + 1 :][:4])
-    assert header == ["big", "small"] and np.array(rows, float).shape == (3, 2)
+    header, *rows = (line.split() for line in lines[-4:])
+    bands = [f"{name}_{band}" for name in ("big", "small") for band in ("mean", "lower", "upper")]
+    assert header == ["time", *bands]
+    expected = palrnn.forecast("model.npz", "data.csv", horizon=3).to_frame()[bands].reset_index()
+    np.testing.assert_allclose(np.array(rows, float), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("line", "columns"),
+    [
+        ("forecast model.npz data.csv --horizon 300 --members 9", 7),
+        ("smooth model.npz data.csv", 5),
+        ("generate model.npz --steps 300", 3),
+    ],
+)
+def test_a_series_is_printed_as_a_table_unless_it_is_written(line, columns):
+    def rows(*options):
+        lines = run(*line.split(), *options).stdout.splitlines()
+        return [cells for text in lines if (cells := text.split())[0][0].isdigit()]
+
+    assert np.shape(rows()) == (10, columns)
+    assert np.shape(rows("--verbose")) == (1000 if "smooth" in line else 300, columns)
+    written = run(*line.split(), "--out", "printed.csv", "--force").stdout.splitlines()
+    assert len(written) <= 4 and written[-1].endswith("to printed.csv.")
+    printed = run_json(*line.split())
+    assert np.shape(printed.get("mean") or printed["data"]) == (len(rows("--verbose")), 2)
+
+
+def test_fit_leads_with_its_answer_and_keeps_the_details_for_verbose():
+    line = "fit", "data.csv", "--out", "again.npz", *SMALL, "--calibration", 0
+    brief, whole = run(*line).stdout.splitlines(), run(*line, "--verbose").stdout.splitlines()
+    topics = ["Quality", "Dynamics", "Lyapunov exponents per unit time", "Why"]
+    assert [text.split(":")[0] for text in brief[:4]] == topics and len(brief) <= 6
+    assert whole[:4] == brief[:4] and "latent" in "".join(whole) and "latent" not in "".join(brief)
+
+
+@pytest.mark.parametrize("options", [(), ("--json",)])
+def test_each_warning_is_printed_once_and_after_the_answer(options, monkeypatch):
+    line = ["evaluate", "model.npz", "data.csv", "--steps", "1000"]
+    warnings = run_json(*line)["warnings"]
+    outcome = run(*line, *options)
+    assert warnings and [outcome.stderr.count(text) for text in warnings] == [1] * len(warnings)
+    assert "warning:" not in outcome.stdout
+    monkeypatch.setattr(sys, "stdout", both := io.StringIO())
+    monkeypatch.setattr(sys, "stderr", both)
+    with pytest.raises(SystemExit):
+        main([*line, *options])
+    assert both.getvalue().splitlines()[-len(warnings) :] == [f"warning: {w}" for w in warnings]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 
 import palrnn
 from palrnn.data.series import Origin
-from palrnn.geometry.curvature import Curvature
+from palrnn.results.curvature import Curvature
 from palrnn.settings.data import ReadSettings
 
 PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text("utf-8")

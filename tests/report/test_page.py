@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -5,11 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from factories import random_factors, simulate_factors
 from known_maps import lozi, spiral, tent
 from scipy.spatial.distance import pdist
 
 import palrnn
 from palrnn.dynamics.rollouts import stochastic_rollout
+from palrnn.models.model import as_model
 from palrnn.pipeline.pairing import Pairing
 from palrnn.report import plots
 from palrnn.report.cautions import cautions
@@ -38,6 +41,18 @@ def pair(model, *trials, names=("x", "y"), **known):
 def headlines(model, data):
     found = examine(pair(model, data), QUICK, 0)
     return [caution.headline for caution in cautions(found)]
+
+
+def as_a_browser_has_it(path, profile):
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--window-size=1000,800",
+    ]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = ["chromium", *flags, f"--user-data-dir={profile}", "--dump-dom", path.as_uri()]
+    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
 
 
 @pytest.fixture(scope="module")
@@ -74,11 +89,22 @@ def test_the_users_words_stay_text(page):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_a_browser_reads_the_page(page, tmp_path):
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    command = ["chromium", *flags, f"--user-data-dir={tmp_path}", "--dump-dom", page[0].as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
+    dom = as_a_browser_has_it(page[0], tmp_path)
     assert "<title>&lt;script&gt;" in dom
     assert (dom.count("<h2"), dom.count("</figure>")) == (6, 7)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_no_table_is_wider_than_the_page(tmp_path, monkeypatch):
+    monkeypatch.setattr("palrnn.report.page._embed", lambda _: "")
+    model, path = as_model(random_factors(0, gates=160, pieces=1)), tmp_path / "report.html"
+    write_report(pair(model, simulate_factors(model.factors, 700, 0)), path, settings=QUICK)
+    html = path.read_text()
+    assert re.search("[01]{160}", html) and re.search(r"\d [+−] [\d.]+i<", html)
+    measure = """<script>document.title = Math.max(...[...document.querySelectorAll(".scroll")].map(
+        box => box.scrollWidth - box.clientWidth))</script>"""
+    path.write_text(re.sub("<meta http-equiv.*", "", html) + measure)
+    assert "<title>0</title>" in as_a_browser_has_it(path, tmp_path)
 
 
 def test_collapse_and_regular_motion_are_named():

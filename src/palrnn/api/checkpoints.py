@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from palrnn.api.inputs import PathLike
+from palrnn.api.arguments import PathLike
 from palrnn.api.save_model import save_model
 from palrnn.models.model import Model
 from palrnn.models.model_file import load_model

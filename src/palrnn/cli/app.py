@@ -7,10 +7,11 @@ from typing import Any
 
 import typer
 
-from palrnn.cli.options import READING, DataFiles, Force, Json
+from palrnn.cli.options import READING, DataFiles, Force, Json, Verbose
+from palrnn.cli.output import Output, print_json
 from palrnn.support.errors import Diverged, InputError
 
-Command = Callable[..., dict[str, Any]]
+Command = Callable[..., Output]
 
 app = typer.Typer(
     help="Learn a chaotic system from a noisy recording, and know how far to trust the model.",
@@ -23,30 +24,32 @@ app = typer.Typer(
 
 
 def command(name: str, writes: str = "") -> Callable[[Command], Command]:
-    """Register a function that returns its result as a dict.
+    """Register a function that returns what it has to print.
 
-    It gains --json. If it has a parameter `data`, it gains the reading options too, and is called
-    with the Series that they give. If it `writes` a kind of file to `out`, it gains --force.
+    It gains --json and --verbose, and is told of the latter if it has a parameter `verbose`. With
+    a parameter `data`, it gains the reading options too, and is called with the Series that they
+    give. If it `writes` a kind of file to `out`, it gains --force.
     """
 
     def register(function: Command) -> Command:
-        def run(as_json: bool, force: bool = False, **given: Any) -> None:
-            from palrnn.cli.output import show
-            from palrnn.cli.overwriting import checked_out
+        def run(as_json: bool, verbose: bool, force: bool = False, **given: Any) -> None:
+            from palrnn.cli.out_file import checked_out
 
             if given.get("out") is not None:
                 given["out"] = checked_out(name, writes, given, force)
             if "data" in given:
                 options = {key: given.pop(own) for key, own in _reading_names(function).items()}
                 given["data"] = _read(given["data"], options, given.get("model"))
+            if "verbose" in inspect.signature(function).parameters:
+                given["verbose"] = verbose
             try:
-                result = function(**given)
+                output = function(**given)
             except Diverged as error:
                 if as_json:
                     lost = {"row": error.row} if error.row else {"loss": None}
-                    show({"status": "diverged", **lost, "error": str(error)}, as_json)
+                    print_json({"status": "diverged", **lost, "error": str(error)})
                 raise
-            show(result, as_json)
+            output.show(as_json, verbose)
 
         parameters = _parameters(function)
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -62,8 +65,12 @@ def _parameters(function: Command) -> list[inspect.Parameter]:
     own = {
         name: parameter.replace(kind=keyword)
         for name, parameter in inspect.signature(function).parameters.items()
+        if name != "verbose"
     }
-    added = [inspect.Parameter("as_json", keyword, default=False, annotation=Json)]
+    added = [
+        inspect.Parameter("as_json", keyword, default=False, annotation=Json),
+        inspect.Parameter("verbose", keyword, default=False, annotation=Verbose),
+    ]
     if "out" in own:
         added += [inspect.Parameter("force", keyword, default=False, annotation=Force)]
     if "data" in own:
@@ -83,7 +90,7 @@ def _reading_names(function: Command) -> dict[str, str]:
 
 
 def _read(paths: list[Path] | None, options: dict[str, Any], model: Path | None) -> Any:
-    from palrnn.api.reading import read
+    from palrnn.api.read import read
 
     if not paths:
         return None
@@ -93,7 +100,7 @@ def _read(paths: list[Path] | None, options: dict[str, Any], model: Path | None)
         options["inputs"] = [name.strip() for text in options["inputs"] for name in text.split(",")]
     if model is None:
         return read(paths, **options)
-    from palrnn.api.matching import read_for
+    from palrnn.api.alignment import read_for
     from palrnn.models.model_file import load_model
 
     try:

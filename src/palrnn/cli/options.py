@@ -7,6 +7,9 @@ import typer
 
 from palrnn.settings.base import Settings
 from palrnn.settings.reading import ReadSettings
+from palrnn.support.errors import InputError
+
+BY_SIZE = "by the problem's size"
 
 
 def setting(kind: type[Settings], field: str, *flags: str, default: str = "", **more: Any) -> Any:
@@ -35,11 +38,23 @@ Device = Annotated[
 Force = Annotated[
     bool, typer.Option("--force", help="Let --out replace a file that palrnn did not write.")
 ]
+SeriesOut = Annotated[
+    Path | None, output("The file to write: .npy, .npz, .csv or .tsv.  [default: print a table]")
+]
+ComingInputs = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FILE|U,...",
+        help="The model's inputs: a file with a row for each step, or constant values.",
+    ),
+]
+UnusedSeed = Annotated[int, typer.Option(help="No effect: this command draws nothing.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print the details too.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]
 
 READING: dict[str, Any] = {
-    "columns": Annotated[str | None, setting(ReadSettings, "columns", metavar="A,B,…")],
-    "inputs": Annotated[list[str] | None, setting(ReadSettings, "inputs", metavar="A,B,…|FILE")],
+    "columns": Annotated[str | None, setting(ReadSettings, "columns", metavar="A,B,...")],
+    "inputs": Annotated[list[str] | None, setting(ReadSettings, "inputs", metavar="A,B,...|FILE")],
     "time_column": Annotated[str | None, setting(ReadSettings, "time_column")],
     "trial_column": Annotated[str | None, setting(ReadSettings, "trial_column")],
     "key": Annotated[str | None, setting(ReadSettings, "key")],
@@ -52,3 +67,21 @@ READING: dict[str, Any] = {
     "missing": Annotated[list[str] | None, setting(ReadSettings, "missing")],
     "dt": Annotated[float | None, setting(ReadSettings, "dt")],
 }
+
+
+def numbers(flag: str, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"{flag} takes numbers with commas between them, not {text!r}") from None
+
+
+def numbers_or_file(texts: list[str] | None) -> list[float] | Path | None:
+    if not texts:
+        return None
+    try:
+        return numbers("", ",".join(texts))
+    except InputError:
+        if len(texts) > 1:
+            raise InputError("the inputs of a run come in one file, or as numbers") from None
+        return Path(texts[0])

@@ -1,1 +1,1 @@
-"""Reading recordings from files and from objects in memory."""
+"""Reading recordings from files and from objects in memory, and writing series to files."""

@@ -22,6 +22,7 @@ from palrnn.recordings.preparation import component_labels
 from palrnn.report import plots, region_plots
 from palrnn.report.cautions import cautions
 from palrnn.report.findings import Findings, examine
+from palrnn.results.summary import rate_unit
 from palrnn.settings.report import ReportSettings
 from palrnn.support.files import write_text
 
@@ -58,6 +59,7 @@ def render(
     template = files("palrnn.report").joinpath("page.html").read_text(encoding="utf-8")
     model, seen = found.model, np.isfinite(np.concatenate(found.trials))
     outputs = [model.observe(point.state) for point in found.fixed_points]
+    numbers = {pattern.tobytes(): n for n, pattern in enumerate(found.regions.patterns, 1)}
     return environment.from_string(template).render(
         title=title,
         found=found,
@@ -70,6 +72,8 @@ def render(
         covers=band_covers(model),
         most_channels=plots.MOST_CHANNELS,
         positions=[model.to_data_units(output).tolist() for output in outputs],
+        homes=[numbers.get(point.pattern.tobytes(), "not visited") for point in found.fixed_points],
+        rate_unit=rate_unit,
         cautions=cautions(found),
         images={name: _embed(figure) for name, figure in _figures(found, channels).items()},
         weightings=WEIGHTINGS,

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 import palrnn
-from palrnn.api.fitting import Fit
 from palrnn.arms import ABLATION_PREFIX
 from palrnn.data.series import Origin, Series
 from palrnn.io.read import read_series
@@ -24,6 +23,7 @@ from palrnn.pipeline.search import Found, for_all_channels
 from palrnn.pipeline.selection import choose, score_candidates
 from palrnn.recordings.driving import with_inputs
 from palrnn.recordings.preparation import split_for_training
+from palrnn.results.fit import Fit
 from palrnn.study.job import Job, takes_params
 from palrnn.study.rows import Row
 from palrnn.study.sources import RecordingSettings, SearchSettings
@@ -55,7 +55,7 @@ def search(
             unfinished = job.root / "store" / "searches" / str(recording.name)
             with _warnings() as logged:
                 found = palrnn.fit(known, **options, device="cpu", checkpoints=unfinished)
-            return [replace(found, warnings=(*found.warnings, *logged))]
+            return [replace(found, warnings=(*found.warnings, *logged), recording=None)]
 
         names = [known.channels, known.units, known.time_unit, known.dt]
         inputs = [known.inputs.trials, known.inputs.channels] if known.inputs else []

@@ -1,0 +1,107 @@
+"""A recording as a model sees it: its channels, inputs, units and time step."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from palrnn.api.arguments import Data, checked, read
+from palrnn.data.names import SECONDS
+from palrnn.data.series import Series
+from palrnn.models.model import Model
+from palrnn.pipeline.pairing import Pairing
+from palrnn.recordings.preparation import recorded_labels
+from palrnn.settings.data import ReadSettings
+from palrnn.support.arrays import Values
+from palrnn.support.errors import InputError
+
+_SECONDS = {**SECONDS, "week": 7 * SECONDS["d"], "yr": 365.25 * SECONDS["d"]}
+# Clocks are rounded and months differ in length, so one step is not always one number.
+_SAME_STEP = 0.02
+
+
+class TimeStep(NamedTuple):
+    dt: float | None
+    unit: str
+
+    def __str__(self) -> str:
+        return f"{self.dt:g} {self.unit}".strip()
+
+
+def read_for(model: Model, data: Data, **reading: Any) -> Series:
+    """As `read`, which by default takes the model's inputs from the columns of their names."""
+    has_inputs = reading.get("inputs") is not None or (isinstance(data, Series) and data.inputs)
+    if model.meta.get("inputs") and not has_inputs:
+        reading["inputs"] = model.meta["inputs"]
+    series = read(data, **reading)
+    check_time_step(model, series, "data")
+    return series
+
+
+def check_time_step(model: Model, series: Series, role: str) -> None:
+    """A model is a map from one row to the next, so it says nothing about rows at another step."""
+    trained, own = _model_step(model), TimeStep(series.dt, series.time_unit)
+    if not (own.dt and trained.dt):
+        return
+    factor = 1.0
+    if own.unit and trained.unit and own.unit != trained.unit:
+        factor = _SECONDS.get(own.unit, math.nan) / _SECONDS.get(trained.unit, math.nan)
+    if math.isclose(own.dt * factor, trained.dt, rel_tol=_SAME_STEP):
+        return
+    remedy = f"say so with --dt {trained.dt:.9g}" if role == "data" else "remove its column"
+    raise InputError(
+        f"the {role} in {series.source} have dt = {own}, but the model was trained at "
+        f"dt = {trained}. Resample them to the model's step, or fit a model at theirs. If the step "
+        f"is the same and the clock only counts in other units, {remedy}."
+    )
+
+
+def time_step(model: Model, series: Series) -> TimeStep:
+    """The model's step, so that its exponents do not depend on how a file writes its clock."""
+    trained = _model_step(model)
+    if not trained.dt:
+        return TimeStep(series.dt, series.time_unit if series.dt else "")
+    return TimeStep(trained.dt, trained.unit or series.time_unit)
+
+
+def paired(model: Model, series: Series) -> Pairing:
+    dt, unit = time_step(model, series)
+    return replace(Pairing.of(model, series, dt), time_unit=unit)
+
+
+def model_layout(model: Model, values: Values) -> Series:
+    """`values` with the model's names, units and time step."""
+    channels = recorded_labels(model.meta, model.n_channels)
+    # A delay embedding lists its copies after the recorded channels.
+    units = tuple(model.meta.get("units") or ())[: len(channels)]
+    dt, time_unit = _model_step(model)
+    return Series((values,), channels, dt, units=units, time_unit=time_unit)
+
+
+def as_modelled(model: Model, series: Series) -> Series:
+    """The model's channels of a recording, with the names, units and step that either one knows."""
+    own, names = model_layout(model, series.trials[0]), model.meta.get("channels") or ()
+    series = series.matching(names, len(own.channels), "the model")
+    series = replace(
+        series, channels=own.channels if names else series.labels, units=own.units or series.units
+    )
+    if series.dt or series.times:
+        return series
+    return replace(series, dt=own.dt, time_unit=own.time_unit)
+
+
+def continuation(series: Series, values: Values) -> Series:
+    """`values` as the rows that follow a recording's last trial."""
+    count = len(series.trials)
+    return replace(
+        series,
+        trials=(values,),
+        origins=(),
+        inputs=None,
+        times=(series.times_after(len(values)),) if series.times or series.dt else (),
+        trial_labels=series.trial_labels[-1:] or (str(count),) * (count > 1),
+    )
+
+
+def _model_step(model: Model) -> TimeStep:
+    dt = checked(ReadSettings, dt=model.meta.get("dt")).dt
+    return TimeStep(dt, str(model.meta.get("time_unit") or "") if dt else "")

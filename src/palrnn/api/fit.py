@@ -1,0 +1,292 @@
+"""`palrnn.fit`: from a recording to a model, with a verdict on it."""
+
+import logging
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from numbers import Real
+from typing import Any, Literal, get_args
+
+from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable
+from palrnn.api.checkpoints import finish, trained_by_0_1, workspace
+from palrnn.data.series import listed
+from palrnn.models.model import Model, oversampling
+from palrnn.pipeline import cautions, checks
+from palrnn.pipeline.attempts import Problem, scored
+from palrnn.pipeline.conditions import conditions, least_stable
+from palrnn.pipeline.ensembles import Refitter
+from palrnn.pipeline.exponents import ensemble_intervals
+from palrnn.pipeline.forcing import Recipe
+from palrnn.pipeline.judging import Judge
+from palrnn.pipeline.making import calibrate, train
+from palrnn.pipeline.search import Found, Method, for_all_channels, search
+from palrnn.pipeline.selection import choose, score_candidates
+from palrnn.pipeline.verdicts import Verdict
+from palrnn.pipeline.workspace import Workspace
+from palrnn.recordings.preparation import Prepared, prepare
+from palrnn.results.fit import Fit
+from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
+from palrnn.settings.dynamics import DynamicsSettings
+from palrnn.settings.evidence_fit import MAX_STATES
+from palrnn.settings.finetuning import CalibrationSettings
+from palrnn.settings.itf import ITFSettings
+from palrnn.support.devices import device_for
+from palrnn.support.errors import Diverged, InputError
+from palrnn.training.itf import Run
+
+logger = logging.getLogger(__name__)
+MAX_CANDIDATES, MAX_ENSEMBLE = 1000, 100
+
+
+def fit(
+    data: Data,
+    *,
+    method: Method | None = None,
+    budget: float | None = None,
+    calibration: int | None = None,
+    states: int | None = None,
+    ensemble: int = 1,
+    latent: int | None = None,
+    gated: int | None = None,
+    tau: int | Sequence[int] | None = None,
+    seeds: int | None = None,
+    select: Literal["dynamics", "evidence"] | None = None,
+    updates: int | None = None,
+    batch: int | None = None,
+    steps: int | None = None,
+    rate: float | None = None,
+    gate_noise: float | None = None,
+    share: float | None = None,
+    delays: int | Literal["auto"] | None = None,
+    lag: int | None = None,
+    validation: float | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    checkpoints: PathLike | None = None,
+    out: PathLike | None = None,
+    **reading: Any,
+) -> Fit:
+    """Learn a model of a recording, and say whether its free runs are the recording's attractor.
+
+    With no settings this tries the evidence fit, and then more only if the result is not good.
+    The options from `latent` to `share` set up teacher forcing by hand instead, with one run for
+    each forcing interval and seed. The end of the data is held out in either case.
+
+    Args:
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        method: `evidence` for the evidence fit alone, `itf` for teacher forcing alone, or `auto`
+            for both. The default is `auto`, or `itf` if any of its options is given.
+        budget: Seconds after which the search begins nothing more. By default it ends after a
+            fixed amount of work, so that `seed` fixes the result on any number of cores.
+        calibration: The most steps of the final noise calibration, or 0 to skip it. The default
+            is 200.
+        states: The number of states. With fewer states than channels the model gets an
+            observation matrix. By default the data choose.
+        ensemble: The number of models to store: the chosen one, and refits on parts of the data.
+            Their differences then enter exponents, forecasts and fixed points.
+        latent: The number of latent units, M. The default is 30, or more for many channels.
+        gated: How many of them have a ReLU, P. The default is 10, or more for many channels.
+        tau: The forcing interval in steps, or several to try. The default is 16.
+        seeds: How many seeds to try for each interval, counting from `seed`. The default is 1.
+        select: What chooses the run: the validation `dynamics` (the default) or `evidence`.
+        updates: The number of optimiser steps. The default is 100,000.
+        batch: The number of windows in one update. The default is 16.
+        steps: The number of predicted steps in a window. The default is 200.
+        rate: The first learning rate, which decays to a hundredth. The default is 0.001.
+        gate_noise: The standard deviation of the noise on the gates. The default is 0.05.
+        share: The share of the way to the data that forcing moves the state. Below 1 this is
+            generalized teacher forcing, and `tau` is 1 by default.
+        delays: The dimension of a delay embedding, or `"auto"`. The default is no embedding.
+        lag: The number of steps between delays. By default it is taken from the data.
+        validation: The share of the data that is held out. The default is 0.15.
+        seed: The seed of all random draws.
+        device: `auto`, `cpu` or `cuda`.
+        checkpoints: A folder in which to keep unfinished work, so that the same call goes on
+            where an interrupted one stopped.
+        out: A model file to write. The checkpoints are removed only once it is written.
+        **reading: How to read the data: any option of [`read`][palrnn.read]. With `inputs`,
+            the model learns how the system responds to them.
+
+    Returns:
+        The chosen model with its quality, and the scores of every run.
+
+    Raises:
+        InputError: If the data or an option is unusable, or if every run fails.
+    """
+    choice = {"tau": tau, "seeds": seeds, "select": select}
+    training = {"latent": latent, "gated": gated, "updates": updates, "batch": batch}
+    options = choice | training | {"steps": steps, "rate": rate, "gate_noise": gate_noise}
+    given: dict[str, Any] = {
+        name: value for name, value in {**options, "share": share}.items() if value is not None
+    }
+    _check_method(method, budget, list(given))
+    others = whole_number("ensemble", ensemble, most=MAX_ENSEMBLE) - 1
+    runs = _runs(
+        given.pop("tau", DEFAULT_TAU if share in (None, 1) else 1), seed, given.pop("seeds", 1)
+    )
+    if (chooser := given.pop("select", "dynamics")) not in ("dynamics", "evidence"):
+        raise InputError(f"select must be dynamics or evidence, not {select!r}")
+    if lag is not None and delays is None:
+        delays = "auto"
+    split = checked(PrepareSettings, validation=validation, delays=delays, lag=lag, states=states)
+    noise = None if calibration == 0 else checked(CalibrationSettings, max_steps=calibration)
+    work, file = workspace(device, checkpoints), None if out is None else writable(out)
+    series, by_hand = read(data, **reading), any(v is not None for v in [*options.values(), share])
+    latent = None if latent is None else checked(ITFSettings, latent=latent, gated=0).latent
+    # Teacher forcing by hand observes the channels directly, as far as it has the units for that.
+    if states is None and not (by_hand and (latent or series.n_channels <= MAX_STATES)):
+        split = split.model_copy(update={"states": "auto"})
+    prepared = prepare(series, split, latent)
+    if by_hand:
+        if series.n_channels == 1 and delays is None:
+            logger.warning("One channel seldom shows a system's whole state: try --delays auto")
+        settings = _itf_settings(len(prepared.mean), **given)
+        trainer = replace(work, device=device_for(device, len(runs)), together=True)
+        found = _by_hand(prepared, runs, settings, str(chooser), noise, work, trainer)
+    else:
+        found = search(
+            prepared,
+            method or "auto",
+            int(seed),
+            budget,
+            work,
+            noise,
+            None if states == "auto" else states,
+        )
+    if not (found.model and found.verdict):
+        work.clear()
+        raise Diverged("every attempt failed. Look for outliers or a trend.")
+    if not prepared.readout:  # The components of many channels have hardly any noise.
+        _report_variance_floor(found.model, prepared.channels)
+    factors, found = found.model.factors, for_all_channels(found, prepared)
+    assert found.model and found.verdict
+    model, warnings = checks.after_fit(found.model, prepared, found.warnings, int(seed))
+    best, dt, intervals = found.best, prepared.meta["dt"], None
+    if others:
+        problem = Problem(prepared, work)
+        refitter = Refitter(problem, found, problem.judge.train, int(seed), noise)
+        model = refitter.with_members(model, others, 2 * others + 1)
+        intervals = ensemble_intervals(model.reduced(), prepared.train, dt, int(seed))
+        if (kept := len(model.members)) < others:
+            warnings += cautions.announced([cautions.small_ensemble(kept + 1, others + 1)])
+    exponents = tuple(exponent / (dt or 1) for exponent in found.verdict.exponents)
+    runs_of = DynamicsSettings(exponents=len(exponents)).oversampled(oversampling(model))
+    whole = [*prepared.train, *prepared.validation]
+    if each := conditions(model.reduced(), whole, runs_of, dt, int(seed)):
+        exponents, intervals = least_stable(each).lyapunov, least_stable(each).lyapunov_intervals
+    finish(work, model, file)
+    judged = found.verdict.findings
+    return Fit(
+        model,
+        states=factors.n_states if factors else found.model.n_observed,
+        candidates=found.candidates,
+        warnings=warnings,
+        lyapunov=exponents,
+        conditions=each,
+        lyapunov_unit="per unit time" if dt else "per step",
+        lyapunov_intervals=intervals,
+        ensemble=len(model.members) + 1,
+        reason=_reason(found.verdict),
+        d_stsp_floor=judged.d_stsp / judged.recording
+        if 0 < judged.recording < math.inf
+        else math.nan,
+        d_h_floor=judged.rhythm_floor,
+        time_unit=series.time_unit,
+        recording=series,
+        **asdict(scored(best, found.verdict)),
+    )
+
+
+def _reason(verdict: Verdict) -> str:
+    found = verdict.findings
+    if verdict.quality == "good":
+        return "The model's free runs go where the data go, and at their rhythm."
+    if found.status == "diverged":
+        return "The model's free runs grow without bound."
+    if found.is_linear:
+        return "A linear model predicts the data as well."
+    if verdict.is_sound:
+        return "The model's free runs suit the data, but these are too few to be sure."
+    if found.status == "fixed point":
+        return "The model's free runs come to rest."
+    return "The model's free runs can be told from the data."
+
+
+def _check_method(method: str | None, budget: float | None, options: list[str]) -> None:
+    if method not in (None, *get_args(Method)):
+        raise InputError(f"method must be auto, evidence or itf, not {method!r}")
+    if budget is not None and not (isinstance(budget, Real) and 0 < budget < math.inf):
+        raise InputError(f"budget must be a positive number of seconds, not {budget!r}")
+    if options and (budget is not None or method not in (None, "itf")):
+        other = "a budget" if method in (None, "itf") else f"the method {method}"
+        raise InputError(
+            f"{options[0]} sets up teacher forcing by hand, and cannot be combined with {other}"
+        )
+
+
+def _by_hand(
+    data: Prepared,
+    runs: list[Run],
+    settings: ITFSettings,
+    select: str,
+    noise: CalibrationSettings | None,
+    work: Workspace,
+    trainer: Workspace,
+) -> Found:
+    trained = trained_by_0_1(data, runs, settings, work)
+    trained = trained or train(data, runs, settings, trainer)
+    if not any(run.model for run in trained):
+        work.clear()
+        raise Diverged("training diverged in every run. Try a smaller --tau or --rate.")
+    trained = calibrate(data, trained, noise, work) if noise else trained
+    candidates = score_candidates(trained, data.validation, work.device)
+    best = choose(candidates, select)
+    place = runs.index(Run(best.tau, best.seed))
+    model = trained[place].model
+    assert model
+    evidence = best.validation_evidence if noise else math.nan
+    verdict = Judge.of(data).judge(model, evidence, best.seed)
+    if best.dynamics is None:  # The held-out part alone was too short to score.
+        best = scored(best, verdict)
+    candidates[place] = best = replace(best, quality=verdict.quality)
+    recipe = Recipe(best.tau, settings)
+    return Found(model, best, verdict, tuple(candidates), verdict.warnings, recipe)
+
+
+def _itf_settings(
+    channels: int,
+    latent: Any = None,
+    gated: Any = None,
+    rate: Any = None,
+    **others: Any,
+) -> ITFSettings:
+    rates = {} if rate is None else {"first_rate": rate, "last_rate": rate / 100}
+    return checked(ITFSettings, **_sizes(channels, latent, gated), **rates, **others)
+
+
+def _runs(tau: int | Sequence[int], seed: int, seeds: int) -> list[Run]:
+    if not hasattr(seed, "__index__"):
+        raise InputError(f"seed cannot be {seed!r}: it must be a whole number")
+    given = tau if isinstance(tau, Iterable) else [tau]
+    taus = list(dict.fromkeys(whole_number("tau", value) for value in given))
+    whole_number("taus × seeds", len(taus) * whole_number("seeds", seeds), most=MAX_CANDIDATES)
+    return [Run(value, int(seed) + offset) for value in taus for offset in range(seeds)]
+
+
+def _sizes(channels: int, latent: int | None, gated: int | None) -> dict[str, int]:
+    usual_latent, usual_gated = default_sizes(channels)
+    if latent is None:
+        latent = max(usual_latent, channels + (gated or 0))
+    if gated is None:
+        gated = max(0, min(latent * usual_gated // usual_latent, latent - channels))
+    return {"latent": latent, "gated": gated}
+
+
+def _report_variance_floor(model: Model, channels: Sequence[str]) -> None:
+    floor = CalibrationSettings().floor
+    if at_floor := [name for name, R in zip(channels, model.R, strict=True) if 2 * floor > R]:
+        logger.warning(
+            "The observation noise of %s is at the variance floor, %g of the channel's variance",
+            listed(at_floor),
+            floor,
+        )

@@ -1,0 +1,129 @@
+"""`palrnn.forecast`: an ensemble of runs that go on from a recording."""
+
+import logging
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool
+
+from palrnn.api.alignment import as_modelled, continuation, read_for
+from palrnn.api.arguments import Data, ModelLike, as_model, checked
+from palrnn.api.divergence import has_diverged
+from palrnn.api.runs import as_recorded, coming_inputs, in_model_order, last_rows, step_inputs
+from palrnn.data.series import check_value_count
+from palrnn.inference.forecast import band_covers, default_history, forecast_band
+from palrnn.inference.forecast import forecast as forecast_ensemble
+from palrnn.inference.widening import widened
+from palrnn.pipeline.cautions import Caution, announced
+from palrnn.recordings.rereading import for_model
+from palrnn.results.forecast import Forecast
+from palrnn.settings.evidence import ForecastSettings
+from palrnn.support.arrays import Array
+from palrnn.support.errors import Diverged, InputError
+from palrnn.support.seeds import generator
+
+logger = logging.getLogger(__name__)
+# With more of its members lost than this, those that remain no longer stand for the forecast.
+_MOST_LOST = 0.05
+
+
+def forecast(
+    model: ModelLike,
+    data: Data,
+    *,
+    horizon: int | None = None,
+    history: int | None = None,
+    members: int = 1000,
+    level: float | None = None,
+    future_inputs: Any = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Forecast:
+    """Forecast the steps that follow the end of a recording's last trial.
+
+    Args:
+        model: A model, or the path of a model file.
+        data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
+        horizon: The number of steps to forecast. The default is 200, or the length of
+            `future_inputs`.
+        history: The number of last steps from which the state is estimated. The default is 100,
+            or 5,000 for a model from the evidence fit.
+        members: The number of runs in the ensemble.
+        level: The coverage of the interval. The default is 0.9.
+        future_inputs: For a model with inputs, those of the steps to come, as for `generate`.
+            Inputs that are constant in the last trial stay so by default.
+        seed: The seed of all random draws.
+        **reading: How to read the data: any option of [`read`][palrnn.read].
+
+    Returns:
+        The ensemble, with its mean and its central interval.
+
+    Raises:
+        Diverged: If over 5% of the members diverge, or more than lie beyond an end of the interval.
+    """
+    settings = checked(
+        ForecastSettings, horizon=horizon, history=history, members=members, level=level
+    )
+    model = as_model(model)
+    series = in_model_order(model, read_for(model, data, **reading))
+    if future_inputs is None and series.inputs and not np.ptp(series.inputs.trials[-1], 0).any():
+        future_inputs = series.inputs.trials[-1][0].tolist()
+        logger.info("The inputs are constant in the last trial, and stay so in the forecast")
+    coming = coming_inputs(model, future_inputs, horizon, "--future-inputs")
+    steps = settings.horizon if coming is None or len(coming) == 1 else len(coming)
+    check_value_count(settings.members * steps * model.n_channels, "the ensemble")
+    end = last_rows(series, len(series.trials[-1]), coming)
+    past = for_model(end, model, drop_outliers=True)[0][
+        -1 - (history or default_history(model)) : -1
+    ]
+    if not len(past):
+        raise InputError("the last trial is too short for the model's delay embedding")
+    found = []
+    if np.isnan(past[:, : model.n_observed]).all():
+        advice = f"The last {len(past):,} steps hold no value to forecast from."
+        found.append(Caution("The present state is unknown.", advice))
+    driving = step_inputs(model, coming, steps)
+    ensemble = forecast_ensemble(
+        widened(model.reduced(), [past]), past, steps, settings.members, seed, driving
+    )
+    ensemble = as_recorded(model, ensemble, generator("channels", seed))
+    lost = has_diverged(model, ensemble, past, driving)
+    _check_losses(lost, settings.level)
+    if diverged := int(lost[:, -1].sum()):
+        ensemble = ensemble[~lost[:, -1]]
+        advice = (
+            f"{diverged} of {len(lost)} members diverged, the first at row "
+            f"{lost.any(axis=0).argmax() + 1}. They are left out of the mean, and count as lying "
+            "outside the interval."
+        )
+        found.append(Caution("A few runs left the range of the data.", advice))
+    lower, _, upper = forecast_band(ensemble, settings.level * len(lost) / len(ensemble))
+    mean, recording = ensemble.mean(axis=0), as_modelled(model, series)
+    return Forecast(
+        mean=mean,
+        lower=lower,
+        upper=upper,
+        level=settings.level,
+        channels=recording.channels,
+        ensemble=ensemble,
+        covers=band_covers(model),
+        diverged=diverged,
+        series=continuation(recording, mean),
+        recording=recording,
+        warnings=announced(found),
+    )
+
+
+def _check_losses(lost: Bool[Array, "member time"], level: float) -> None:
+    """An end of the interval is unbounded once more members are lost than may lie beyond it."""
+    counts, members = lost.sum(axis=0), len(lost)
+    allowed = round(min(_MOST_LOST, (1 - level) / 2) * members, 6)
+    if not (too_many := counts > allowed).any():
+        return
+    row = int(too_many.argmax()) + 1
+    remedy = f"Try --horizon {row - 1}" if row > 1 else "Check the data's units"
+    raise Diverged(
+        f"the forecast diverged at row {row:,}: by then {counts[row - 1]:,} of its {members:,} "
+        f"members are far outside the range of the data. {remedy}, or fit again.",
+        row,
+    )

@@ -1,0 +1,70 @@
+"""`palrnn.regions`: a model's linear regions and fixed points."""
+
+from itertools import cycle
+
+from jaxtyping import Bool
+
+from palrnn.api.arguments import ModelLike, as_model, checked
+from palrnn.data.names import with_unit
+from palrnn.dynamics.agreement import agreements
+from palrnn.dynamics.regions import fixed_points, searches_every_region, visited_regions
+from palrnn.models.model import oversampling
+from palrnn.pipeline.cautions import Caution, announced
+from palrnn.recordings.preparation import model_labels
+from palrnn.results.interpretation import Equilibrium, Interpretation, Region, Transition
+from palrnn.settings.dynamics import DynamicsSettings
+from palrnn.support.arrays import Array
+
+
+def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Interpretation:
+    """Find the linear regions that a noise-free run visits, and the model's fixed points.
+
+    Args:
+        model: A model, or the path of a model file.
+        steps: The number of steps in the run. The default is 50,000.
+        seed: The seed of its start.
+
+    Returns:
+        The regions, the moves between them, and the fixed points.
+    """
+    settings, model = checked(DynamicsSettings, steps=steps), as_model(model, uses_noise=False)
+    settings = settings.oversampled(oversampling(model))
+    notes = []
+    if model.input_mean is not None:
+        held = ", ".join(f"{value:.4g}" for value in model.input_mean)
+        advice = f"That is {held}. For other values, see Model.at_inputs."
+        notes.append(Caution("The inputs are held at their training mean.", advice))
+    model = model.at_inputs()
+    found = visited_regions(model.reduced(), settings.steps, seed, burn_in=settings.burn_in)
+    names = [_name(pattern) for pattern in found.patterns]
+    moves = sorted(found.transitions.tolist(), key=lambda move: -move[2])
+    solved = fixed_points(model.reduced(), found.patterns)
+    agreed = agreements(model, solved) if model.members else [(None, None)] * len(solved)
+    points = [
+        Equilibrium(
+            gates=_name(point.pattern),
+            kind=point.kind,
+            stable=point.stable,
+            spectral_radius=point.spectral_radius,
+            visited=_name(point.pattern) in names,
+            position=model.to_data_units(model.observe(point.state)),
+            state=point.state,
+            eigenvalues=point.eigenvalues.astype(complex),
+            support=support,
+            position_sd=spread,
+        )
+        for point, (support, spread) in zip(solved, agreed, strict=True)
+    ]
+    units = cycle(model.meta.get("units") or [""])  # Delayed copies have their channels' units.
+    return Interpretation(
+        regions=tuple(map(Region, names, found.occupancy.tolist())),
+        transitions=tuple(Transition(names[a], names[b], count) for a, b, count in moves),
+        fixed_points=tuple(points),
+        exhaustive=searches_every_region(model),
+        channels=tuple(map(with_unit, model_labels(model.meta, model.n_channels), units)),
+        warnings=announced(notes),
+    )
+
+
+def _name(pattern: Bool[Array, " gate"]) -> str:
+    return "".join("1" if gate else "0" for gate in pattern.tolist())

@@ -1,0 +1,101 @@
+"""What a run and a forecast share: the inputs that drive them, and their rows in data units."""
+
+import logging
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from palrnn.api.alignment import check_time_step
+from palrnn.data.series import Series, listed
+from palrnn.io.inputs import read_inputs
+from palrnn.models.model import Model, finite_copy
+from palrnn.recordings.driving import Inputs
+from palrnn.recordings.preparation import recorded_labels
+from palrnn.recordings.rereading import components_of, model_inputs
+from palrnn.support.arrays import Array
+from palrnn.support.errors import InputError
+
+logger = logging.getLogger(__name__)
+_FAR_INPUT = 6.0
+
+
+def coming_inputs(model: Model, given: Any, steps: int | None, flag: str) -> Inputs | None:
+    """A row for each step, in the inputs' own units, or just one row if they are constant."""
+    names = tuple(model.meta.get("inputs") or ())
+    if given is None:
+        if model.n_inputs:
+            raise InputError(
+                f"the model has the inputs {listed(names) or model.n_inputs}. Give {flag} a file "
+                "with a row for each step, or a number for each input to hold them constant."
+            )
+        return None
+    if not model.n_inputs:
+        raise InputError("the model was fitted without inputs, so it cannot take any")
+    items = list(given) if isinstance(given, list | tuple) else [given]
+    if len(items) == model.n_inputs and all(isinstance(item, Real) for item in items):
+        rows = finite_copy("the inputs", [items])
+    else:
+        rows = _read(model, given, names, steps)
+    if (np.abs(rows - model.input_mean) / model.input_scale).mean(axis=0).max() > _FAR_INPUT:
+        logger.warning("The inputs lie far outside their training range. Check their units.")
+    return rows
+
+
+def _read(model: Model, given: Any, names: tuple[str, ...], steps: int | None) -> Inputs:
+    series = read_inputs(given, names, model.n_inputs)
+    if len(series.trials) > 1:
+        raise InputError(f"{series.source} has {len(series.trials)} trials, and a run takes one")
+    if steps and 1 < series.steps < steps:
+        raise InputError(
+            f"{series.source} has {series.steps:,} rows of inputs, too few for {steps:,} steps"
+        )
+    check_time_step(model, series, "inputs")
+    return series.trials[0][:steps]
+
+
+def last_rows(series: Series, count: int, coming: Inputs | None) -> Series:
+    """The end of the last trial, and then an empty row that holds the first `coming` inputs.
+
+    Inputs that act in their own row drive the step into that one.
+    """
+    empty = np.full((1, series.n_channels), np.nan)
+    inputs = series.inputs
+    if inputs and coming is not None:
+        inputs = replace(
+            inputs, trials=(np.r_[inputs.trials[-1][-count:], coming[:1]],), origins=()
+        )
+    rows, is_whole = np.r_[series.trials[-1][-count:], empty], count >= len(series.trials[-1])
+    origins = series.origins[-1:] * is_whole
+    return replace(series, trials=(rows,), origins=origins, inputs=inputs, times=())
+
+
+def in_model_order(model: Model, series: Series) -> Series:
+    """With its inputs as the model lists them, so that others can be joined to them."""
+    if not (series.inputs and model.n_inputs):
+        return series
+    names = model.meta.get("inputs") or ()
+    inputs = series.inputs.matching(names, model.n_inputs, "the model's inputs")
+    return replace(series, inputs=inputs)
+
+
+def step_inputs(model: Model, coming: Inputs | None, steps: int) -> Inputs:
+    """In model units, such that row t drives the step from t."""
+    if coming is None:
+        return np.empty((steps, 0))
+    rows = Series((np.broadcast_to(coming, (steps, model.n_inputs)),))
+    return model_inputs(rows, model)[0]
+
+
+def as_recorded(
+    model: Model, values: Float[Array, "*run channel"], rng: np.random.Generator | None
+) -> Float[Array, "*run recorded"]:
+    """In the data's units, and without the delayed copies of an embedding.
+
+    With `rng`, channels get the part of their noise that components lack.
+    """
+    if components := components_of(model):
+        values = components.lift(values, rng)
+    return model.to_data_units(values)[..., : len(recorded_labels(model.meta, model.n_channels))]

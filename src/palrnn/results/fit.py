@@ -1,0 +1,129 @@
+"""The result of `fit`."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from palrnn.data.series import Series
+from palrnn.models.model import Model
+from palrnn.pipeline.conditions import Condition
+from palrnn.pipeline.exponents import Interval
+from palrnn.pipeline.selection import Candidate
+from palrnn.results.exponents import Exponents
+from palrnn.results.frames import score_frame
+from palrnn.results.result import Result
+from palrnn.results.summary import Block, Table, beside_floor, counted, number, rate_unit
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_METHODS = {"evidence": "the evidence fit", "itf": "teacher forcing"}
+
+
+@dataclass(frozen=True, repr=False)
+class Fit(Result):
+    """The result of `fit`.
+
+    Attributes:
+        model: The chosen model.
+        loss: Its last training loss, in standardised units.
+        status: `trained`, or `not calibrated` if its noise could not be fitted.
+        tau: Its forcing interval. For the evidence fit, the one that suits the data.
+        seed: Its seed.
+        validation_evidence: Its log evidence per step on the validation part.
+        candidates: Every run that was tried, with its scores.
+        method: What made the model: `evidence`, `itf`, or `pulses` for a model of the recording's
+            mean beat.
+        quality: Whether its free runs are the recording's attractor: `good`, `doubtful` or `poor`.
+        warnings: What is wrong, and what to try.
+        d_stsp: The state-space divergence of its noisy free runs.
+        d_h: The distance between their power spectra and the data's.
+        dynamics: What it does in the long run without noise, such as `chaotic`.
+        lyapunov: Its leading Lyapunov exponents. The data determine the first ones best.
+        lyapunov_unit: `per unit time`, or `per step` if the recording has no `dt`.
+        states: Its number of states, or for teacher forcing the number of units that are forced.
+        lyapunov_intervals: With an ensemble of four or more, each exponent's 95% interval. An end
+            that the data cannot bound is None.
+        ensemble: The number of models that `model` holds.
+        conditions: The result at each value of the inputs that are constant within each trial.
+            The exponents above are then those of the condition with the largest one.
+        reason: Why it has that quality, in a sentence.
+        d_stsp_floor: What a true model would score for `d_stsp`. It is NaN if the runs diverge.
+        d_h_floor: The same for `d_h`.
+        time_unit: The unit of time in `lyapunov_unit`, such as `s`, or `""` if it is not known.
+        recording: The recording that was fitted.
+    """
+
+    model: Model
+    loss: float
+    status: str
+    tau: int
+    seed: int
+    validation_evidence: float
+    candidates: tuple[Candidate, ...]
+    method: str = "itf"
+    quality: str | None = None
+    warnings: tuple[str, ...] = ()
+    d_stsp: float = math.nan
+    d_h: float = math.nan
+    dynamics: str | None = None
+    lyapunov: tuple[float, ...] = ()
+    lyapunov_unit: str = "per step"
+    states: int = 0
+    lyapunov_intervals: tuple[Interval, ...] | None = None
+    ensemble: int = 1
+    conditions: tuple[Condition, ...] = ()
+    reason: str = ""
+    d_stsp_floor: float = math.nan
+    d_h_floor: float = math.nan
+    time_unit: str = ""
+    recording: Series | None = field(default=None, compare=False)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Give a row for each score and each exponent."""
+        evidence = {"value": self.validation_evidence, "unit": "nats per step"}
+        scores = {
+            "d_stsp": {"value": self.d_stsp, "floor": self.d_stsp_floor, "unit": "nats"},
+            "d_h": {"value": self.d_h, "floor": self.d_h_floor, "unit": ""},
+        }
+        return score_frame({**scores, "validation_evidence": evidence, **self._exponents.rows()})
+
+    @property
+    def _exponents(self) -> Exponents:
+        unit = rate_unit(self.lyapunov_unit, self.time_unit)
+        return Exponents(self.lyapunov, unit, (), self.lyapunov_intervals, self.conditions)
+
+    def _answer(self) -> Iterator[Block]:
+        yield f"Quality: {self.quality}."
+        if not self.conditions:
+            yield f"Dynamics: {self.dynamics}, with {counted(self.states, 'state')}."
+        yield from self._exponents.lines()
+        yield f"Why: {self.reason}"
+        if math.isfinite(self.d_stsp_floor):
+            places = beside_floor("D_stsp", self.d_stsp, self.d_stsp_floor)
+            rhythm = beside_floor("D_H", self.d_h, self.d_h_floor)
+            yield f"Distance from the data: {places}, {rhythm}."
+
+    def _details(self) -> Iterator[Block]:
+        model, method = self.model, _METHODS.get(self.method, self.method)
+        yield f"Made by {method} with seed {self.seed}, at a forcing interval of {self.tau}."
+        yield (
+            f"It has {counted(self.states, 'state')}, and {counted(model.n_latent, 'latent unit')} "
+            f"of which {model.n_gated:,} are gated."
+        )
+        if self.ensemble > 1:
+            yield f"It comes with an ensemble, of {self.ensemble} models in all."
+        yield f"Status: {self.status}. Last training loss: {number(self.loss)}."
+        yield f"Held-out log evidence: {number(self.validation_evidence, digits=4)} nats per step."
+        yield from self._exponents.table()
+        yield f"{counted(len(self.candidates), 'run')} in all:"
+        names = ("method", "tau", "seed", "status", "validation_evidence", "dynamics", "quality")
+        yield Table(names, [[getattr(run, name) for name in names] for run in self.candidates])
+
+    def _draw(self, figure: "Figure") -> None:
+        from palrnn.results.figures import draw_model
+
+        title = f"Quality: {self.quality}. {self.reason}"
+        draw_model(figure, title, self.recording, self.model, self._exponents)
