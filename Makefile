@@ -11,21 +11,25 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 # Each job starts a Python, which would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
+# One BLAS thread a process: the tests already run side by side.
+PYTEST := env OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: help install run test lint docs test-slurm test-wheel test-conda gpu-check gpu-wheels benchmark chaos-benchmark
+.PHONY: help install run test test-all lint docs test-studies test-slurm test-wheel test-conda gpu-check gpu-wheels benchmark chaos-benchmark
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 17
 
 install: $(VENV)/.run ## build .venv from the pins in envs/
 
 run: $(VENV)/.run ## run the study; CONFIG=config/smoke.yaml picks another
 	$(BIN)/snakemake --cores $(CORES) $(ARGS) $(if $(CONFIG),--configfile "$(CONFIG)")
 
-# One BLAS thread a worker: the tests already run side by side.
-test: lint docs ## lint, the manual, then every test that needs neither root nor Slurm
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-		$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+test: lint docs ## lint, the manual, then every test that needs no whole study
+	$(PYTEST) -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# Side by side, since the cluster's test mostly waits.
+test-all: test ## that, then whole studies, Slurm (needs root) and the wheel
+	$(MAKE) --jobs 3 --output-sync test-studies test-slurm test-wheel
 
 lint: $(VENV)/.test ## style, types and the direction of imports
 	$(BIN)/ruff format --check .
@@ -36,14 +40,17 @@ lint: $(VENV)/.test ## style, types and the direction of imports
 docs: $(VENV)/.test ## build the manual into site/; any warning is an error
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
+test-studies: $(VENV)/.test ## whole studies at a tiny size
+	$(PYTEST) -m study $(ARGS)
+
 test-slurm: $(VENV)/.test ## the smoke study on a throw-away Slurm cluster (needs root)
-	bash tests/slurm/with-cluster.sh $(BIN)/pytest -m slurm tests/slurm $(ARGS)
+	bash tests/slurm/with-cluster.sh $(PYTEST) -m slurm tests/slurm $(ARGS)
 
 test-wheel: $(VENV)/.test ## install a wheel outside the checkout and run the study from it
-	$(BIN)/pytest -m wheel tests/release $(ARGS)
+	$(PYTEST) -m wheel tests/release $(ARGS)
 
 test-conda: $(VENV)/.test ## the smoke study with --sdm conda (needs conda, and downloads PyTorch)
-	$(BIN)/pytest -m conda tests/release $(ARGS)
+	$(PYTEST) -m conda tests/release $(ARGS)
 
 gpu-wheels: $(VENV)/.run ## what benchmarks/gpu-offline.sh needs on a machine without a network
 	rm -rf .wheels
@@ -55,11 +62,11 @@ gpu-check: $(VENV)/.run ## all GPU checks and benchmarks, without Snakemake
 	$(BIN)/python benchmarks/gpu.py $(ARGS)
 
 benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## palrnn and its peers on 100 attractors (over an hour)
-	$(BIN)/snakemake benchmark --cores $(CORES) $(ARGS)
+	$(BIN)/snakemake benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
 	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md README.md
 
 chaos-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## how often `palrnn lyapunov` is right (an hour)
-	$(BIN)/snakemake chaos_benchmark --cores $(CORES) $(ARGS)
+	$(BIN)/snakemake chaos_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
 
 $(BENCHMARK_VENV)/.peers: envs/requirements-attractors.txt
 	$(PYTHON) -m venv $(BENCHMARK_VENV)

@@ -1,19 +1,14 @@
 # snakemake --cores all [--configfile config/smoke.yaml]
-# The other targets: trained, recordings, figures, publish and published_figures.
-# A checkout has benchmark and chaos_benchmark too.
+# The other targets: trained, recordings, figures, publish, published_figures and verify.
 # config/README.md lists the settings.
 
 from snakemake.utils import min_version
 
-from palrnn.study.launch import command_line, lift_rate_limit
-
 min_version("9.27")
-OPTIONS = command_line()
-lift_rate_limit(OPTIONS)
 
 
 # A file given with --configfile stands alone, so that edits to the default do not leak into it.
-if not OPTIONS.configfile:
+if not workflow.configfiles:
 
     configfile: "config/config.yaml"
 
@@ -27,12 +22,6 @@ include: "workflow/rules/recordings.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/publish.smk"
-
-
-if Path("benchmarks/attractors/Snakefile").exists():
-
-    include: Path("benchmarks/attractors/Snakefile").resolve()
-    include: Path("benchmarks/chaos/Snakefile").resolve()
 
 
 # For --sdm conda apptainer. The pinned packages are then installed inside it.

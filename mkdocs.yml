@@ -31,7 +31,6 @@ nav:
       - Results: results.md
       - Method: method.md
       - Running a study: configuration.md
-      - Cluster and GPU: cluster-and-gpu.md
   - Reference:
       - Commands: commands.md
       - Python API: api.md

@@ -2,6 +2,9 @@
 
 A missed speed target is reported, and is not a failure. With --tiny it needs no card: the same
 code runs at toy sizes on the CPU and in Triton's interpreter, and its timings mean nothing.
+
+The speed targets are for an H100. If `update_speed` finds a faster launch setting, put it in
+`default_launch`. The interpreter cannot show races between threads, which `kernel_repeats` can.
 """
 
 import argparse

@@ -13,6 +13,7 @@ regimes:  # [process noise, observation noise]
   - [0.5, 0.5]
 taus: [4, 8, 16, 32, 64]
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
+batching: regime  # a GPU trains all seeds at once; without GPUs, use `seed`
 showcase_dataset: p0.3_o0.3
 also: [evidence_fit, control]
 ablations:

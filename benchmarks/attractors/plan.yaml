@@ -1,4 +1,4 @@
-# What `snakemake benchmark` runs. docs/benchmark.md explains the cases and the scores.
+# What `make benchmark` runs. docs/benchmark.md explains the cases and the scores.
 
 # A suite's systems are dealt out to its parts in order of name. One job fits one part.
 suites:

@@ -2,6 +2,5 @@
 scheduler: greedy
 keep-going: true
 show-failed-logs: true
-# After a kill the same command must go on. The workflow holds a lock of its own that a kill frees.
+# After a kill the same command must go on.
 rerun-incomplete: true
-nolock: true

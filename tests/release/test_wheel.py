@@ -57,7 +57,7 @@ def test_the_installed_package_fits_a_recording_and_runs_the_study(tmp_path, sou
 
     run(environment / "bin/palrnn", "init", study, cwd=tmp_path)
     targets = ("verdicts", "results/smoke/figures/figure_1a.pdf")
-    options = ("--cores", "2", "--configfile", "config/smoke.yaml")
+    options = ("--cores", "2", "--configfile", "config/smoke.yaml", "--config", "seeds=[0]")
     if source_of is git_url:  # The same files as in the wheel, so planning the study is enough.
         assert "verdicts" in run(python, "-m", "snakemake", "--dry-run", *options, cwd=study)
         return

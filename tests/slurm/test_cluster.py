@@ -37,7 +37,7 @@ SNAKEMAKE = [
     *(sys.executable, "-m", "snakemake", "verdicts", "results/smoke/figures/figure_1a.pdf"),
     *("--profile", "workflow/profiles/slurm"),
     *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
-    *("--configfile", "config/smoke.yaml"),
+    *("--configfile", "config/smoke.yaml", "--config", "batching=regime"),
 ]
 
 
@@ -125,7 +125,7 @@ def at_a_site(study, tmp_path):
     (tmp_path / "site/config.yaml").write_text(yaml.safe_dump(profile))
 
     def snakemake(*arguments):
-        command = [*SNAKEMAKE[:3], *arguments, *SNAKEMAKE[7:-2]]
+        command = [*SNAKEMAKE[:3], *arguments, *SNAKEMAKE[7:-4]]
         environment = os.environ | {"SNAKEMAKE_PROFILE": str(tmp_path / "site")}
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr

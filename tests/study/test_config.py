@@ -82,7 +82,7 @@ def test_the_published_study_trains_and_tunes_as_the_paper_grid_does():
     differing = {key for key, value in paper if value != getattr(published, key)}
     effort = {"curvature", "evidence", "matrices", "forecasts", "control"}
     extent = {"seeds", "taus", "curvature_arms", "ablations", "ablation_datasets"}
-    assert differing <= {"name", "system", *extent, *effort}
+    assert differing <= {"name", "system", "batching", *extent, *effort}
     assert published.system == paper.system.model_copy(update={"per_seed": True})
 
 

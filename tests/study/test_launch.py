@@ -1,15 +1,17 @@
+import ctypes
 import os
+import sys
 from contextlib import ExitStack
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
 from filelock import FileLock
-from snakemake.cli import get_argument_parser
 
-from palrnn.study.cards import own_card, own_device, visible_cards
 from palrnn.study.config import Study
 from palrnn.study.costs import resources
-from palrnn.study.launch import claim, forced_since, freeze_study, lift_rate_limit, upgrade_notes
+from palrnn.study.gpus import own_device, own_gpu, visible_gpus
+from palrnn.study.launch import forced_since, record_revisions, start, upgrade_notes
 from palrnn.study.scaffold import init_project
 from palrnn.support import devices, revisions
 from palrnn.support.errors import InputError
@@ -22,75 +24,101 @@ def own_environment(tmp_path, monkeypatch):
         yield
 
 
-def options(line=""):
-    return get_argument_parser().parse_args(["--configfile", "mine.yaml", *line.split()])
+def started(config, line="", program="bin/snakemake"):
+    with mock.patch.object(sys, "argv", [program, *line.split()]):
+        return start(config, ["config/mine.yaml"]).study
 
 
-@pytest.mark.parametrize("flag", ["", "--forceall", "-f", "-R train"])
+@pytest.mark.parametrize("flag", ["--forceall", "-f", "-R train", "--forcerun=train", "-pFc4"])
 def test_a_forced_run_and_its_cluster_jobs_ignore_stored_results(flag):
-    freeze_study({}, options(flag))
-    freeze_study({}, options("--force --target-jobs train:"))
-    assert (forced_since() > 0) == bool(flag)
+    started({}, flag, "snakemake/__main__.py")
+    started({}, "--force --target-jobs train:")
+    assert forced_since() > 0
+
+
+def test_no_other_run_ignores_them():
+    started({}, "-p --force-use-threads --rerun-incomplete")
+    started({}, "--force --target-jobs train:")
+    assert forced_since() == 0
+    started({}, "--force", "a_program_that_uses_the_api.py")
+    assert forced_since() == 0
 
 
 def test_one_line_says_what_an_upgrade_computes_again(tmp_path, monkeypatch):
     assert upgrade_notes(tmp_path) == []
+    record_revisions(tmp_path)
     monkeypatch.setitem(revisions.REVISED, "saem", revisions.Revision(2, "it was biased"))
     assert upgrade_notes(tmp_path) == ["Computing `saem` again: it was biased."]
+    record_revisions(tmp_path)
     assert upgrade_notes(tmp_path) == []
 
 
 def test_a_cluster_job_does_not_see_later_edits():
-    started = freeze_study({"seeds": [3]}, options("--executor slurm"))
-    assert (started.name, started.batching) == ("mine", "regime")
-    assert freeze_study({"seeds": [4]}, options("--target-jobs train:")) == started
+    other, study = started({"name": "other"}), started({"seeds": [3]})
+    assert started({"seeds": [4]}, "--target-jobs train:") == study
+    assert started({"name": "renamed"}, "--target-jobs train:") == study
+    assert started({"name": "other", "seeds": [4]}, "--target-jobs train:") == other
+    assert started({"seeds": [4]}).seeds == [4]
 
 
 @pytest.mark.parametrize(
-    ("device", "cards", "batching"),
+    ("device", "gpus", "batching"),
     [("auto", "", "seed"), ("auto", "0", "regime"), ("cpu", "0", "seed"), ("cuda", "", "regime")],
 )
-def test_seeds_are_batched_for_a_card(device, cards, batching):
-    os.environ["CUDA_VISIBLE_DEVICES"] = cards
-    study = freeze_study({"device": device}, options())
+def test_seeds_are_batched_for_a_gpu(device, gpus, batching):
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpus
+    study = started({"device": device})
     assert study.batching == batching
 
 
-def test_jobs_at_the_same_time_get_different_cards(tmp_path):
-    def start(jobs):
+def test_jobs_at_the_same_time_get_different_gpus(tmp_path):
+    def take(jobs):
         os.environ["CUDA_VISIBLE_DEVICES"] = "2,5"
-        jobs.enter_context(own_card(tmp_path))
-        return visible_cards()
+        jobs.enter_context(own_gpu(tmp_path))
+        return visible_gpus()
 
     with ExitStack() as jobs:
-        assert [start(jobs), start(jobs)] == [["2"], ["5"]]
+        assert [take(jobs), take(jobs)] == [["2"], ["5"]]
     with ExitStack() as jobs:
-        assert start(jobs) == ["2"]
+        assert take(jobs) == ["2"]
 
 
-def test_a_card_that_cannot_be_used_is_not_kept_from_other_jobs(tmp_path, monkeypatch):
-    monkeypatch.setattr("palrnn.study.cards.resolve_device", lambda _: "cpu")
+def test_a_gpu_that_cannot_be_used_is_not_kept_from_other_jobs(tmp_path, monkeypatch):
+    monkeypatch.setattr("palrnn.study.gpus.resolve_device", lambda _: "cpu")
     os.environ["CUDA_VISIBLE_DEVICES"] = "0"
     with own_device("auto", tmp_path) as device:
-        (lock,) = tmp_path.glob("card-*.lock")
+        (lock,) = tmp_path.glob("gpu-*.lock")
         with FileLock(lock, timeout=0):
             assert device == "cpu"
 
 
-def test_auto_takes_a_card_only_for_many_trainings(monkeypatch):
+def test_auto_takes_a_gpu_only_for_many_trainings(monkeypatch):
     monkeypatch.setattr(devices, "resolve_device", lambda _: "cuda")
     assert [devices.device_for("auto", count) for count in (0, 1, 100)] == ["cpu", "cpu", "cuda"]
     assert devices.device_for("cuda") == "cuda"
 
 
-def test_a_second_run_of_the_same_study_is_refused():
-    claim(Study(name="a"))
-    claim(Study(name="b"))
-    with pytest.raises(InputError, match="another Snakemake"):
-        claim(Study(name="a"))
+def test_jobs_in_one_allocation_share_its_gpu_and_other_allocations_have_their_own(tmp_path):
+    os.environ.update(CUDA_VISIBLE_DEVICES="0", SLURM_JOB_ID="1")
+    with own_gpu(tmp_path):
+        (lock,) = tmp_path.glob("gpu-*.lock")
+        with pytest.raises(TimeoutError):
+            FileLock(lock, timeout=0).acquire()
+        os.environ["SLURM_JOB_ID"] = "2"
+        with own_gpu(tmp_path):
+            assert len(list(tmp_path.glob("gpu-*.lock"))) == 2
 
 
-def test_resources_grow_with_the_attempt_and_only_card_stages_ask_for_one():
+def test_on_windows_pytorch_says_whether_there_is_a_gpu(monkeypatch):
+    torch = SimpleNamespace(cuda=SimpleNamespace(is_available=lambda: True))
+    torch.ones = lambda *_, device: SimpleNamespace(sum=lambda: 2)
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    monkeypatch.setattr(ctypes, "CDLL", mock.Mock(side_effect=OSError))
+    with mock.patch.object(sys, "platform", "win32"):
+        assert devices.resolve_device.__wrapped__("auto") == "cuda"
+
+
+def test_resources_grow_with_the_attempt_and_only_gpu_stages_ask_for_one():
     asked = resources(Study(name="a"), "train", seeds=2)
     for name in ("mem_mb", "runtime"):
         assert asked[name](None, attempt=2) == 2 * asked[name](None, attempt=1)
@@ -116,11 +144,8 @@ def test_an_upgrade_renews_the_rules_and_loses_nothing(tmp_path):
     assert mine == {"config.yaml", "Snakefile.old"} and not list(tmp_path.rglob("*.yaml.old"))
 
 
-@pytest.mark.parametrize(
-    ("flags", "is_lifted"),
-    [([], True), (["--executor", "slurm"], False), (["--max-jobs-per-timespan", "5/1m"], False)],
-)
-def test_only_the_default_rate_limit_on_local_jobs_is_lifted(flags, is_lifted):
-    options = get_argument_parser().parse_args(flags)
-    lift_rate_limit(options)
-    assert (options.max_jobs_per_timespan is None) == is_lifted
+def test_an_upgrade_turns_snakemakes_lock_back_on(tmp_path):
+    init_project(tmp_path)
+    (profile := tmp_path / "profiles/default/config.yaml").write_text("cores: 3\nnolock: true\n")
+    init_project(tmp_path, upgrade=True)
+    assert profile.read_text() == "cores: 3\n"

@@ -11,6 +11,8 @@ import yaml
 
 from palrnn.study.scaffold import init_project
 
+ONE_PROCESS = Path(__file__).with_name("one_process.py")
+
 
 @dataclass
 class Project:
@@ -20,7 +22,7 @@ class Project:
 
     def command(self, *arguments, config="smoke"):
         chosen = ["--configfile", f"config/{config}.yaml"] if config else []
-        return [sys.executable, "-m", "snakemake", *arguments, "--cores", "2", *chosen]
+        return [sys.executable, ONE_PROCESS, *arguments, "--cores", "1", *chosen]
 
     def snakemake(self, *arguments, config="smoke", succeeds=True, **environment):
         done = subprocess.run(

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from palrnn.models.model import FIELDS
 from palrnn.models.model_file import load_model
 
+pytestmark = pytest.mark.study
 RELEASE = Path(__file__).parents[1] / "release/v0_1"
 
 
@@ -23,7 +25,7 @@ def test_the_study_opens_and_keeps_its_models_and_numbers(project):
     computed = pd.read_csv(root / "provenance/computations.csv")
     assert (len(models), len(tables)) == (18, 20)
 
-    assert "with the results of 0.1.0" in project.snakemake("verdicts", "provenance")
+    project.snakemake("verdicts", "provenance")
 
     for path, model in models.items():
         for name in FIELDS:

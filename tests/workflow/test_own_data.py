@@ -18,6 +18,7 @@ def write_config(project, **config):
     return "mine"
 
 
+@pytest.mark.study
 def test_every_file_gets_a_row_and_a_bad_one_stops_no_other(project):
     (folder := project.folder / "cells").mkdir()
     values = simulate("lorenz63", 6000, 0.0, 0.1, 0)

@@ -17,6 +17,7 @@ import palrnn
 from palrnn.arms import ARMS
 from palrnn.figures.catalog import FIGURES
 from palrnn.models.model_file import load_model
+from palrnn.study import verification
 from palrnn.study.config import Study
 from palrnn.study.dataset import Dataset
 from palrnn.study.merging import SEED_TABLES
@@ -25,6 +26,7 @@ from palrnn.study.provenance import write_provenance
 from palrnn.study.tables import write_table, write_tables
 from palrnn.tables import TABLES
 
+pytestmark = pytest.mark.study
 # A copy of the package has other paths, which alone would redraw the figures.
 MOVED = ("--rerun-triggers", "mtime", "params", "code")
 
@@ -187,3 +189,26 @@ def test_published_figures_are_redrawn_from_published_tables_alone(smoke, projec
     assert [name for name in before if before[name] == after[name]] == []
     assert not project.results("default").exists()
     assert project.pending("published_figures", config=None) == everything
+
+
+def test_verify_recomputes_from_nothing_and_finds_a_changed_number(smoke, project, monkeypatch):
+    published = project.results("published")
+    for part in ("tables", "provenance"):
+        shutil.copytree(smoke.results() / part, published / part)
+    scores = smoke.table("dynamics")
+    scores.loc[scores.query("seed == 1 and tau == 4").index[0], "d_h"] *= 1.001
+    write_table(published / "tables/dynamics.csv", scores)
+    choice = "--config", "verify={seed: 1, taus: [4]}"
+    output = project.snakemake("verify", *choice, config=None, succeeds=False)
+    work = project.results("_verify") / "study"
+    rows = pd.read_csv(work / "comparison.csv")
+    (wrong,) = rows.query("outcome != 'exact'").itertuples()
+    assert (wrong.table, wrong.tau, wrong.columns) == ("dynamics", 4, "d_h")
+    names = [*SEED_TABLES, "finetuning"]
+    assert len(rows) == sum(len(smoke.table(name).query("seed == 1")) for name in names)
+    assert f"1 of {len(rows)} rows differ" in output
+
+    shutil.copy(smoke.results() / "tables/dynamics.csv", published / "tables")
+    monkeypatch.setattr(verification, "_compute", lambda *_: None)  # It has just been computed.
+    verification.verify(published, work, {"seed": 1, "taus": [4]}, 1)
+    assert set(pd.read_csv(work / "comparison.csv")["outcome"]) == {"exact"}

@@ -46,6 +46,7 @@ def test_a_typo_stops_the_run_before_any_job(project):
     assert not (project.folder / "results").exists()
 
 
+@pytest.mark.study
 def test_a_recording_runs_the_same_stages_without_a_truth(project):
     files = ["day one.csv", "it's $two.csv"]
     for seed, (file, steps) in enumerate(zip(files, (3000, 1500), strict=True)):
@@ -74,6 +75,7 @@ def test_a_recording_runs_the_same_stages_without_a_truth(project):
     assert meta["dt"] == pytest.approx(0.01)
 
 
+@pytest.mark.study
 def test_the_workflow_and_the_api_write_the_same_model_files(project):
     values = simulate("lorenz63", 2000, 0.1, 0.1, 0)
     np.save(project.folder / "mine.npy", values)
@@ -99,6 +101,7 @@ def test_the_workflow_and_the_api_write_the_same_model_files(project):
 
 
 @pytest.mark.parametrize(("system", "channels"), [("rossler", 3), ("lorenz96", 20)])
+@pytest.mark.study
 def test_another_system_needs_only_a_config(project, system, channels):
     skip = [*CHECKS, *SAEM, "guarded", "curvature", "matrices", "forecasts"]
     sizes = {"latent": channels + 4, "updates": 300}
@@ -112,6 +115,7 @@ def test_another_system_needs_only_a_config(project, system, channels):
     assert not (project.results("other") / "tables/curvature.csv").exists()
 
 
+@pytest.mark.study
 def test_a_diverged_run_is_a_row_in_every_table(project):
     config = project.configure("wild", training={"first_rate": 1e6, "updates": 50}, **ONE_MODEL)
     project.snakemake("verdicts", config=config)

@@ -7,7 +7,6 @@ from snakemake.exceptions import WorkflowError
 import palrnn.figures
 from palrnn.figures.catalog import FIGURES, SHARED
 from palrnn.study import costs, launch
-from palrnn.study.deployment import conda_environment
 from palrnn.study.plan import JUDGEMENTS, Plan
 from palrnn.study.publish import check_publishable
 from palrnn.support.errors import InputError
@@ -23,7 +22,8 @@ def plainly(function, *arguments):
         raise WorkflowError(str(error)) from None
 
 
-study = plainly(launch.freeze_study, config, OPTIONS)
+LAUNCH = plainly(launch.start, config, workflow.configfiles)
+study = LAUNCH.study
 plan = plainly(Plan, study)
 MERGED_TABLES = plainly(plan.merged_tables)
 config["name"] = study.name  # For the report.
@@ -34,12 +34,18 @@ ROOT = study.root
 STORE = f"{ROOT}/store"
 PUBLISHED = Path("results/published")
 REDRAW = Path("results/_redraw")
-ENVIRONMENT = conda_environment(Path(workflow.basedir, "envs"), OPTIONS)
-REPORT = Path(workflow.basedir, "workflow", "report")
+ENVIRONMENT = launch.conda_environment(
+    workflow.source_path("../../envs/environment.yaml"),
+    workflow.source_path("../../envs/requirements.txt"),
+)
 
 
-if OPTIONS.dryrun and plan.recordings:
-    from palrnn.study.rehearsal import unusable_recordings
+envvars:
+    launch.LAUNCH_VARIABLE,
+
+
+if plan.recordings and launch.command_line().dry_run:
+    from palrnn.study.dataset import unusable_recordings
 
     for line in plainly(unusable_recordings, plan):
         print(line, file=sys.stderr)
@@ -52,10 +58,9 @@ wildcard_constraints:
 
 
 onstart:
-    if not launch.only_redraws(OPTIONS):
-        plainly(launch.claim, study)
-        for note in launch.upgrade_notes(ROOT):
-            print(note, file=sys.stderr)
+    for note in launch.upgrade_notes(Path(STORE)):
+        print(note, file=sys.stderr)
+        launch.record_revisions(Path(STORE))
 
 
 def one_of(names):
@@ -137,7 +142,7 @@ def published_runs(_):
 
 
 def reported_figure(path):
-    caption = str(REPORT / "figure.rst")
+    caption = "../report/figure.rst"
     return report(path, caption=caption, category="Figures", labels={"figure": "{figure}"})
 
 

@@ -3,12 +3,6 @@ PUBLISHED_TABLES = [path.stem for path in PUBLISHED.glob("tables/*.csv")]
 PUBLISHED_FIGURES = figures_from(PUBLISHED_TABLES)
 
 
-# Without their flags both targets act every time, whatever the files' dates are.
-onsuccess:
-    for flag in [ROOT / "published.flag", *REDRAW.glob("*.flag")]:
-        flag.unlink(missing_ok=True)
-
-
 rule copy_to_published:
     """Copy this study's tables, figures, provenance and a few models to results/published."""
     input:
@@ -23,7 +17,7 @@ rule copy_to_published:
             if plan.has(stage)
         ],
     output:
-        flag=touch(f"{ROOT}/published.flag"),
+        flag=touch(f"{LAUNCH.folder}/published.flag"),
     params:
         destination=allowed_destination,
         tau=TAU,
@@ -51,7 +45,7 @@ rule published_figure:
     output:
         pdf=f"{PUBLISHED}/figures/{{figure}}.pdf",
         png=reported_figure(f"{PUBLISHED}/figures/{{figure}}.png"),
-        flag=touch(f"{REDRAW}/{{figure}}.flag"),
+        flag=touch(f"{LAUNCH.folder}/{{figure}}.drawn"),
     wildcard_constraints:
         figure=one_of(PUBLISHED_FIGURES),
     params:
@@ -71,4 +65,24 @@ rule published_figure:
 rule published_figures:
     input:
         runs=published_runs,
-        flags=[f"{REDRAW}/{name}.flag" for name in PUBLISHED_FIGURES],
+        flags=[f"{LAUNCH.folder}/{name}.drawn" for name in PUBLISHED_FIGURES],
+
+
+rule verify:
+    """Recompute one regime and seed of the published study from nothing, and compare every row."""
+    input:
+        runs=published_runs,
+    output:
+        flag=touch(f"{LAUNCH.folder}/verified.flag"),
+    params:
+        published=str(PUBLISHED),
+        folder="results/_verify/study",
+        choice=study.verify.model_dump(mode="json"),
+    log:
+        "results/_verify/verify.log",
+    threads: lambda w: workflow.cores
+    localrule: True
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/verify.py"

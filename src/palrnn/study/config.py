@@ -54,6 +54,14 @@ else:
     _Arm = Literal[tuple(ARMS)]
 
 
+class VerifySettings(Settings):
+    regime: Regime | None = Field(None, description="[σ_proc, σ_obs]; by default a random one.")
+    seed: NonNegativeInt | None = Field(None, description="By default a random one.")
+    taus: list[PositiveInt] | None = Field(
+        None, description="Forcing intervals besides the fine-tuned one; by default a random one."
+    )
+
+
 class Study(MethodSections):
     name: Name = Field(description="Results go to results/NAME. By default the file's stem.")
     device: Literal["auto", "cpu", "cuda"] = Field(
@@ -62,7 +70,7 @@ class Study(MethodSections):
     batching: Literal["auto", "seed", "regime"] = Field(
         "auto",
         description="`seed` gives each seed its own jobs, and `regime` puts all seeds in one. "
-        "`auto` takes `regime` if the jobs may get a GPU.",
+        "`auto` takes `regime` if `device` is `cuda`, or is `auto` on a machine with a GPU.",
     )
     grid: bool = Field(
         True,
@@ -130,6 +138,11 @@ class Study(MethodSections):
     )
     verdicts: VerdictSettings = section(VerdictSettings, "Criteria of the verdicts.")
     targets: TargetSettings = section(TargetSettings, "Targets of guarded fine-tuning.")
+    verify: VerifySettings = Field(
+        default_factory=VerifySettings,
+        exclude=True,
+        description="The part of the published study that `snakemake verify` recomputes.",
+    )
 
     @property
     def root(self) -> Path:
@@ -156,10 +169,10 @@ class Study(MethodSections):
 
     def check_datasets(self, names: list[str]) -> None:
         _refuse_repeats("regimes and recordings", names)
-        _refuse_strangers("showcase_dataset", [self.showcase_dataset], names)
-        _refuse_strangers("ablation_datasets", self.ablation_datasets or [], names)
+        refuse_unknown("showcase_dataset", [self.showcase_dataset], names)
+        refuse_unknown("ablation_datasets", self.ablation_datasets or [], names)
         for ablation in self.ablations:
-            _refuse_strangers(f"ablation {ablation.name}", ablation.datasets or [], names)
+            refuse_unknown(f"ablation {ablation.name}", ablation.datasets or [], names)
 
     @model_validator(mode="before")
     @classmethod
@@ -196,7 +209,7 @@ class Study(MethodSections):
         _refuse_repeats("taus", self.taus)
         _refuse_repeats("seeds", self.seeds)
         _refuse_repeats("ablations", [ablation.name for ablation in self.ablations])
-        _refuse_strangers("finetune_tau", [self.finetune_tau], self.taus)
+        refuse_unknown("finetune_tau", [self.finetune_tau], self.taus)
         if self.training.optimiser != ITFSettings().optimiser:
             # Imported late, since Numba would slow every start of Snakemake.
             from palrnn.training.optimisers import optimiser_for
@@ -212,6 +225,6 @@ def _refuse_repeats(key: str, values: Sequence[Hashable]) -> None:
         raise InputError(f"{key}: {repeated[0]} is given twice")
 
 
-def _refuse_strangers(key: str, values: Sequence[Hashable], known: Sequence[Hashable]) -> None:
-    if strangers := [value for value in values if value is not None and value not in known]:
-        raise InputError(f"{key}: {strangers[0]} is not among {', '.join(map(str, known))}")
+def refuse_unknown(key: str, values: Sequence[Hashable], known: Sequence[Hashable]) -> None:
+    if unknown := [value for value in values if value is not None and value not in known]:
+        raise InputError(f"{key}: {unknown[0]} is not among {', '.join(map(str, known))}")

@@ -47,11 +47,11 @@ def resources(study: Study, stage: str, seeds: int) -> dict[str, Any]:
     size = max(asked.latent / usual.latent, 1)
     work = size**2 * asked.updates / usual.updates if stage == "train" else size**3
     seconds = seeds * work * (cost.seconds + cost.seconds_per_tau * len(study.taus))
-    on_card = stage == "train" and study.device != "cpu"
+    on_gpu = stage == "train" and study.device != "cpu"
     return {
-        "mem_mb": _doubling(_HEADROOM * cost.megabytes * size + on_card * _CUDA_MEGABYTES),
+        "mem_mb": _doubling(_HEADROOM * cost.megabytes * size + on_gpu * _CUDA_MEGABYTES),
         "runtime": _doubling(_HEADROOM * seconds / 60 + _START_UP_MINUTES),
-        **({"gpu": 1} if on_card else {}),
+        **({"gpu": 1} if on_gpu else {}),
     }
 
 

@@ -12,6 +12,8 @@ from pydantic import validate_call
 
 from palrnn.recordings.components import Components
 from palrnn.recordings.preparation import Prepared, Readout, prepare
+from palrnn.settings.evidence_fit import MAX_STATES
+from palrnn.study.plan import Plan
 from palrnn.study.sources import RecordingSettings, Regime, SystemSettings, regime_name
 from palrnn.support.arrays import Array, Values
 from palrnn.support.errors import InputError
@@ -125,3 +127,19 @@ def save_recording(settings: dict[str, Any], units: int, path: str) -> None:
     except InputError as error:
         logger.warning("%s", error)
         write_arrays(path, {"failure": str(error)})
+
+
+def unusable_recordings(plan: Plan) -> list[str]:
+    """A line for each that has no result yet and would fail. If all would, that is an error."""
+    lines = []
+    for name, recording in plan.recordings.items():
+        files = map(Path, recording.files)
+        if Path(plan.outcome(name)).exists() or not all(map(Path.exists, files)):
+            continue
+        try:
+            recorded(recording, plan.study.training.latent if plan.study.grid else MAX_STATES)
+        except InputError as error:
+            lines.append(f"The recording {name} cannot be fitted: {error}")
+    if len(lines) == len(plan.recordings):
+        raise InputError("\n".join(lines))
+    return lines

@@ -16,9 +16,9 @@ from palrnn.models.model_file import load_model
 from palrnn.pipeline.making import Fitted, for_models
 from palrnn.pipeline.workspace import Entry, Workspace
 from palrnn.settings.base import Settings
-from palrnn.study.cards import own_device
 from palrnn.study.dataset import Dataset, Unusable
-from palrnn.study.launch import begun_by_0_1, forced_since
+from palrnn.study.gpus import own_device
+from palrnn.study.launch import begun_by_0_1, forced_since, record_revisions
 from palrnn.study.logs import logged
 from palrnn.study.rows import Row, read_rows
 from palrnn.support.checkpoint import Checkpoints
@@ -37,7 +37,9 @@ def started(snakemake: Any) -> Iterator["Job"]:
     What a recording is unfit for becomes the job's `failure`, so that the study goes on.
     """
     store, device = Path(snakemake.params.store), snakemake.params.get("device", "cpu")
-    with logged(snakemake), own_device(device, Path(".snakemake")) as device:
+    with logged(snakemake), own_device(device, Path(".snakemake/palrnn")) as device:
+        if not (store / "revisions.json").exists():
+            record_revisions(store)
         checkpoints = Checkpoints(store / "checkpoints", forced_since())
         work = Workspace(device, store, checkpoints)
         job = Job(store.parent, work, snakemake.input, snakemake.output)

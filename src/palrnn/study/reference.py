@@ -1,6 +1,8 @@
 """The reference files that follow from the declarations: python -m palrnn.study.reference"""
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from pydantic_core import to_jsonable_python
@@ -13,6 +15,7 @@ from palrnn.support.files import write_text
 from palrnn.tables import RUN_COLUMNS, TABLES
 
 _NOTICE = "<!-- Written by `python -m palrnn.study.reference`. Do not edit. -->"
+_PLAIN_ERROR = re.compile(r"Its standard error\.|Monte Carlo standard error of `\w+`\.")
 
 
 def reference_files() -> dict[str, str]:
@@ -54,28 +57,48 @@ def _tables_page() -> Iterator[str]:
         "A study writes these CSV files to `results/NAME/tables/`. Values are in model units: the "
         "data are standardised by their training part. For evidence in the data's own units, "
         "subtract the sum of log `data_scale`. A cell with no value is empty, and a failed run "
-        "keeps its row."
+        "keeps its row. A column marked ± has its Monte Carlo standard error in `NAME_se`."
     )
-    yield from ("## Run columns", _columns("Column", RUN_COLUMNS))
-    ablation = {f"{ABLATION_PREFIX}NAME": "`guarded`, changed as the config's ablation NAME says."}
+    yield from ("## Run columns", _columns("Column", _as_code(RUN_COLUMNS)))
+    ablation = {f"{ABLATION_PREFIX}NAME": "An arm with the settings of the ablation NAME."}
     yield from (
         "## Arms",
-        _columns("Arm", {name: arm.description for name, arm in ARMS.items()} | ablation),
+        _columns("Arm", _as_code({n: arm.description for n, arm in ARMS.items()} | ablation)),
     )
     yield (
         "`calibrated` is measured at every τ, and the other arms at the fine-tuning interval. "
         "Ablations get evidence and dynamics only."
     )
+    first_in = dict.fromkeys(RUN_COLUMNS.items(), "the run columns")
     for name, table in TABLES.items():
-        has_run = RUN_COLUMNS.keys() <= table.columns.keys()
-        own = {k: v for k, v in table.columns.items() if not (has_run and k in RUN_COLUMNS)}
+        own, repeated = {}, defaultdict(list)
+        errors = {c for c, meaning in table.columns.items() if _PLAIN_ERROR.fullmatch(meaning)}
+        for column, meaning in table.columns.items():
+            if column in errors:
+                continue
+            label = f"`{column}`" + " ±" * (f"{column}_se" in errors)
+            if (home := first_in.setdefault((column, meaning), f"{name}.csv")) == f"{name}.csv":
+                own[label] = meaning
+            else:
+                repeated[home].append(label)
+        notes = [
+            "It starts with the run columns."
+            if len(labels) == len(RUN_COLUMNS) and home == "the run columns"
+            else f"It has {', '.join(labels)} as in {home}."
+            for home, labels in repeated.items()
+        ]
         yield f"## {name}.csv"
-        yield table.description + (" It starts with the run columns." if has_run else "")
-        yield _columns("Column", own)
+        yield " ".join([table.description, *notes])
+        if own:
+            yield _columns("Column", own)
+
+
+def _as_code(meanings: Mapping[str, str]) -> dict[str, str]:
+    return {f"`{name}`": meaning for name, meaning in meanings.items()}
 
 
 def _columns(heading: str, meanings: Mapping[str, str]) -> str:
-    rows = (f"| `{name}` | {meaning} |" for name, meaning in meanings.items())
+    rows = (f"| {name} | {meaning} |" for name, meaning in meanings.items())
     return "\n".join([f"| {heading} | Meaning |", "|---|---|", *rows])
 
 

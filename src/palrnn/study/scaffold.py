@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from palrnn.support.errors import InputError
-from palrnn.support.files import atomic_path
+from palrnn.support.files import atomic_path, write_text
 
 _PARTS = ("Snakefile", "workflow", "profiles", "config", "envs")
 _USERS_OWN = ("config/*.yaml", "profiles/*/*")
@@ -40,6 +40,9 @@ def init_project(directory: str | Path, upgrade: bool = False) -> list[Path]:
                 del copies[target]
             else:
                 shutil.copyfile(target, _unused_backup(target))
+        if upgrade and (profile := Path(directory, "profiles/default/config.yaml")).exists():
+            # Earlier releases' profile turned off Snakemake's lock, in favour of their own.
+            write_text(profile, profile.read_text("utf-8").replace("\nnolock: true", ""))
         for target, source in copies.items():
             with atomic_path(target) as partial:
                 shutil.copyfile(source, partial)

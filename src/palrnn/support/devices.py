@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import sys
 from functools import cache
 
 from palrnn.support.errors import InputError
@@ -9,12 +10,12 @@ from palrnn.support.errors import InputError
 logger = logging.getLogger(__name__)
 
 
-# A card gives each model one of its many slow processors.
+# A GPU gives each model one of its many slow processors.
 _FEWEST_MODELS = 16
 
 
 def device_for(requested: str, trainings: int = 0) -> str:
-    """`auto` takes a card only for many trainings. Filters launch too many small kernels."""
+    """`auto` takes a GPU only for many trainings. Filters launch too many small kernels."""
     if requested == "auto" and trainings < _FEWEST_MODELS:
         return "cpu"
     return resolve_device(requested)
@@ -27,7 +28,7 @@ def resolve_device(requested: str) -> str:
         raise InputError(f"device must be auto, cpu or cuda, not {requested!r}")
     if requested == "cpu":
         return "cpu"
-    if _has_card():
+    if _has_gpu():
         return "cuda"
     if requested == "cuda":
         raise InputError(
@@ -38,15 +39,16 @@ def resolve_device(requested: str) -> str:
     return "cpu"
 
 
-def _has_card() -> bool:
-    # Importing torch takes seconds, so look for the driver first.
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
+def _has_gpu() -> bool:
+    # Importing torch takes seconds, which a Linux machine without the driver can save.
+    if sys.platform == "linux":
+        try:
+            ctypes.CDLL("libcuda.so.1")
+        except OSError:
+            return False
     import torch
 
-    try:  # The driver may be too old for this PyTorch, or the card.
+    try:  # The driver may be too old for this PyTorch, or the GPU.
         return torch.cuda.is_available() and bool(torch.ones(2, device="cuda").sum() == 2)
     except RuntimeError as error:
         logger.warning("PyTorch cannot use the GPU: %s", str(error).partition("\n")[0])

@@ -13,5 +13,6 @@ local-cores: 2
 latency-wait: 60
 # Here and not in the rules, where a retry would stay inside the failed allocation.
 retries: 2
-# The default, sacct, hangs after scancel and on clusters without accounting.
+# The default, sacct, hangs after scancel and on clusters without accounting. The plugin still
+# uses it unless `scontrol show config` gives a MinJobAge of at least 120 seconds.
 slurm-status-command: squeue

@@ -1,4 +1,4 @@
-"""One card for each job on a machine, which Snakemake does not arrange."""
+"""One GPU for each job on a machine, which Snakemake does not arrange."""
 
 import itertools
 import os
@@ -14,14 +14,12 @@ from palrnn.support.devices import resolve_device
 from palrnn.support.hashing import value_hash
 from palrnn.support.locks import file_lock
 
-_SECONDS_AT_EACH_CARD = 0.2
 
-
-def visible_cards() -> list[str]:
+def visible_gpus() -> list[str]:
     """Values for CUDA_VISIBLE_DEVICES, found without starting CUDA."""
     if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        cards = (card.strip() for card in listed.split(","))
-        return list(itertools.takewhile(lambda card: card not in ("", "-1"), cards))
+        gpus = (gpu.strip() for gpu in listed.split(","))
+        return list(itertools.takewhile(lambda gpu: gpu not in ("", "-1"), gpus))
     try:
         query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
         return subprocess.run(query, capture_output=True, text=True, check=True).stdout.split()
@@ -31,9 +29,9 @@ def visible_cards() -> list[str]:
 
 @contextmanager
 def own_device(requested: str, locks: Path) -> Iterator[str]:
-    """`cpu` or `cuda`. A card that turns out to be unusable is given up at once."""
+    """`cpu` or `cuda`. A GPU that turns out to be unusable is given up at once."""
     if requested != "cpu":
-        with own_card(locks):
+        with own_gpu(locks):
             if resolve_device(requested) == "cuda":
                 yield "cuda"
                 return
@@ -41,21 +39,21 @@ def own_device(requested: str, locks: Path) -> Iterator[str]:
 
 
 @contextmanager
-def own_card(locks: Path) -> Iterator[None]:
-    """Wait for a free card and hide the others. A kill frees it."""
-    cards = visible_cards()
-    if not cards or ("SLURM_JOB_ID" in os.environ and len(cards) == 1):  # Slurm gave it that one.
+def own_gpu(locks: Path) -> Iterator[None]:
+    """Wait for a free GPU and hide the others. A kill frees it."""
+    if not (gpus := visible_gpus()):
         yield
         return
-    locks.mkdir(exist_ok=True)
-    for card in itertools.cycle(cards):
-        lock = file_lock(locks / f"card-{value_hash(gethostname(), card)}.lock")
+    # Slurm numbers the GPUs of each allocation from 0.
+    machine = gethostname(), os.environ.get("SLURM_JOB_ID")
+    for gpu in itertools.cycle(gpus):
+        lock = file_lock(locks / f"gpu-{value_hash(machine, gpu)}.lock")
         try:
-            lock.acquire(timeout=_SECONDS_AT_EACH_CARD)
+            lock.acquire(timeout=0.2)
         except Timeout:
             continue
         break
-    os.environ["CUDA_VISIBLE_DEVICES"] = card
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     try:
         yield
     finally:

@@ -1,0 +1,85 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from palrnn.study.config import Study, VerifySettings
+from palrnn.study.merging import SEED_TABLES
+from palrnn.study.plan import Plan
+from palrnn.study.tables import read_tables
+from palrnn.study.verification import compare, narrowed
+from palrnn.support.errors import InputError
+
+PUBLISHED = Path(__file__).parents[2] / "results/published"
+WHOLE = Study(**yaml.safe_load((PUBLISHED / "provenance/config.yaml").read_bytes()))
+NOISY = "arm == 'calibrated' and rollout == 'stochastic'"
+
+
+@pytest.fixture(scope="module")
+def tables():
+    whole = read_tables([PUBLISHED / f"tables/{name}.csv" for name in SEED_TABLES])
+    chosen = "dataset == 'p0.1_o0.3' and seed == 0 and tau == 16"
+    return {name: table.query(chosen) for name, table in whole.items()}
+
+
+def outcomes(tables, *changes):
+    """Those that are not exact, once each (table, rows, assignment) has changed one row."""
+    changed = dict(tables)
+    for name, rows, assignment in changes:
+        changed[name] = table = changed[name].copy()
+        first = table.query(rows)[:1]
+        table.loc[first.index] = first.eval(assignment)
+    return sorted(compare(tables, changed).query("outcome != 'exact'")["outcome"])
+
+
+def test_equal_tables_are_exact_in_every_row(tables):
+    assert list(compare(tables, tables)["outcome"]) == ["exact"] * sum(map(len, tables.values()))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("runs", "arm == 'baseline'", "loss = loss * 1.0001"),
+        ("runs", "arm == 'guarded'", "r = r * 1.0001"),
+        ("curvature", "arm == 'calibrated'", "gap = gap + gap_se / 10"),
+        ("dynamics", "arm == 'calibrated'", "lambda_1 = lambda_1 + lambda_1_se / 10"),
+        ("dynamics", NOISY, "d_stsp = d_stsp + 10 * d_stsp_se"),
+        ("dynamics", NOISY, "d_stsp_floor = 2 * d_stsp_floor"),
+        ("dynamics", "arm == 'guarded'", "lambda_1 = lambda_1 + 10 * lambda_1_se"),
+        ("dynamics", "arm == 'guarded'", "status = 'other'"),
+    ],
+)
+def test_a_changed_number_is_a_mismatch(tables, change):
+    assert outcomes(tables, change) == ["mismatch"]
+
+
+def test_what_rounding_can_change_is_held_to_its_error(tables):
+    assert outcomes(tables, ("dynamics", NOISY, "d_stsp = d_stsp + d_stsp_se")) == ["within errors"]
+    drift = "dynamics", "arm == 'guarded'", "d_stsp = d_stsp + d_stsp_se"
+    noise = "runs", "arm == 'guarded'", "r = r * 1.001"
+    assert outcomes(tables, drift, noise) == ["unchecked", "within errors"]
+
+
+def test_a_lost_or_added_row_or_table_is_a_mismatch(tables):
+    shorter = tables | {"evidence": tables["evidence"][1:]}
+    without = {name: table for name, table in tables.items() if name != "matrices"}
+    for sides in [(tables, shorter), (shorter, tables), (tables, without)]:
+        assert list(compare(*sides)["outcome"]).count("mismatch") == 1
+
+
+@pytest.mark.parametrize(("regime", "has_ablations"), [((0.1, 0.1), True), ((0.1, 0.3), False)])
+def test_the_chosen_part_has_the_published_data_arms_and_settings(regime, has_ablations):
+    study = narrowed(WHOLE, [0, 11], VerifySettings(regime=regime, seed=11, taus=[64]))
+    assert (study.regimes, study.seeds, study.taus) == ([regime], [11], [16, 64])
+    part, whole = Plan(study), Plan(WHOLE)
+    (dataset,) = part.datasets
+    assert part.model_stages(dataset, True) == whole.model_stages(dataset, True)
+    assert (part.has_ablations, part.system("seed11").seed) == (has_ablations, 11)
+    assert all(tuning == whole.tunings[stage] for stage, tuning in part.tunings.items())
+
+
+def test_only_what_was_published_is_chosen():
+    study = narrowed(WHOLE, [5], VerifySettings())
+    assert study.seeds == [5] and study.regimes[0] in WHOLE.regimes
+    with pytest.raises(InputError, match=r"verify\.seed: 7 is not among 0, 1"):
+        narrowed(WHOLE, [0, 1], VerifySettings(seed=7))
