@@ -18,12 +18,12 @@ from pathlib import Path
 import numpy as np
 
 import palrnn
-from palrnn.arms import METHODS
+from palrnn.cache import Workspace
 from palrnn.pipeline.search import search
-from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import prepare
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.finetuning import CalibrationSettings
+from palrnn.settings.methods import METHODS
 from palrnn.systems.simulation import simulate
 
 FORCED = Path(__file__).parents[1] / "results/published/models/p0.1_o0.1_tau16_seed0_calibrated.npz"

@@ -7,9 +7,9 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from palrnn.arms import ARMS
-from palrnn.figures.catalog import FIGURES
-from palrnn.tables import TABLES, WEIGHTINGS
+from palrnn.study.arms import ARMS
+from palrnn.study.columns import TABLES, WEIGHTINGS
+from palrnn.study.figures.catalog import FIGURES
 
 DATASET = ["dataset", "system", "process_noise", "observation_noise"]
 STATUSES = ["chaotic"] * 6 + ["fixed point", "diverged"]

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from palrnn.figures import style
+from palrnn.support import plot_style
 from palrnn.support.arrays import Values
 from palrnn.support.files import read_arrays
 
@@ -16,7 +16,7 @@ _COLUMNS = 6
 _GAP = 1.15
 
 
-@style.styled
+@plot_style.styled
 def draw(cases: pd.DataFrame, excerpts: list[Path], half: str, out: Path) -> None:
     shown = {name: pair for path in excerpts for name, pair in read_arrays(path).items()}
     rows = cases.query("half == @half and method == 'default' and suite in ('flows', 'maps')")
@@ -28,13 +28,15 @@ def draw(cases: pd.DataFrame, excerpts: list[Path], half: str, out: Path) -> Non
     for axes, row in zip(grid, rows.itertuples(), strict=False):
         _draw_pair(axes, row, *shown[row.system])
     labels = {
-        style.INK: "truth",
-        style.BLUE: "model: D_stsp and exponent met",
-        style.GREEN: "D_stsp met",
-        style.RED: "D_stsp missed",
+        plot_style.INK: "truth",
+        plot_style.BLUE: "model: D_stsp and exponent met",
+        plot_style.GREEN: "D_stsp met",
+        plot_style.RED: "D_stsp missed",
     }
-    style.legend(figure, [style.key(label, color, line="-") for color, label in labels.items()])
-    style.save(figure, out)
+    plot_style.legend(
+        figure, [plot_style.key(label, color, line="-") for color, label in labels.items()]
+    )
+    plot_style.save(figure, out)
     # A palette makes the file a third of the size.
     Image.open(out).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(out, optimize=True)
 
@@ -42,10 +44,10 @@ def draw(cases: pd.DataFrame, excerpts: list[Path], half: str, out: Path) -> Non
 def _draw_pair(axes: Any, row: Any, truth: Values, model: Values) -> None:
     truth, model = _plane(truth), _plane(model)
     low, size = truth.min(axis=0), np.ptp(truth, axis=0)
-    color = style.BLUE if row.both else style.GREEN if row.within else style.RED
+    color = plot_style.BLUE if row.both else plot_style.GREEN if row.within else plot_style.RED
     is_map = row.suite == "maps"
     look = {"linestyle": "", "marker": ".", "ms": 0.8, "mew": 0} if is_map else {"linewidth": 0.2}
-    for points, shift, ink in ((truth, 0.0, style.INK), (model, _GAP, color)):
+    for points, shift, ink in ((truth, 0.0, plot_style.INK), (model, _GAP, color)):
         unit = (points - low) / size
         unit[(np.abs(unit - 0.5) > 0.65).any(axis=1)] = np.nan
         axes.plot(unit[:, 0] + shift, unit[:, 1], color=ink, **look)

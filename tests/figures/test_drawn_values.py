@@ -5,9 +5,9 @@ import pytest
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from sample_tables import draw, recording, regimes, sample_tables
 
-from palrnn.arms import ARMS
-from palrnn.figures.catalog import FIGURES
-from palrnn.figures.louis_check import relative_errors
+from palrnn.study.arms import ARMS
+from palrnn.study.figures.catalog import FIGURES
+from palrnn.study.figures.louis_check import relative_errors
 
 pytestmark = pytest.mark.filterwarnings("error")
 REGIME = "dataset == 'p0.1_o0.1'"

@@ -8,12 +8,12 @@ from matplotlib import pyplot
 from matplotlib.text import Text
 from sample_tables import draw, recording, regimes, sample_tables, through_csv
 
-from palrnn.arms import ARMS
-from palrnn.figures.catalog import FIGURES
-from palrnn.figures.louis_check import relative_errors
-from palrnn.figures.style import save
+from palrnn.study.arms import ARMS
+from palrnn.study.columns import TABLES
+from palrnn.study.figures.catalog import FIGURES
+from palrnn.study.figures.louis_check import relative_errors
 from palrnn.support.errors import InputError
-from palrnn.tables import TABLES
+from palrnn.support.plot_style import save
 
 pytestmark = pytest.mark.filterwarnings("error")
 AWKWARD_NAME = r"_a $\b{$ 5%"
@@ -40,9 +40,8 @@ def failed():
 
 
 def test_the_catalog_is_light_and_names_real_tables():
-    code = (
-        "import sys, palrnn.figures.catalog; assert not {'matplotlib', 'pandas'} & {*sys.modules}"
-    )
+    code = "import sys, palrnn.study.figures.catalog\n"
+    code += "assert not {'matplotlib', 'pandas'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", code], check=True)
     assert {table for spec in FIGURES.values() for table in spec.tables} <= set(TABLES)
 

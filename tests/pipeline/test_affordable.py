@@ -8,13 +8,13 @@ from factories import random_model, simulate
 from hypothesis import given
 from hypothesis import strategies as st
 
-from palrnn.arms import METHODS
+from palrnn.cache import Workspace
 from palrnn.inference.compiled import CompiledEngine
 from palrnn.pipeline import making
 from palrnn.pipeline.affordable import affordable, affordable_runs
-from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.finetuning import CalibrationSettings, GuardedSettings
+from palrnn.settings.methods import METHODS
 from palrnn.support.checkpoint import Checkpoints
 from palrnn.training.calibration import calibrate
 

@@ -8,10 +8,10 @@ from factories import random_model
 from hypothesis import given
 from hypothesis import strategies as st
 
+from palrnn.cache import Workspace
 from palrnn.dynamics.lyapunov import stretches
 from palrnn.dynamics.rollouts import core_rollout, draw_starts, run_orbit
 from palrnn.pipeline.forcing import recipes, train_quickly, train_recipe
-from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared
 from palrnn.training.teachers import Delays, Gates, Resonators
 

@@ -6,8 +6,8 @@ import numpy as np
 from factories import random_model, simulate
 
 import palrnn
+from palrnn.cache import Workspace
 from palrnn.pipeline.making import Fitted, calibrate
-from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.finetuning import CalibrationSettings
 

@@ -6,7 +6,7 @@ from scipy import stats
 from palrnn.settings.verdicts import TargetSettings, VerdictSettings
 from palrnn.study.claims import Check, judge, judge_claims
 from palrnn.study.tables import as_table, paired
-from palrnn.study.targets import judge_targets
+from palrnn.study.verdicts import judge_targets
 
 SEEDS = range(3)
 NOISES = {"quiet": 0.1, "noisy": 0.5}

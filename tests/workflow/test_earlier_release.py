@@ -19,6 +19,7 @@ def test_the_study_opens_and_keeps_its_models_and_numbers(project):
     with tarfile.open(RELEASE / "smoke_study.tar.xz") as archive:
         archive.extractall(project.folder, filter="data")
     shutil.copy(RELEASE / "smoke.yaml", project.folder / "config")
+    project.configure("smoke", guarded={"hidden_noise": None})  # As that release ran.
     root = project.results()
     models = {path: load_model(path) for path in root.glob("models/**/*.npz")}
     tables = {path: pd.read_csv(path) for path in root.glob("tables/*.csv")}

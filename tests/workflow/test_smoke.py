@@ -14,17 +14,17 @@ import pytest
 import yaml
 
 import palrnn
-from palrnn.arms import ARMS
-from palrnn.figures.catalog import FIGURES
 from palrnn.models.model_file import load_model
 from palrnn.study import verification
+from palrnn.study.arms import ARMS
+from palrnn.study.columns import TABLES
 from palrnn.study.config import Study
 from palrnn.study.dataset import Dataset
+from palrnn.study.figures.catalog import FIGURES
 from palrnn.study.merging import SEED_TABLES
 from palrnn.study.plan import Plan
 from palrnn.study.provenance import write_provenance
 from palrnn.study.tables import write_table, write_tables
-from palrnn.tables import TABLES
 
 pytestmark = pytest.mark.study
 # A copy of the package has other paths, which alone would redraw the figures.
@@ -88,7 +88,7 @@ def test_a_second_run_has_nothing_to_do(smoke):
 
 
 def test_figure_code_redraws_that_figure_alone(smoke, tmp_path):
-    edited = edited_package(tmp_path, "figures/filtering.py")
+    edited = edited_package(tmp_path, "study/figures/filtering.py")
     assert smoke.pending(*MOVED, PYTHONPATH=edited) == {"figure": 1, "all": 1}
 
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
-import palrnn.figures
-from palrnn.figures.catalog import FIGURES, SHARED
+import palrnn.study.figures
+from palrnn.study.figures.catalog import FIGURES, SHARED
 from palrnn.study import costs, launch
 from palrnn.study.plan import JUDGEMENTS, Plan
 from palrnn.study.publish import check_publishable
 from palrnn.support.errors import InputError
 from palrnn.support.revisions import revision
-from palrnn.tables import TABLES
+from palrnn.study.columns import TABLES
 
 
 def plainly(function, *arguments):
@@ -122,8 +122,10 @@ def figure_tables(root, tables):
 def figure_code(w):
     """A figure's own module, and those that several figures use."""
     alone = {figure.module for figure in FIGURES.values()} - {FIGURES[w.figure].module, *SHARED}
-    files = sorted(Path(palrnn.figures.__file__).parent.glob("*.py"))
-    return [file for file in files if f"palrnn.figures.{file.stem}" not in alone]
+    files = sorted(Path(palrnn.study.figures.__file__).parent.glob("*.py"))
+    own = [file for file in files if f"palrnn.study.figures.{file.stem}" not in alone]
+    package = Path(palrnn.__file__).parent
+    return [*own, package / "support/plot_style.py", package / "report/filter_plot.py"]
 
 
 def allowed_destination(_):

@@ -49,7 +49,7 @@ rule calibrate:
         "../scripts/calibrate.py"
 
 
-# One rule for each kind of method in palrnn.arms: `saem` and `guarded`.
+# One rule for each kind of method in palrnn.study.arms: `saem` and `guarded`.
 for kind in sorted({tuning.kind for tuning in plan.tunings.values()} - {"evidence_fit"}):
 
     rule:

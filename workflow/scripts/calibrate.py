@@ -1,5 +1,5 @@
 from palrnn.study.job import started
-from palrnn.study.making import calibrate
+from palrnn.study.jobs.models import calibrate
 
 with started(snakemake) as job:
     calibrate(job, snakemake.params.settings)

@@ -1,5 +1,5 @@
-from palrnn.study.experiments import control
 from palrnn.study.job import started
+from palrnn.study.jobs.experiments import control
 
 with started(snakemake) as job:
     params = snakemake.params

@@ -1,5 +1,5 @@
 from palrnn.study.job import started
-from palrnn.study.measures import curvature
+from palrnn.study.jobs.measures import curvature
 
 with started(snakemake) as job:
     params = snakemake.params

@@ -1,5 +1,5 @@
-from palrnn.study.dynamics import dynamics
 from palrnn.study.job import started
+from palrnn.study.jobs.measures import dynamics
 
 with started(snakemake) as job:
     params = snakemake.params

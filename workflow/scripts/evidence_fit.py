@@ -1,5 +1,5 @@
-from palrnn.study.evidence_arm import fit_by_evidence
 from palrnn.study.job import started
+from palrnn.study.jobs.models import fit_by_evidence
 
 with started(snakemake) as job:
     params = snakemake.params

@@ -1,9 +1,9 @@
 from importlib import import_module
 from pathlib import Path
 
-from palrnn.figures.style import save
-from palrnn.study.logs import logged
+from palrnn.study.job_files import logged
 from palrnn.study.tables import read_tables
+from palrnn.support.plot_style import save
 
 with logged(snakemake):
     tables = read_tables(snakemake.input.get("tables", []))

@@ -1,5 +1,5 @@
-from palrnn.study.experiments import filter_comparison
 from palrnn.study.job import started
+from palrnn.study.jobs.experiments import filter_comparison
 
 with started(snakemake) as job:
     params = snakemake.params

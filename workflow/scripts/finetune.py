@@ -1,5 +1,5 @@
 from palrnn.study.job import started
-from palrnn.study.making import finetune
+from palrnn.study.jobs.models import finetune
 
 with started(snakemake) as job:
     params = snakemake.params

@@ -1,5 +1,5 @@
 from palrnn.study.job import started
-from palrnn.study.own_data import search
+from palrnn.study.jobs.recordings import search
 
 with started(snakemake) as job:
     params = snakemake.params

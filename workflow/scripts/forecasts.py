@@ -1,5 +1,5 @@
 from palrnn.study.job import started
-from palrnn.study.measures import forecasts
+from palrnn.study.jobs.measures import forecasts
 
 with started(snakemake) as job:
     params = snakemake.params

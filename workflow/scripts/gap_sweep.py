@@ -1,5 +1,5 @@
-from palrnn.study.experiments import gap_sweep
 from palrnn.study.job import started
+from palrnn.study.jobs.experiments import gap_sweep
 
 with started(snakemake) as job:
     params = snakemake.params

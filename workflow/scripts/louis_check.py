@@ -1,5 +1,5 @@
-from palrnn.study.experiments import louis_check
 from palrnn.study.job import started
+from palrnn.study.jobs.experiments import louis_check
 
 with started(snakemake) as job:
     params = snakemake.params

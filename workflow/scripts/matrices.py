@@ -1,5 +1,5 @@
 from palrnn.study.job import started
-from palrnn.study.measures import matrices
+from palrnn.study.jobs.measures import matrices
 
 with started(snakemake) as job:
     params = snakemake.params

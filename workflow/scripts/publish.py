@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from palrnn.study.logs import logged
+from palrnn.study.job_files import logged
 from palrnn.study.publish import publish
 
 with logged(snakemake):

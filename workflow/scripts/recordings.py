@@ -1,4 +1,4 @@
-from palrnn.study.logs import logged
+from palrnn.study.job_files import logged
 from palrnn.study.tables import write_recordings
 
 with logged(snakemake):

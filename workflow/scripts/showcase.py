@@ -1,5 +1,5 @@
 from palrnn.study.job import started
-from palrnn.study.showcase import showcase
+from palrnn.study.jobs.showcase import showcase
 
 with started(snakemake) as job:
     params = snakemake.params

@@ -1,5 +1,5 @@
 from palrnn.study.dataset import simulated
-from palrnn.study.logs import logged
+from palrnn.study.job_files import logged
 
 with logged(snakemake):
     params = snakemake.params

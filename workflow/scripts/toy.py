@@ -1,5 +1,5 @@
-from palrnn.study.experiments import toy
 from palrnn.study.job import started
+from palrnn.study.jobs.experiments import toy
 
 with started(snakemake) as job:
     toy(job, snakemake.params.settings)

@@ -1,5 +1,5 @@
 from palrnn.study.job import started
-from palrnn.study.making import train
+from palrnn.study.jobs.models import train
 
 with started(snakemake) as job:
     params = snakemake.params

@@ -1,4 +1,4 @@
-from palrnn.study.logs import logged
+from palrnn.study.job_files import logged
 from palrnn.study.verdicts import write_verdicts
 
 with logged(snakemake):

@@ -18,7 +18,6 @@ from palrnn.api.arguments import (
     writable,
 )
 from palrnn.api.checkpoints import finish, workspace
-from palrnn.arms import METHODS
 from palrnn.dynamics.status import STATUSES
 from palrnn.models.model import Model
 from palrnn.pipeline import cautions, checks, making
@@ -29,6 +28,7 @@ from palrnn.recordings.rereading import prepare_for_model
 from palrnn.results.evidence import DataEvidence
 from palrnn.results.finetuning import Finetuning, Scores
 from palrnn.settings.data import PrepareSettings
+from palrnn.settings.methods import METHODS
 from palrnn.support.errors import InputError
 from palrnn.training.result import KEPT
 

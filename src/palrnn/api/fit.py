@@ -8,7 +8,8 @@ from numbers import Real
 from typing import Any, Literal, get_args
 
 from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable
-from palrnn.api.checkpoints import finish, trained_by_0_1, workspace
+from palrnn.api.checkpoints import finish, stored_training, workspace
+from palrnn.cache import Workspace
 from palrnn.data.series import listed
 from palrnn.models.model import Model, oversampling
 from palrnn.pipeline import cautions, checks
@@ -22,7 +23,6 @@ from palrnn.pipeline.making import calibrate, train
 from palrnn.pipeline.search import Found, Method, for_all_channels, search
 from palrnn.pipeline.selection import choose, score_candidates
 from palrnn.pipeline.verdicts import Verdict
-from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import Prepared, prepare
 from palrnn.results.fit import Fit
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
@@ -233,7 +233,7 @@ def _by_hand(
     work: Workspace,
     trainer: Workspace,
 ) -> Found:
-    trained = trained_by_0_1(data, runs, settings, work)
+    trained = stored_training(data, runs, settings, work)
     trained = trained or train(data, runs, settings, trainer)
     if not any(run.model for run in trained):
         work.clear()

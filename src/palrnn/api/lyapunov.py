@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable
+from palrnn.cache import Workspace
 from palrnn.data.series import Series
 from palrnn.pipeline import cautions, checks
 from palrnn.pipeline.attempts import Problem
@@ -18,7 +19,6 @@ from palrnn.pipeline.exponents import MAJORITY, Basis, Survey, as_intervals, bou
 from palrnn.pipeline.judging import Judge
 from palrnn.pipeline.search import for_all_channels, search
 from palrnn.pipeline.verdicts import Verdict
-from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.preparation import prepare
 from palrnn.results.lyapunov import Lyapunov
 from palrnn.settings.data import PrepareSettings

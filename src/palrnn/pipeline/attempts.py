@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from palrnn.cache import Workspace
 from palrnn.dynamics.resemblance import Yardstick
 from palrnn.inference.extended import filter_windows
 from palrnn.inference.windowing import windows_of
@@ -18,7 +19,6 @@ from palrnn.pipeline.making import NOT_CALIBRATED, Fitted
 from palrnn.pipeline.scoring import held_out_evidence
 from palrnn.pipeline.selection import Candidate
 from palrnn.pipeline.verdicts import Verdict
-from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.driving import channels_of
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.evidence_fit import EvidenceFitSettings

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from palrnn.cache import Workspace
 from palrnn.pipeline.making import Fitted, train
-from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.driving import channels_of, with_inputs
 from palrnn.recordings.preparation import Prepared
 from palrnn.recordings.time_scale import TimeScale, time_scale

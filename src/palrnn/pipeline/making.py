@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.arms import METHODS
+from palrnn.cache import Entry, Workspace
 from palrnn.inference.forced import with_baseline_noise
 from palrnn.models.model import Model
 from palrnn.pipeline.affordable import affordable, warn_of_little_data
-from palrnn.pipeline.workspace import Entry, Workspace
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.base import Settings
 from palrnn.settings.finetuning import CalibrationSettings, GuardedSettings, SAEMSettings
 from palrnn.settings.itf import ITFSettings
+from palrnn.settings.methods import METHODS
+from palrnn.support.migrations import has_guarded_checkpoint
 from palrnn.support.provenance import versions
-from palrnn.support.revisions import revision_names
 from palrnn.training import calibration
 from palrnn.training.itf import Run, train_itf
 from palrnn.training.result import KEPT, finetuning_stem
@@ -117,7 +117,7 @@ def finetune(
     if isinstance(settings, CalibrationSettings):
         (tuned,) = calibrate(data, [start], settings, work)
     else:
-        settings = _begun_by_0_1(data, start, settings, work) or affordable(
+        settings = _settings_of_checkpoint(data, start, settings, work) or affordable(
             settings, method.steps, model, data.train
         )
         inputs = [*method.options.values(), data.train, data.validation]
@@ -159,19 +159,18 @@ def for_models(
     return [next(entries) if run.model else None for run in runs]
 
 
-def _begun_by_0_1(
+def _settings_of_checkpoint(
     data: Prepared, start: Fitted, settings: Settings, work: Workspace
 ) -> Settings | None:
-    """That release's settings, if it left this guarded fine-tuning unfinished."""
+    """Those of an unfinished guarded fine-tuning from before `hidden_noise` existed, if any."""
     if not (isinstance(settings, GuardedSettings) and start.model and work.folder):
         return None
     old = settings.model_copy(update={"hidden_noise": None})
     seed = data.seed_for("guarded", start.tau, start.seed)
     stem = finetuning_stem(start.model, [*data.train, *data.validation], old, seed)
-    paths = (work.folder / f"{stem(name)}.npz" for name in revision_names("guarded", 1))
-    if "hidden_noise" in settings.model_fields_set or not any(path.exists() for path in paths):
+    if "hidden_noise" in settings.model_fields_set or not has_guarded_checkpoint(work.folder, stem):
         return None
-    logger.warning("Release 0.1.0 began this run, so the hidden units keep their noise")
+    logger.warning("This run began without `hidden_noise`, so the hidden units keep their noise")
     return old
 
 

@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from palrnn.cache import Workspace
 from palrnn.models.factors import Factors
 from palrnn.models.model import Model, as_model
 from palrnn.pipeline import beating
@@ -24,7 +25,6 @@ from palrnn.pipeline.making import Fitted, calibrate
 from palrnn.pipeline.racing import Abandoned, in_order
 from palrnn.pipeline.selection import Candidate
 from palrnn.pipeline.verdicts import Verdict
-from palrnn.pipeline.workspace import Workspace
 from palrnn.recordings.driving import channels_of
 from palrnn.recordings.preparation import Prepared
 from palrnn.settings.evidence_fit import MAX_STATES, EvidenceFitSettings

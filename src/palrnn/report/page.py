@@ -14,8 +14,6 @@ from matplotlib.figure import Figure
 
 from palrnn.dynamics.agreement import agreements
 from palrnn.dynamics.regions import searches_every_region
-from palrnn.figures.labels import WEIGHTINGS
-from palrnn.figures.style import drawable, styled
 from palrnn.inference.forecast import band_covers
 from palrnn.pipeline.pairing import Pairing
 from palrnn.recordings.preparation import component_labels
@@ -25,6 +23,7 @@ from palrnn.report.findings import Findings, examine
 from palrnn.results.summary import rate_unit
 from palrnn.settings.report import ReportSettings
 from palrnn.support.files import write_text
+from palrnn.support.plot_style import WEIGHTINGS, drawable, styled
 
 
 def write_report(

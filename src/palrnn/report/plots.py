@@ -7,8 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from palrnn.dynamics.spectra import default_smoothing, power_spectrum
-from palrnn.figures.filtering import draw_filter
-from palrnn.figures.style import (
+from palrnn.inference.evidence import log_scales
+from palrnn.inference.forecast import ForecastScores
+from palrnn.report.filter_plot import draw_filter
+from palrnn.report.findings import Findings
+from palrnn.support.arrays import ByChannel, ByTime, Values
+from palrnn.support.plot_style import (
     BLUE,
     GREEN,
     INK,
@@ -20,10 +24,6 @@ from palrnn.figures.style import (
     rule,
     styled,
 )
-from palrnn.inference.evidence import log_scales
-from palrnn.inference.forecast import ForecastScores
-from palrnn.report.findings import Findings
-from palrnn.support.arrays import ByChannel, ByTime, Values
 
 MOST_CHANNELS = 8
 _SPECTRA_IN_A_ROW = 4

@@ -12,10 +12,10 @@ from scipy.sparse.csgraph import laplacian, shortest_path
 from scipy.spatial.distance import cdist
 
 from palrnn.dynamics.regions import Regions
-from palrnn.figures.style import FAINT, INK, PALETTE, WIDTH, key, legend, styled
 from palrnn.report.findings import Findings
 from palrnn.report.plots import Plane
 from palrnn.support.arrays import Array
+from palrnn.support.plot_style import FAINT, INK, PALETTE, WIDTH, key, legend, styled
 from palrnn.support.seeds import generator
 
 GRAPH_REGIONS = 30

@@ -59,8 +59,8 @@ class Curvature(Result, curvature.Curvature):
         yield Table(["figure", "value", "Monte Carlo error"], rows)
 
     def _draw(self, figure: "Figure") -> None:
-        from palrnn.figures.style import WIDTH, rule
         from palrnn.results.figures import draw_scores
+        from palrnn.support.plot_style import WIDTH, rule
 
         figure.set_size_inches(WIDTH, 1.9)
         panels, error = figure.subplots(1, 2, sharex=True), self.standard_errors["gap"]

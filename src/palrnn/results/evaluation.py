@@ -87,8 +87,8 @@ class Evaluation(Result, evaluation.Evaluation):
         yield self.covers
 
     def _draw(self, figure: "Figure") -> None:
-        from palrnn.figures.style import WIDTH
         from palrnn.results.figures import draw_exponents, draw_scores
+        from palrnn.support.plot_style import WIDTH
 
         figure.set_size_inches(WIDTH, 3.8)
         places, rhythms, errors, exponents = figure.subplots(2, 2).ravel()

@@ -50,8 +50,8 @@ class DataEvidence(Result, scoring.DataEvidence):
             yield "The filter draws nothing, so there is no Monte Carlo error."
 
     def _draw(self, figure: "Figure") -> None:
-        from palrnn.figures.style import WIDTH
         from palrnn.results.figures import draw_scores
+        from palrnn.support.plot_style import WIDTH
 
         figure.set_size_inches(0.7 * WIDTH, 1.6)
         scores = {

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure, FigureBase
 from palrnn.data.names import with_unit
 from palrnn.data.series import Series
 from palrnn.dynamics.rollouts import draw_starts, inputs_for, run_orbit
-from palrnn.figures.style import BLUE, GREY, INK, WIDTH, drawable, key, legend, plain, rule
 from palrnn.io.write import clock_name
 from palrnn.models.model import Model
 from palrnn.pipeline.exponents import Interval
@@ -20,6 +19,7 @@ from palrnn.pipeline.pairing import Pairing
 from palrnn.results.exponents import Exponents
 from palrnn.results.summary import number
 from palrnn.support.arrays import Values
+from palrnn.support.plot_style import BLUE, GREY, INK, WIDTH, drawable, key, legend, plain, rule
 
 # What a figure of one page's width can show before its panels or points run together.
 MOST_PANELS, _POINTS = 6, 10_000

@@ -96,8 +96,8 @@ class Finetuning(Result):
         yield self._table
 
     def _draw(self, figure: "Figure") -> None:
-        from palrnn.figures.style import WIDTH
         from palrnn.results.figures import draw_scores, text
+        from palrnn.support.plot_style import WIDTH
 
         figure.set_size_inches(WIDTH, 1.9)
         titles = ("Log evidence per step", r"$D_\mathrm{stsp}$", r"$D_\mathrm{H}$", r"$\lambda_1$")

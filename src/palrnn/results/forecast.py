@@ -72,8 +72,8 @@ class Forecast(Result):
         return preview(self.series, self.arrays)
 
     def _draw(self, figure: "Figure") -> None:
-        from palrnn.figures.style import BLUE, INK, key, legend
         from palrnn.results.figures import channel_panels
+        from palrnn.support.plot_style import BLUE, INK, key, legend
 
         shown = slice(-max(len(self.mean), 30), None)
         before, past = self.recording.times_of(-1)[shown], self.recording.trials[-1][shown]

@@ -154,7 +154,7 @@ class Interpretation(Result):
             yield Table(["from", "to", "count"], moves)
 
     def _draw(self, figure: "Figure") -> None:
-        from palrnn.figures.style import BLUE, GREY, WIDTH
+        from palrnn.support.plot_style import BLUE, GREY, WIDTH
 
         figure.set_size_inches(WIDTH, 2.8)
         shares, plane = figure.subplots(1, 2)

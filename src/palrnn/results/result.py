@@ -42,12 +42,12 @@ class Result(ABC):
         """
         from matplotlib.figure import Figure
 
-        from palrnn.figures.style import save
+        from palrnn.support.plot_style import save
 
         save(self._drawn(Figure()), path)
 
     def _drawn(self, figure: "Figure") -> "Figure":
-        from palrnn.figures.style import styled
+        from palrnn.support.plot_style import styled
 
         @styled
         def draw() -> None:

@@ -78,8 +78,8 @@ class Smoothed(Result):
         yield from preview(self.series, self.arrays)
 
     def _draw(self, figure: "Figure") -> None:
-        from palrnn.figures.style import BLUE, GREY, key, legend
         from palrnn.results.figures import channel_panels
+        from palrnn.support.plot_style import BLUE, GREY, key, legend
 
         rows = min(self.lengths[-1], _ROWS_DRAWN)
         times, recorded = self.series.times_of(-1)[-rows:], self.recording.trials[-1][-rows:]

@@ -12,10 +12,6 @@ MAX_PARTICLES = 100_000
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def identity(self) -> dict[str, Any]:
-        """What stands for these settings in the name of a stored result."""
-        return self.model_dump(mode="json")
-
 
 def section(settings: type[Settings], description: str) -> Any:
     return Field(default_factory=settings, description=description)

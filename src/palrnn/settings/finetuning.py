@@ -1,6 +1,6 @@
 """Settings of the methods that fit a trained model to the evidence."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -70,10 +70,6 @@ class GuardedSettings(Settings):
     checkpoints: int = Field(16, ge=1, le=1000, description="Checkpoints to choose among.")
     starts: int = Field(8, ge=1, le=1000, description="Rollouts that the guard runs on each.")
     rollout: int = Field(100_000, ge=100, le=10**7, description="Steps in each of them.")
-
-    def identity(self) -> dict[str, Any]:
-        """Release 0.1.0 had no `hidden_noise`, and its results are those without one."""
-        return self.model_dump(mode="json", exclude=None if self.hidden_noise else {"hidden_noise"})
 
 
 class MethodSections(Settings):

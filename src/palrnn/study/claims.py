@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from palrnn.arms import ARMS, EVIDENCE_FIT, kind_of, varied_arms
 from palrnn.settings.verdicts import VerdictSettings
-from palrnn.study.collapse import without_collapsed
-from palrnn.tables import WEIGHTINGS
+from palrnn.study.arms import ARMS, EVIDENCE_FIT, kind_of, varied_arms
+from palrnn.study.columns import WEIGHTINGS
 
 _JUDGED = ("value", "ci_low", "ci_high", "verdict")
+_RUN = ["dataset", "tau", "seed"]
+_LIFELESS = ("fixed point", "diverged")
 
 
 class Check(NamedTuple):
@@ -218,3 +219,23 @@ def _dynamics(
 
 def _log10(values: pd.Series) -> pd.Series:
     return np.log10(values.astype(float).where(values > 0))
+
+
+def without_collapsed(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """A run has collapsed if its calibrated model rests or diverges, or lacks its system's chaos.
+
+    What fine-tuning does to a model is a result, and so never takes a run out.
+    """
+    if "dynamics" not in tables:
+        return dict(tables)
+    starts = tables["dynamics"].query("arm == 'calibrated' and rollout == 'core'")
+    is_chaotic_system = starts["lambda_1_true"].astype(float) > 0
+    is_alive = starts["status"].notna() & ~starts["status"].isin(_LIFELESS)
+    is_sound = is_alive & (~is_chaotic_system | (starts["status"] == "chaotic"))
+    collapsed = pd.MultiIndex.from_frame(starts.loc[~is_sound, _RUN])
+    return {
+        name: table[~pd.MultiIndex.from_frame(table[_RUN]).isin(collapsed)]
+        if {*_RUN} <= set(table)
+        else table
+        for name, table in tables.items()
+    }

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, TypeAdapter, model_validator
 
-from palrnn.arms import ARMS, EVIDENCE_FIT, TUNED_ARMS
 from palrnn.settings.base import Settings, extension, section
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.data import DEFAULT_TAU
@@ -26,7 +25,7 @@ from palrnn.settings.finetuning import MethodSections
 from palrnn.settings.itf import ITFSettings
 from palrnn.settings.validation import validated
 from palrnn.settings.verdicts import TargetSettings, VerdictSettings
-from palrnn.study.ablations import Ablation
+from palrnn.study.arms import ARMS, EVIDENCE_FIT, TUNED_ARMS, kind_of
 from palrnn.study.sources import (
     Name,
     RecordingSettings,
@@ -38,6 +37,7 @@ from palrnn.study.sources import (
 from palrnn.support.errors import InputError
 from palrnn.systems.catalog import SYSTEMS
 
+_USUAL_ARMS = {"guarded": "guarded", "saem": "saem_full", EVIDENCE_FIT: EVIDENCE_FIT}
 CHECKS = ("toy", "louis_check", "gap_sweep", "filter_comparison")
 PARTS = (*TUNED_ARMS, "ablations", "curvature", "matrices", "forecasts", *CHECKS)
 NEED_REGIMES = ("toy", "louis_check")
@@ -49,9 +49,44 @@ if TYPE_CHECKING:
     _Part = str
     _Extra = str
     _Arm = str
+    _VariedArm = str
 else:
     _Part, _Extra = Literal[PARTS], Literal[(*ON_REQUEST, *NEED_REGIMES)]
     _Arm = Literal[tuple(ARMS)]
+    _VariedArm = Literal[(*TUNED_ARMS, EVIDENCE_FIT)]
+
+
+class Ablation(Settings):
+    """One of the arms with some of its settings changed."""
+
+    name: Name = Field(description="Its rows carry the arm `ablation_NAME`.")
+    guarded: dict[str, Any] | None = extension(
+        None, description="The keys of `guarded` that it changes."
+    )
+    saem: dict[str, Any] | None = extension(None, description="Or those of `saem`.")
+    evidence_fit: dict[str, Any] | None = extension(None, description="Or those of `evidence_fit`.")
+    arm: _VariedArm | None = extension(
+        None, description="The arm that it varies. For `saem` the default is `saem_full`."
+    )
+    datasets: list[Name] | None = extension(
+        None, description="Datasets that it runs on; by default `ablation_datasets`."
+    )
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in _USUAL_ARMS if getattr(self, kind) is not None)
+
+    @property
+    def varied(self) -> str:
+        return self.arm or _USUAL_ARMS[self.kind]
+
+    @model_validator(mode="after")
+    def _changes_one_arm(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in _USUAL_ARMS) != 1:
+            raise ValueError(f"give exactly one of {', '.join(f'`{k}`' for k in _USUAL_ARMS)}")
+        if kind_of(self.varied) != self.kind:
+            raise ValueError(f"`{self.kind}` does not set the arm {self.varied}")
+        return self
 
 
 class VerifySettings(Settings):

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from palrnn.arms import ARMS, TUNED_ARMS, kind_of
 from palrnn.settings.itf import ITFSettings
+from palrnn.study.arms import ARMS, TUNED_ARMS, kind_of
 from palrnn.study.config import Study
 
 

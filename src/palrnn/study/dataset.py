@@ -36,22 +36,21 @@ class Dataset(Prepared):
     """`truth` is empty for a recording. For a simulation it maps `core` (noise-free) and
     `stochastic` to two independent orbits, the reference and the one that sets the floor.
 
-    `identity` holds the columns that name the dataset. If it is `labelled`, they also go into its
-    models' files and seeds.
+    `identity` holds the columns that name the dataset. A simulation's also go into its models'
+    files and seeds, whereas a recording's models are exactly those of `palrnn.fit`.
     """
 
     truth: dict[str, Float[Array, "2 time channel"]]
     dt: float | None
     exponents: list[float] | None
     identity: dict[str, Any]
-    labelled: bool = False
 
     def own_seed(self, purpose: str, tau: int, seed: int) -> int:
         """The same for all arms of a run, so that paired comparisons share random numbers."""
         return derive_seed(purpose, self.identity["dataset"], tau, seed)
 
     def seed_for(self, purpose: str, tau: int, seed: int) -> int:
-        return self.own_seed(purpose, tau, seed) if self.labelled else seed
+        return self.own_seed(purpose, tau, seed) if self.truth else seed
 
     def save(self, path: str | Path) -> None:
         arrays = {"mean": self.mean, "scale": self.scale}

@@ -4,23 +4,21 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict, validate_call
 
+from palrnn.cache import Entry, Workspace
 from palrnn.models.model import Model
 from palrnn.models.model_file import load_model
 from palrnn.pipeline.making import Fitted, for_models
-from palrnn.pipeline.workspace import Entry, Workspace
 from palrnn.settings.base import Settings
 from palrnn.study.dataset import Dataset, Unusable
 from palrnn.study.gpus import own_device
-from palrnn.study.launch import begun_by_0_1, forced_since, record_revisions
-from palrnn.study.logs import logged
-from palrnn.study.rows import Row, read_rows
+from palrnn.study.job_files import Row, logged, read_rows
+from palrnn.study.launch import forced_since, record_revisions
 from palrnn.support.checkpoint import Checkpoints
 from palrnn.support.errors import InputError
 from palrnn.support.files import write_text
@@ -64,12 +62,7 @@ class Job:
 
     @cached_property
     def data(self) -> Dataset:
-        return self.load_data(self.inputs.data)
-
-    def load_data(self, path: str) -> Dataset:
-        data = Dataset.load(Path(path))
-        # A recording's models are exactly those of `palrnn.fit`, unless 0.1.0 made some already.
-        return replace(data, labelled=bool(data.truth) or begun_by_0_1(self.root))
+        return Dataset.load(Path(self.inputs.data))
 
     def is_of_a_recording(self) -> bool:
         try:

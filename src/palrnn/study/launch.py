@@ -29,8 +29,6 @@ LAUNCH_VARIABLE = "PALRNN_LAUNCH"
 """Names the frozen launches for the jobs: one, or one for each module that is a study."""
 _FOLDER = Path(".snakemake/palrnn")
 _latest_of_study: dict[str, str] = {}
-# A study that release 0.1.0 began keeps these, so that its old and new models are comparable.
-_DEFAULTS_IN_0_1: dict[str, dict[str, Any]] = {"guarded": {"hidden_noise": None}}
 
 
 class Launch(BaseModel):
@@ -71,9 +69,6 @@ def start(config: Mapping[str, Any], config_files: Sequence[str | Path]) -> Laun
     if flags.target_jobs and (frozen := _frozen()):
         return next((one for one in frozen if one.study.name == values["name"]), frozen[-1])
     study = validated(Study, values, source.name)
-    if begun_by_0_1(study.root):
-        kept = {key: old | values.get(key, {}) for key, old in _DEFAULTS_IN_0_1.items()}
-        study = validated(Study, values | kept, source.name)
     if study.batching == "auto":
         on_gpu = study.device == "cuda" or (study.device == "auto" and visible_gpus())
         together = on_gpu and not study.system.per_seed
@@ -96,10 +91,6 @@ def _frozen() -> list[Launch]:
 def forced_since() -> float:
     """In a job: when its launch began if that forces jobs, and else 0."""
     return max((launch.forced_since for launch in _frozen()), default=0)
-
-
-def begun_by_0_1(root: Path) -> bool:
-    return (root / "store" / "training").is_dir()
 
 
 def _unlock_after_a_kill() -> None:

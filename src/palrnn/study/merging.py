@@ -9,6 +9,7 @@ import yaml
 from palrnn.settings.validation import validated
 from palrnn.study.config import CHECKS, Study
 from palrnn.support.errors import InputError
+from palrnn.support.migrations import revision_number
 from palrnn.support.revisions import revision
 
 SEED_TABLES: tuple[str, ...] = ("runs", "evidence", "curvature", "dynamics", "traces", "forecasts")
@@ -64,8 +65,7 @@ def _check_settings(study: Study, folder: Path) -> None:
 
 def _check_revisions(folder: Path) -> None:
     for kind, code in sorted({(row["kind"], row["code"]) for row in _read(folder / _COMPUTATIONS)}):
-        # Release 0.1.0 named revision 1 by a hash.
-        number = int(code.split()[-1]) if code.startswith(f"{kind} ") else 1
+        number = revision_number(kind, code)
         if kind not in ("exact_check", *CHECKS) and number != revision(kind).number:
             raise InputError(
                 f"merge: {folder} computed `{kind}` in another way than this palrnn does. "

@@ -5,15 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from palrnn.arms import ABLATION_PREFIX, ARMS, EVIDENCE_FIT, TUNED_ARMS, Arm, kind_of
 from palrnn.settings.base import Settings
-from palrnn.study.ablations import Ablation
-from palrnn.study.config import NEED_REGIMES, ON_REQUEST, Study
-from palrnn.study.launch import begun_by_0_1
+from palrnn.study.arms import ABLATION_PREFIX, ARMS, EVIDENCE_FIT, TUNED_ARMS, Arm, kind_of
+from palrnn.study.columns import TABLES
+from palrnn.study.config import NEED_REGIMES, ON_REQUEST, Ablation, Study
 from palrnn.study.merging import SEED_TABLES, mergeable_folders
 from palrnn.study.patterns import expand
 from palrnn.study.sources import RecordingSettings, SystemSettings, regime_name
-from palrnn.tables import TABLES
 
 JUDGEMENTS = ("verdicts", "targets")
 _MEASURES = ("evidence", "curvature", "dynamics", "forecasts", "matrices", "control")
@@ -83,7 +81,7 @@ class Plan:
         return bool(self.study.ablations) and self.has("ablations")
 
     def has(self, part: str) -> bool:
-        is_idle = part in NEED_REGIMES and not (self.regimes or begun_by_0_1(self.root))
+        is_idle = part in NEED_REGIMES and not self.regimes
         if part in ON_REQUEST or is_idle:
             return part in self.study.also
         parent = ARMS[part].parent if part in TUNED_ARMS else None

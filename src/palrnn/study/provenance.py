@@ -11,8 +11,8 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from palrnn.arms import ABLATION_PREFIX
-from palrnn.study.rows import read_rows
+from palrnn.study.arms import ABLATION_PREFIX
+from palrnn.study.job_files import read_rows
 from palrnn.study.tables import read_tables
 from palrnn.support.files import write_text
 from palrnn.support.hashing import value_hash

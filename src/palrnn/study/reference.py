@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 
 from pydantic_core import to_jsonable_python
 
-from palrnn.arms import ABLATION_PREFIX, ARMS
 from palrnn.settings.base import Settings
 from palrnn.settings.validation import section_of
+from palrnn.study.arms import ABLATION_PREFIX, ARMS
+from palrnn.study.columns import RUN_COLUMNS, TABLES
 from palrnn.study.config import NEED_REGIMES, ON_REQUEST, PARTS, Study
 from palrnn.support.files import write_text
-from palrnn.tables import RUN_COLUMNS, TABLES
 
 _NOTICE = "<!-- Written by `python -m palrnn.study.reference`. Do not edit. -->"
 _PLAIN_ERROR = re.compile(r"Its standard error\.|Monte Carlo standard error of `\w+`\.")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from palrnn.arms import ARMS
-from palrnn.study.rows import Row, read_rows, rows_of
+from palrnn.study.arms import ARMS
+from palrnn.study.columns import RUN_COLUMNS, TABLES
+from palrnn.study.job_files import Row, read_rows, rows_of
 from palrnn.support.files import write_text
-from palrnn.tables import RUN_COLUMNS, TABLES
 
 _RUN = ["dataset", "tau", "seed"]
 _COUNTS: tuple[str, ...] = (

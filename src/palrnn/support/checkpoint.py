@@ -11,7 +11,8 @@ from typing import Any
 from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays, write_arrays
-from palrnn.support.revisions import revision, revision_names
+from palrnn.support.migrations import revision_names
+from palrnn.support.revisions import revision
 
 logger = logging.getLogger(__name__)
 SECONDS_BETWEEN_SAVES = 5.0

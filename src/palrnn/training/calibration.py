@@ -14,6 +14,7 @@ from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.arrays import AnyArray, Array, Trials, WindowStack
 from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoints
 from palrnn.support.hashing import value_hash
+from palrnn.support.migrations import settings_key
 from palrnn.support.progress import progress
 from palrnn.support.seeds import generator
 from palrnn.training.adam import Adam
@@ -102,7 +103,7 @@ def calibrate(
 
     def stem(revision: str) -> str:
         weights = [getattr(model, name) for model in models for name in FIELDS]
-        identity = (revision, settings.identity(), list(seeds), device)
+        identity = (revision, settings_key(settings), list(seeds), device)
         return "calibration-" + value_hash(*weights, *train, *validation, identity)
 
     checkpoint, done, total = checkpoints.open("calibration", stem), 0, settings.max_steps + 1

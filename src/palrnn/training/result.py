@@ -8,6 +8,7 @@ from palrnn.models.model import Model
 from palrnn.settings.base import Settings
 from palrnn.support.arrays import Trials
 from palrnn.support.hashing import value_hash
+from palrnn.support.migrations import settings_key
 
 KEPT = "kept the start"
 """The status of a method that hands back the model that it was given."""
@@ -29,5 +30,5 @@ class Finetuned:
 def finetuning_stem(
     model: Model, data: Trials, settings: Settings, *identity: int | str
 ) -> Callable[[str], str]:
-    parts = (*model.content(), *data, settings.identity(), identity)
+    parts = (*model.content(), *data, settings_key(settings), identity)
     return lambda revision: "finetune-" + value_hash(revision, *parts)
