@@ -19,8 +19,8 @@ import numpy as np
 
 import palrnn
 from palrnn.cache import Workspace
-from palrnn.pipeline.search import search
-from palrnn.recordings.preparation import prepare
+from palrnn.data.preparation import prepare
+from palrnn.fitting.search import search
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.methods import METHODS

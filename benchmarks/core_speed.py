@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import palrnn
-from palrnn.dynamics.spectra import default_smoothing, hellinger_distance, power_spectrum
+from palrnn.analysis.spectra import default_smoothing, hellinger_distance, power_spectrum
 from palrnn.support.arrays import Array
 from palrnn.systems.simulation import simulate
 

@@ -12,10 +12,10 @@ from functools import partial
 
 import numpy as np
 
-from palrnn.dynamics.factored import free_run, log_stretches
-from palrnn.inference.extended import linearize, linearize_noise, log_evidence, matrix_steps
-from palrnn.inference.extended_definition import filter_window
-from palrnn.models.factors import Factors
+from palrnn.analysis.factored import free_run, log_stretches
+from palrnn.inference.lane_definition import filter_window
+from palrnn.inference.lane_evidence import linearize, linearize_noise, log_evidence, matrix_steps
+from palrnn.model.rounded_gates import Factors
 from palrnn.systems.simulation import advance
 
 WINDOW, NOISE = 1000, 0.1

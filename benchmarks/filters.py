@@ -13,16 +13,16 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from palrnn.geometry.curvature import estimate_curvature
-from palrnn.inference.batch import Batch
-from palrnn.inference.engines import engine_for
-from palrnn.recordings.windows import Windows
+from palrnn.data.windows import Windows
+from palrnn.paper.curvature.traces import estimate_curvature
+from palrnn.paper.filters.batch import Batch
+from palrnn.paper.filters.engines import engine_for
+from palrnn.paper.finetuning.calibration import calibrate
+from palrnn.paper.forcing.train import Run, train_itf
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.systems.simulation import simulate
-from palrnn.training.calibration import calibrate
-from palrnn.training.itf import Run, train_itf
 
 PARTICLE_STEP_FLOP, TAU = 1e5, 16
 

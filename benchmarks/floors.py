@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from palrnn.dynamics.divergence import reference_density
-from palrnn.dynamics.spectra import hellinger_distance
+from palrnn.analysis.divergence import reference_density
+from palrnn.analysis.spectra import hellinger_distance
 from palrnn.systems.simulation import simulate
 
 PAIRS = 10

@@ -24,9 +24,14 @@ import numpy as np
 import torch
 from scipy.stats import mannwhitneyu
 
-from palrnn.dynamics.scores import score_dynamics
-from palrnn.geometry.curvature import estimate_curvature
-from palrnn.inference.evidence import estimate_evidence
+from palrnn.analysis.scores import score_dynamics
+from palrnn.paper.curvature.traces import estimate_curvature
+from palrnn.paper.evidence import estimate_evidence
+from palrnn.paper.finetuning.calibration import calibrate
+from palrnn.paper.forcing import torch_backend
+from palrnn.paper.forcing.optimisers import RAdam
+from palrnn.paper.forcing.state import Problem, initial_weights
+from palrnn.paper.forcing.train import Run, train_itf
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
@@ -35,11 +40,6 @@ from palrnn.settings.itf import ITFSettings
 from palrnn.support.files import write_text
 from palrnn.support.provenance import versions
 from palrnn.systems.simulation import SYSTEMS, simulate
-from palrnn.training import itf_torch
-from palrnn.training.calibration import calibrate
-from palrnn.training.itf import Run, train_itf
-from palrnn.training.itf_state import Problem, initial_weights
-from palrnn.training.optimisers import RAdam
 
 PAPER_TRAININGS = 900
 SCORED_TAU = 16
@@ -95,7 +95,7 @@ class Checks:
     def __init__(self, sizes):
         self.sizes, itf = sizes, sizes.itf
         # Imported late, since Triton reads TRITON_INTERPRET on import.
-        self._fused = import_module("palrnn.training.itf_triton")
+        self._fused = import_module("palrnn.paper.forcing.triton_backend")
         self._problem = Problem(itf.latent, itf.gated, 3, itf.batch, itf.steps, itf.clip)
         self._radam = RAdam(itf)
         self._runs = [Run(tau, seed) for tau in sizes.taus for seed in range(sizes.seeds)]
@@ -121,7 +121,7 @@ class Checks:
         )
 
     def _batched(self, state, data, starts, taus, _, problem):
-        return self._radam.advance(state, itf_torch.gradients(data, taus, problem), starts, 0)
+        return self._radam.advance(state, torch_backend.gradients(data, taus, problem), starts, 0)
 
     def _backends(self):
         yield "torch", self._batched
@@ -138,7 +138,7 @@ class Checks:
 
         def gradients(weights, firsts):
             windows = data[firsts[..., None] + np.arange(problem.steps + 1)].astype(float)
-            found = itf_torch.loss_and_gradient(
+            found = torch_backend.loss_and_gradient(
                 *map(torch.tensor, (weights, windows, taus)), problem
             )
             return [tensor.numpy() for tensor in found]

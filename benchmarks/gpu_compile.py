@@ -16,8 +16,8 @@ import numpy as np
 import triton
 from triton.backends.compiler import GPUTarget
 
-from palrnn.training import itf_triton
-from palrnn.training.itf_state import Problem
+from palrnn.paper.forcing import triton_backend
+from palrnn.paper.forcing.state import Problem
 
 H100 = SimpleNamespace(
     get_current_device=lambda: 0,
@@ -29,15 +29,15 @@ H100 = SimpleNamespace(
 def compile_kernel(problem, launch=None):
     """The kernel as `radam` would launch it, so that its real arguments are checked too."""
     triton.runtime.driver.set_active(H100)
-    kernel, compiled = itf_triton.run_updates, []
+    kernel, compiled = triton_backend.run_updates, []
 
     def compile_only(*arguments, **options):
         compiled.append(kernel.warmup(*arguments, grid=(1,), **options))
 
     floats, whole = np.zeros((1, 1), np.float32), np.ones((1, 1, 1), np.int64)
     state = dict.fromkeys(("weights", "first_moment", "second_moment"), floats)
-    with patch.object(itf_triton, "run_updates", defaultdict(lambda: compile_only)):
-        itf_triton.radam(state, floats, whole, whole, floats, problem, launch)
+    with patch.object(triton_backend, "run_updates", defaultdict(lambda: compile_only)):
+        triton_backend.radam(state, floats, whole, whole, floats, problem, launch)
     return compiled[0]
 
 
@@ -57,6 +57,6 @@ def resources(kernel):
 
 
 if __name__ == "__main__":
-    for latent in map(int, sys.argv[1:] or [30, itf_triton.MOST_LATENT]):
+    for latent in map(int, sys.argv[1:] or [30, triton_backend.MOST_LATENT]):
         problem = Problem(latent, gated=latent // 3, channels=3, batch=16, steps=200, clip=10.0)
         print(json.dumps({"latent": latent, **resources(compile_kernel(problem))}))

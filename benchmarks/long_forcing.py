@@ -12,13 +12,13 @@ import sys
 import numpy as np
 import pandas as pd
 
-from palrnn.dynamics.divergence import state_space_divergence
-from palrnn.dynamics.rollouts import core_rollout, draw_starts
-from palrnn.dynamics.status import core_statuses, worst_status
-from palrnn.inference.forced import residual_variances
+from palrnn.analysis.divergence import state_space_divergence
+from palrnn.analysis.runs import core_rollout, draw_starts
+from palrnn.analysis.status import core_statuses, worst_status
+from palrnn.paper.forcing.rollout import residual_variances
+from palrnn.paper.forcing.train import Run, train_itf
 from palrnn.settings.itf import ITFSettings
 from palrnn.systems.simulation import simulate
-from palrnn.training.itf import Run, train_itf
 
 LONG, SHORT, STEPS, STARTS = 64, 16, 50_000, 4
 SOAP = ITFSettings(optimiser="soap", first_rate=3e-3, updates=20_000)

@@ -13,12 +13,12 @@ import time
 import numpy as np
 import pandas as pd
 
-from palrnn.dynamics.divergence import state_space_divergence
-from palrnn.dynamics.rollouts import core_rollout
-from palrnn.inference.forced import residual_variances
+from palrnn.analysis.divergence import state_space_divergence
+from palrnn.analysis.runs import core_rollout
+from palrnn.paper.forcing.rollout import residual_variances
+from palrnn.paper.forcing.train import Run, train_itf
 from palrnn.settings.itf import ITFSettings
 from palrnn.systems.simulation import simulate
-from palrnn.training.itf import Run, train_itf
 
 TAU, FREE_RUNS = 16, 4
 RAW = simulate("lorenz63", 80_000, 0.1, 0.1, 0)

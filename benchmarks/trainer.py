@@ -10,11 +10,11 @@ from importlib.util import find_spec
 import numpy as np
 import torch
 
+from palrnn.paper.forcing import numba_backend
+from palrnn.paper.forcing.optimisers import RAdam
+from palrnn.paper.forcing.state import Problem, initial_weights
 from palrnn.settings.itf import ITFSettings
 from palrnn.systems.simulation import simulate
-from palrnn.training import itf_numba
-from palrnn.training.itf_state import Problem, initial_weights
-from palrnn.training.optimisers import RAdam
 
 M, P, N, BATCH, STEPS, TAU = 30, 10, 3, 16, 200, 16
 FLOP = 3 * 2 * M * M * BATCH * STEPS
@@ -38,12 +38,12 @@ def windows(updates: int):
 
 def fused() -> float:
     arguments = STATE, DATA, STARTS[None], np.array([TAU]), SCHEDULE, PROBLEM
-    return best_seconds(lambda: itf_numba.radam(*arguments), repeats=5) / len(STARTS)
+    return best_seconds(lambda: numba_backend.radam(*arguments), repeats=5) / len(STARTS)
 
 
 def separate() -> float:
     """The kernel's gradient with RAdam in NumPy, which shows what fusing them pays."""
-    gradients = itf_numba.gradients(DATA, np.array([TAU]), PROBLEM)
+    gradients = numba_backend.gradients(DATA, np.array([TAU]), PROBLEM)
     return best_seconds(lambda: RADAM.advance(STATE, gradients, STARTS[None], 0)) / len(STARTS)
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from palrnn.models.factors import Factors
-from palrnn.models.model import Model
+from palrnn.model.model import Model
+from palrnn.model.rounded_gates import Factors
 
 
 def random_model(seed, latent=4, gated=2, channels=2, gate_noise=0.3):

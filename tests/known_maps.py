@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from palrnn.models.model import Model
+from palrnn.model.model import Model
 
 
 def map_model(W, h, gated, A=None, channels=None, noise=1e-6):

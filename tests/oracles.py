@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from scipy.stats import multivariate_normal
 
-from palrnn.geometry.checks import all_paths
-from palrnn.inference import definitions
-from palrnn.inference.batch import Batch
-from palrnn.inference.forced import forced_rollout
+from palrnn.paper.curvature.checks import all_paths
+from palrnn.paper.filters import definitions
+from palrnn.paper.filters.batch import Batch
+from palrnn.paper.forcing.rollout import forced_rollout
 
 
 def itf_loss(model, windows, tau):

@@ -13,17 +13,22 @@ import pandas as pd
 import pytest
 from factories import random_model, simulate
 
+from palrnn.analysis.runs import stochastic_rollout
+from palrnn.analysis.scores import score_against_data
+from palrnn.data.preparation import prepare
 from palrnn.data.series import Series
-from palrnn.dynamics.rollouts import stochastic_rollout
-from palrnn.dynamics.scores import score_against_data
-from palrnn.geometry.checks import exact_check, louis_check
-from palrnn.geometry.curvature import estimate_curvature
-from palrnn.geometry.matrices import matrix_diagnostics
-from palrnn.inference.diagnostics import compare_filters, filter_diagnostics
-from palrnn.inference.evidence import estimate_evidence
+from palrnn.fitting.evidence.attempt import fit_evidence
 from palrnn.inference.forecast import score_forecasts
-from palrnn.models.toy import run_toy
-from palrnn.recordings.preparation import prepare
+from palrnn.paper.curvature.checks import exact_check, louis_check
+from palrnn.paper.curvature.matrices import matrix_diagnostics
+from palrnn.paper.curvature.traces import estimate_curvature
+from palrnn.paper.evidence import estimate_evidence
+from palrnn.paper.filters.diagnostics import compare_filters, filter_diagnostics
+from palrnn.paper.finetuning.calibration import calibrate
+from palrnn.paper.finetuning.guarded import guarded_finetune
+from palrnn.paper.finetuning.saem import saem
+from palrnn.paper.forcing.train import Run, train_itf
+from palrnn.paper.toy import run_toy
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.study.claims import Check, judge
@@ -31,11 +36,6 @@ from palrnn.study.config import Study
 from palrnn.study.tables import paired, read_tables
 from palrnn.support.revisions import revision
 from palrnn.systems.simulation import advance
-from palrnn.training.calibration import calibrate
-from palrnn.training.evidence.attempt import fit_evidence
-from palrnn.training.guarded import guarded_finetune
-from palrnn.training.itf import Run, train_itf
-from palrnn.training.saem import saem
 
 CHECKOUT, PINS = Path(__file__).parents[1], Path(__file__).with_name("revisions.json")
 MODEL = random_model(0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from palrnn.models.model import Model
+from palrnn.model.model import Model
 
 CASES = [
     {

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.attractors.scoring import BURN_IN, ROWS, RUNS, FreeRuns
-from palrnn.dynamics.lyapunov import exponents, stretches
-from palrnn.dynamics.rollouts import draw_starts, run_orbit
-from palrnn.models.model_file import load_model
+from palrnn.analysis.exponents import exponents, stretches
+from palrnn.analysis.runs import draw_starts, run_orbit
+from palrnn.model.file import load_model
 
 
 def free_runs(path: Path) -> FreeRuns:

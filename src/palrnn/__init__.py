@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from palrnn.api.smooth import smooth as smooth
     from palrnn.api.write_report import write_report as write_report
     from palrnn.data.series import Series as Series
-    from palrnn.models.model import Model as Model
-    from palrnn.models.model_file import load_model as load_model
+    from palrnn.model.file import load_model as load_model
+    from palrnn.model.model import Model as Model
     from palrnn.support.errors import Diverged as Diverged
     from palrnn.support.errors import InputError as InputError
 
@@ -50,8 +50,8 @@ _FUNCTIONS = (
 )
 _HOMES = {
     **{name: f"api.{name}" for name in _FUNCTIONS},
-    "Model": "models.model",
-    "load_model": "models.model_file",
+    "Model": "model.model",
+    "load_model": "model.file",
     "Series": "data.series",
     "Diverged": "support.errors",
     "InputError": "support.errors",

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.models.model import Model
-from palrnn.models.model_file import load_model, save_model
+from palrnn.model.file import load_model, save_model
+from palrnn.model.model import Model
 from palrnn.settings.base import Settings
 from palrnn.support.checkpoint import NO_CHECKPOINTS, Checkpoints
 from palrnn.support.errors import InputError

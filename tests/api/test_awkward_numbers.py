@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 import palrnn
 from palrnn.api import fit as fitting
-from palrnn.pipeline import making, selection
+from palrnn.paper import selection, stages
 
 MODEL = random_model(0)
 DATA = simulate(MODEL, 623, seed=0)
@@ -138,6 +138,6 @@ def test_an_interruption_after_training_does_not_train_again(tmp_path, monkeypat
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(fitting, "calibrate", interrupt)
         fit(DATA, checkpoints=tmp_path)
-    monkeypatch.setattr(making, "train_itf", lambda *a, **k: pytest.fail("trained again"))
+    monkeypatch.setattr(stages, "train_itf", lambda *a, **k: pytest.fail("trained again"))
     np.testing.assert_array_equal(fit(DATA, checkpoints=tmp_path).model.Q, expected.Q)
     assert not list(tmp_path.iterdir())

@@ -8,8 +8,8 @@ from factories import random_model, simulate
 from known_maps import lozi, map_model, tent
 
 import palrnn
+from palrnn.analysis import checks
 from palrnn.api.finetune import _about_change
-from palrnn.pipeline import checks
 from palrnn.results.finetuning import Scores
 
 TRUTH = replace(lozi(), init_cov=np.eye(3))

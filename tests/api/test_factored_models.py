@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import palrnn
-from palrnn.models.factors import Factors
-from palrnn.models.model import as_model
-from palrnn.pipeline import factored_tuning
+from palrnn.fitting.evidence import finetune
+from palrnn.model.model import as_model
+from palrnn.model.rounded_gates import Factors
 
 NOISE = 0.02
 
@@ -70,7 +70,7 @@ def test_the_guard_refuses_evidence_that_comes_with_divergence(
     data, monkeypatch, caplog, quick_scores
 ):
     start, escaping = henon(R=0.1), replace(henon(1.45).factors, Q=[1e-3, 1e-6])
-    monkeypatch.setattr(factored_tuning, "refine", lambda *_: escaping)
+    monkeypatch.setattr(finetune, "refine", lambda *_: escaping)
     result = palrnn.finetune(start, data)
     assert result.status == "kept the start" and "worse free runs" in caplog.text
     assert np.array_equal(result.model.theta, start.theta)

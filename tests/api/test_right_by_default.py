@@ -10,13 +10,13 @@ from scipy.integrate import odeint
 from scipy.signal import lfilter
 
 import palrnn
-from palrnn.dynamics.regions import all_fixed_points
-from palrnn.dynamics.spectra import amplitude_spread
-from palrnn.inference import extended
+from palrnn.analysis.regions import all_fixed_points
+from palrnn.analysis.spectra import amplitude_spread
+from palrnn.data.time_scale import time_scale
+from palrnn.inference import lane_evidence
 from palrnn.inference.filter import filter_windows
-from palrnn.models.factors import Factors, gate_values
-from palrnn.models.model import as_model
-from palrnn.recordings.time_scale import time_scale
+from palrnn.model.model import as_model
+from palrnn.model.rounded_gates import Factors, gate_values
 
 
 def orbit(velocity, start, dt, rows):
@@ -57,7 +57,7 @@ def test_forecast_bands_hold_although_the_fit_left_almost_no_process_noise(model
 
 def test_the_filter_finds_the_data_again_after_a_jump(model, recording):
     rows = model.to_model_units(np.r_[recording[:300], recording[2_000:2_300]])
-    lost, (found,) = extended.filtered(model.factors, rows), filter_windows(model, [rows])
+    lost, (found,) = lane_evidence.filtered(model.factors, rows), filter_windows(model, [rows])
     assert np.std(lost.means[350:] - rows[350:]) > 0.3
     assert np.std(found.means[350:] - rows[350:]) < 0.1
     assert found.increments.sum() > lost.increments.sum() + 1_000

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import palrnn
-from palrnn.models.model import as_model
+from palrnn.model.model import as_model
 from tests.command_line import run, run_json
 from tests.factories import random_factors, random_model, simulate
 from tests.known_maps import spiral

@@ -9,7 +9,7 @@ from factories import random_model, simulate
 
 import palrnn
 from palrnn.api import checkpoints
-from palrnn.training import itf_numba
+from palrnn.paper.forcing import numba_backend
 
 FIT = ["fit", "t2.csv", "--latent", 4, "--gated", 2, "--updates", 50, "--steps", 20]
 WRITERS = {
@@ -135,7 +135,7 @@ def test_when_the_last_write_fails_the_training_is_kept(monkeypatch):
         patch.setattr(checkpoints, "save_model", save_model)
         outcome = run(*FIT, "--out", "new.npz")
     assert outcome.status == 1 and "cannot write new.npz: No space" in outcome.stderr
-    monkeypatch.setattr(itf_numba, "radam", pytest.fail)
+    monkeypatch.setattr(numba_backend, "radam", pytest.fail)
     run_json(*FIT, "--out", "new.npz")
     assert not Path("new.npz.checkpoints").exists()
 

@@ -18,8 +18,10 @@ from factories import random_model
 from snakemake.cli import get_argument_parser
 
 import palrnn
-from palrnn.dynamics.rollouts import run_orbit
-from palrnn.pipeline import forcing, judging, scoring
+from palrnn.analysis import judge
+from palrnn.analysis.runs import run_orbit
+from palrnn.fitting import recipes
+from palrnn.paper import held_out
 from palrnn.report import page as report_page
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.report import ReportSettings
@@ -79,9 +81,9 @@ def short_runs():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(report_page, "ReportSettings", lambda: QUICK_REPORT)
         patch.setattr(report_page, "_embed", lambda _: "")  # tests/report draws the pictures.
-        patch.setattr(scoring, "affordable_runs", lambda *_: DynamicsSettings(**SHORT))
-        patch.setattr(judging, "_STEPS", 2000)
-        patch.setattr(forcing, "_UPDATES", 100)
+        patch.setattr(held_out, "affordable_runs", lambda *_: DynamicsSettings(**SHORT))
+        patch.setattr(judge, "_STEPS", 2000)
+        patch.setattr(recipes, "_UPDATES", 100)
         patch.setattr(palrnn, "fit", smaller_fit)
         for name, sizes in SMALLER.items():
             patch.setattr(palrnn, name, smaller(getattr(palrnn, name), sizes))

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from oracles import dense_posterior
 
-from palrnn.inference import definitions
-from palrnn.inference.batch import Batch
-from palrnn.inference.compiled import filter_noise, sweep_beliefs
-from palrnn.inference.engines import engine_for
 from palrnn.kernels.particles import resample
+from palrnn.paper.filters import definitions
+from palrnn.paper.filters.batch import Batch
+from palrnn.paper.filters.compiled import filter_noise, sweep_beliefs
+from palrnn.paper.filters.engines import engine_for
 from palrnn.support.errors import InputError
 
 compiled, batched = engine_for("cpu"), engine_for("cuda")

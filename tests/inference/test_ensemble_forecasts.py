@@ -6,7 +6,7 @@ from factories import random_factors, random_model, simulate
 from scipy.stats import ks_2samp
 
 from palrnn.inference.forecast import forecast, score_forecasts
-from palrnn.models.model import as_model
+from palrnn.model.model import as_model
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.errors import InputError
 

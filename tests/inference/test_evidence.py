@@ -7,11 +7,11 @@ from oracles import Enumeration, bootstrap_log_evidence, itf_loss
 from scipy.special import logsumexp
 from tiny_cases import tiny_case
 
-from palrnn.geometry.checks import exact_evidence
-from palrnn.inference.batch import Batch
-from palrnn.inference.diagnostics import compare_filters, filter_diagnostics
-from palrnn.inference.engines import engine_for
-from palrnn.inference.evidence import estimate_evidence, pool_filters
+from palrnn.paper.curvature.checks import exact_evidence
+from palrnn.paper.evidence import estimate_evidence, pool_filters
+from palrnn.paper.filters.batch import Batch
+from palrnn.paper.filters.diagnostics import compare_filters, filter_diagnostics
+from palrnn.paper.filters.engines import engine_for
 from palrnn.settings.evidence import EvidenceSettings
 
 

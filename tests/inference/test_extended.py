@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
-from palrnn.inference.extended import (
+from palrnn.inference.forecast import forecast
+from palrnn.inference.lane_definition import filter_window
+from palrnn.inference.lane_evidence import (
     filter_windows,
     filtered,
     linearize,
@@ -19,9 +21,7 @@ from palrnn.inference.extended import (
     matrix_steps,
     scale_noise,
 )
-from palrnn.inference.extended_definition import filter_window
-from palrnn.inference.forecast import forecast
-from palrnn.models.model import as_model
+from palrnn.model.model import as_model
 from palrnn.support.errors import InputError
 
 

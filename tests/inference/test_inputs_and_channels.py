@@ -11,13 +11,13 @@ from oracles import joint_gaussian
 from scipy.stats import multivariate_normal
 
 import palrnn
-from palrnn.inference.batch import Batch
-from palrnn.inference.batched import BatchedEngine
-from palrnn.inference.compiled import CompiledEngine
-from palrnn.models.factors import Factors
-from palrnn.models.model import as_model
-from palrnn.training import itf_numba
-from palrnn.training.itf_state import Problem
+from palrnn.model.model import as_model
+from palrnn.model.rounded_gates import Factors
+from palrnn.paper.filters.batch import Batch
+from palrnn.paper.filters.batched import BatchedEngine
+from palrnn.paper.filters.compiled import CompiledEngine
+from palrnn.paper.forcing import numba_backend
+from palrnn.paper.forcing.state import Problem
 
 
 @pytest.mark.parametrize("factored", [False, True])
@@ -61,7 +61,7 @@ def test_the_training_gradient_with_inputs_is_that_of_autograd():
     rng, (K, N, M, P, tau) = np.random.default_rng(0), (2, 2, 7, 3, 3)
     data = rng.normal(size=(12, N + K)).astype(np.float32)
     weights = rng.normal(0, 0.2, M * (M + 2 + N)).astype(np.float32)
-    gradients = itf_numba.gradients(data, np.array([tau]), Problem(M, P, N, 1, 11, 1.0, 1.0, K))
+    gradients = numba_backend.gradients(data, np.array([tau]), Problem(M, P, N, 1, 11, 1.0, 1.0, K))
     (loss,), (gradient,) = gradients(weights[None], np.array([[0]]))
     flat, (x, u) = torch.tensor(weights, requires_grad=True), torch.tensor(data).split(N, dim=1)
     A, W, h, B = flat.split([M, M * M, M, N * M])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import palrnn
 from palrnn.inference import smoother
-from palrnn.models.model import as_model
+from palrnn.model.model import as_model
 from palrnn.systems.simulation import simulate as simulate_system
 from tests.factories import random_factors, random_model, simulate, simulate_factors
 from tests.oracles import dense_posterior, joint_gaussian

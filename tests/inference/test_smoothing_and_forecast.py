@@ -6,7 +6,7 @@ from factories import random_model, simulate
 from oracles import dense_posterior
 
 from palrnn.inference.forecast import ensemble_crps, forecast, score_forecasts
-from palrnn.inference.smoothing import sample_exactly, sample_states
+from palrnn.paper.filters.sampling import sample_exactly, sample_states
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.errors import InputError
 

@@ -11,9 +11,9 @@ from known_maps import lozi, spiral, tent
 from scipy.spatial.distance import pdist
 
 import palrnn
-from palrnn.dynamics.rollouts import stochastic_rollout
-from palrnn.models.model import as_model
-from palrnn.pipeline.pairing import Pairing
+from palrnn.analysis.runs import stochastic_rollout
+from palrnn.data.pairing import Pairing
+from palrnn.model.model import as_model
 from palrnn.report import plots
 from palrnn.report.cautions import cautions
 from palrnn.report.findings import examine

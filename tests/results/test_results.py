@@ -13,7 +13,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import palrnn
-from palrnn.pipeline.conditions import Condition
+from palrnn.analysis.conditions import Condition
 from palrnn.results.lyapunov import Lyapunov
 from palrnn.results.summary import number
 

@@ -9,15 +9,15 @@ TRAINING = """
 import resource, signal, sys
 from pathlib import Path
 import numpy as np
-from palrnn.models.model_file import save_model
+from palrnn.model.file import save_model
 from palrnn.settings.itf import ITFSettings
 from palrnn.support import checkpoint
-from palrnn.training import itf_numba
-from palrnn.training.itf import Run, train_itf
+from palrnn.paper.forcing import numba_backend
+from palrnn.paper.forcing.train import Run, train_itf
 
 folder, fault = Path(sys.argv[1]), sys.argv[2]
 checkpoint.SECONDS_BETWEEN_SAVES = 0
-advance, calls = itf_numba.radam, []
+advance, calls = numba_backend.radam, []
 
 def fill_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
@@ -31,7 +31,7 @@ def advance_until_fault(*arguments):
             signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     return advance(*arguments)
 
-itf_numba.radam = advance_until_fault
+numba_backend.radam = advance_until_fault
 trials = [np.sin(np.arange(300)[:, None] * [0.1, 0.3])]
 settings = ITFSettings(latent=6, gated=2, updates=2000, batch=2, steps=10)
 (trained,) = train_itf(trials, [Run(4, 0)], settings, checkpoints=checkpoint.Checkpoints(folder))

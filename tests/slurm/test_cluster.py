@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 import yaml
 
-from palrnn.models.model_file import load_model
+from palrnn.model.file import load_model
+from palrnn.paper.forcing.train import Run, train_itf
 from palrnn.settings.itf import ITFSettings
 from palrnn.study.dataset import Dataset
 from palrnn.study.scaffold import init_project
 from palrnn.systems.simulation import simulate
-from palrnn.training.itf import Run, train_itf
 
 pytestmark = pytest.mark.slurm
 GPU_RULES = {"train"}

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from palrnn.models.model import FIELDS
-from palrnn.models.model_file import load_model
+from palrnn.model.file import load_model
+from palrnn.model.model import FIELDS
 
 pytestmark = pytest.mark.study
 RELEASE = Path(__file__).parents[1] / "release/v0_1"

@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 import palrnn
-from palrnn.models.model_file import load_model
+from palrnn.model.file import load_model
 from palrnn.study import verification
 from palrnn.study.arms import ARMS
 from palrnn.study.columns import TABLES
@@ -93,7 +93,7 @@ def test_figure_code_redraws_that_figure_alone(smoke, tmp_path):
 
 
 def test_a_new_revision_or_setting_retrains_and_other_edits_do_not(smoke, tmp_path):
-    edited = edited_package(tmp_path / "edit", "training/itf.py")
+    edited = edited_package(tmp_path / "edit", "paper/forcing/train.py")
     assert not smoke.pending(*MOVED, PYTHONPATH=edited)
     raised = 'REVISED["training"] = Revision(99, "why")'
     revised = edited_package(tmp_path / "revision", "support/revisions.py", raised)
@@ -157,7 +157,7 @@ def test_forcing_a_job_computes_it_again(project, tmp_path):
         return rows[0]["gate_entropy"]
 
     edit = "_run = run_toy\nrun_toy = lambda noise, *rest: _run(9 * noise, *rest)"
-    edited = edited_package(tmp_path, "models/toy.py", edit)
+    edited = edited_package(tmp_path, "paper/toy.py", edit)
     assert entropy() < entropy("--forceall", PYTHONPATH=edited)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import palrnn
-from palrnn.models.model_file import load_model
+from palrnn.model.file import load_model
 from palrnn.study.dataset import Dataset
 from palrnn.systems.simulation import simulate
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from palrnn.api.arguments import Data, checked, read
 from palrnn.data.names import SECONDS
+from palrnn.data.pairing import Pairing
+from palrnn.data.preparation import recorded_labels
 from palrnn.data.series import Series
-from palrnn.models.model import Model
-from palrnn.pipeline.pairing import Pairing
-from palrnn.recordings.preparation import recorded_labels
+from palrnn.model.model import Model
 from palrnn.settings.data import ReadSettings
 from palrnn.support.arrays import Values
 from palrnn.support.errors import InputError

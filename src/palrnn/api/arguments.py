@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 from palrnn.api.read import Data as Data
 from palrnn.api.read import checked as checked
 from palrnn.api.read import read as read
-from palrnn.models.model import Model
-from palrnn.models.model_file import load_model
+from palrnn.model.file import load_model
+from palrnn.model.model import Model
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.support.errors import InputError
 

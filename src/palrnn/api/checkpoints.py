@@ -8,15 +8,15 @@ from pathlib import Path
 from palrnn.api.arguments import PathLike
 from palrnn.api.save_model import save_model
 from palrnn.cache import Workspace
-from palrnn.models.model import Model
-from palrnn.models.model_file import load_model
-from palrnn.pipeline.making import Fitted
-from palrnn.recordings.preparation import Prepared
+from palrnn.data.preparation import Prepared
+from palrnn.model.file import load_model
+from palrnn.model.model import Model
+from palrnn.paper.forcing.train import Run
+from palrnn.paper.stages import Fitted
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.checkpoint import Checkpoints
 from palrnn.support.devices import device_for
 from palrnn.support.migrations import finished_training
-from palrnn.training.itf import Run
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from palrnn.api import sample_sizes
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked, forcing_interval
-from palrnn.recordings.rereading import for_model
-from palrnn.recordings.windows import Windows
+from palrnn.data.for_model import for_model
+from palrnn.data.windows import Windows
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.support.devices import device_for
 
@@ -57,7 +57,7 @@ def curvature(
     Returns:
         The traces per time step, the gap and the gates' entropy, with Monte Carlo errors.
     """
-    from palrnn.geometry.curvature import estimate_curvature
+    from palrnn.paper.curvature.traces import estimate_curvature
     from palrnn.results.curvature import Curvature
 
     sizes = {"paths": paths, "particles": particles, "probes": probes}

@@ -6,7 +6,7 @@ from jaxtyping import Float
 
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked, forcing_interval
-from palrnn.recordings.rereading import for_model
+from palrnn.data.for_model import for_model
 from palrnn.settings.curvature import MatrixSettings
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
@@ -43,7 +43,7 @@ def curvature_matrices(
         The matrices `itf_process`, `itf_observation`, `itf_residual`, `path`, `switch` and
             `observed`, over the weights in `Model.theta`. No eigenvalue is clipped.
     """
-    from palrnn.geometry.matrices import complete_matrices
+    from palrnn.paper.curvature.matrices import complete_matrices
 
     sizes = {"window": window, "windows": windows, "paths": paths, "particles": particles}
     settings, model = checked(MatrixSettings, **sizes), as_model(model)

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
-from palrnn.models.model import Model
+from palrnn.model.model import Model
 from palrnn.support.arrays import AnyArray, Array
 
 # In standard deviations of the training data. The tallest spikes of real recordings reach about 30.

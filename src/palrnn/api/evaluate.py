@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from palrnn.analysis.warning import announced
 from palrnn.api.alignment import paired, read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked, whole_number
-from palrnn.pipeline.cautions import announced
-from palrnn.pipeline.evaluation import evaluation
+from palrnn.paper.evaluation import evaluation
 from palrnn.results.evaluation import Evaluation
 from palrnn.settings.dynamics import DynamicsSettings
 

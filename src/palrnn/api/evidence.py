@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from palrnn.analysis.warning import announced
 from palrnn.api import sample_sizes
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked
-from palrnn.pipeline.cautions import announced
-from palrnn.pipeline.evaluation import compared_evidence
-from palrnn.pipeline.pairing import Pairing
-from palrnn.recordings.windows import Windows
+from palrnn.data.pairing import Pairing
+from palrnn.data.windows import Windows
+from palrnn.paper.evaluation import compared_evidence
 from palrnn.results.evidence import DataEvidence
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.support.devices import device_for

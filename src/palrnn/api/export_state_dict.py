@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from palrnn.api.arguments import ModelLike, PathLike, as_model, writable
-from palrnn.models.state_dict import save_state_dict
+from palrnn.model.state_dict import save_state_dict
 from palrnn.support.written import record_written
 
 logger = logging.getLogger(__name__)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from palrnn.analysis import checks, warning
+from palrnn.analysis.status import STATUSES
 from palrnn.api.alignment import read_for, time_step
 from palrnn.api.arguments import (
     Data,
@@ -18,19 +20,18 @@ from palrnn.api.arguments import (
     writable,
 )
 from palrnn.api.checkpoints import finish, workspace
-from palrnn.dynamics.status import STATUSES
-from palrnn.models.model import Model
-from palrnn.pipeline import cautions, checks, making
-from palrnn.pipeline.pairing import Pairing
-from palrnn.pipeline.scoring import held_out_dynamics, held_out_evidence
-from palrnn.recordings.driving import channels_of
-from palrnn.recordings.rereading import prepare_for_model
+from palrnn.data.for_model import prepare_for_model
+from palrnn.data.inputs import channels_of
+from palrnn.data.pairing import Pairing
+from palrnn.model.model import Model
+from palrnn.paper import stages
+from palrnn.paper.finetuning.result import KEPT
+from palrnn.paper.held_out import held_out_dynamics, held_out_evidence
 from palrnn.results.evidence import DataEvidence
 from palrnn.results.finetuning import Finetuning, Scores
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.methods import METHODS
 from palrnn.support.errors import InputError
-from palrnn.training.result import KEPT
 
 logger = logging.getLogger(__name__)
 _SLIGHTLY, _FEW_NATS = 0.1, 0.01
@@ -96,7 +97,7 @@ def finetune(
 
     # Only a model without noise of its own needs its forcing interval here.
     tau = forcing_interval(model) if model.meta.get("noise") == "placeholder" else 0
-    tuned = making.finetune(parts, making.Fitted(tau, seed, "given", model), method, settings, work)
+    tuned = stages.finetune(parts, stages.Fitted(tau, seed, "given", model), method, settings, work)
     assert tuned.model
     before = scores(model)
     after = before if model.factors and tuned.status == KEPT else scores(tuned.model)
@@ -111,11 +112,11 @@ def finetune(
     elif given.members:
         logger.warning("The tuned model has no ensemble: use `fit --ensemble` for a new one")
     finish(work, result, file)
-    warnings = cautions.announced(checks.about_units(pair) or found)
+    warnings = warning.announced(checks.about_units(pair) or found)
     return Finetuning(result, method, tuned.status, before, after, warnings, time_unit)
 
 
-def _about_change(before: Scores, after: Scores) -> Iterator[cautions.Caution]:
+def _about_change(before: Scores, after: Scores) -> Iterator[warning.Caution]:
     """A change counts if it is larger than its Monte Carlo error."""
     changes, old, new = [], before.dynamics, after.dynamics
     if old and new:
@@ -130,4 +131,4 @@ def _about_change(before: Scores, after: Scores) -> Iterator[cautions.Caution]:
     if first - last > max(2 * error, _FEW_NATS):
         changes.append(f"the log evidence per step fell from {first:.4g} to {last:.4g}")
     if changes:
-        yield cautions.tuned_for_the_worse(changes)
+        yield warning.tuned_for_the_worse(changes)

@@ -7,23 +7,24 @@ from dataclasses import asdict, replace
 from numbers import Real
 from typing import Any, Literal, get_args
 
+from palrnn.analysis import checks, warning
+from palrnn.analysis.conditions import conditions, least_stable
+from palrnn.analysis.intervals import ensemble_intervals
+from palrnn.analysis.judge import Judge
+from palrnn.analysis.quality import Verdict
 from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable
 from palrnn.api.checkpoints import finish, stored_training, workspace
 from palrnn.cache import Workspace
+from palrnn.data.preparation import Prepared, prepare
 from palrnn.data.series import listed
-from palrnn.models.model import Model, oversampling
-from palrnn.pipeline import cautions, checks
-from palrnn.pipeline.attempts import Problem, scored
-from palrnn.pipeline.conditions import conditions, least_stable
-from palrnn.pipeline.ensembles import Refitter
-from palrnn.pipeline.exponents import ensemble_intervals
-from palrnn.pipeline.forcing import Recipe
-from palrnn.pipeline.judging import Judge
-from palrnn.pipeline.making import calibrate, train
-from palrnn.pipeline.search import Found, Method, for_all_channels, search
-from palrnn.pipeline.selection import choose, score_candidates
-from palrnn.pipeline.verdicts import Verdict
-from palrnn.recordings.preparation import Prepared, prepare
+from palrnn.fitting.attempts import Problem, scored
+from palrnn.fitting.ensembles import Refitter
+from palrnn.fitting.recipes import Recipe
+from palrnn.fitting.search import Found, Method, for_all_channels, search
+from palrnn.model.model import Model, oversampling
+from palrnn.paper.forcing.train import Run
+from palrnn.paper.selection import choose, score_candidates
+from palrnn.paper.stages import calibrate, train
 from palrnn.results.fit import Fit
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
 from palrnn.settings.dynamics import DynamicsSettings
@@ -32,7 +33,6 @@ from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.devices import device_for
 from palrnn.support.errors import Diverged, InputError
-from palrnn.training.itf import Run
 
 logger = logging.getLogger(__name__)
 MAX_CANDIDATES, MAX_ENSEMBLE = 1000, 100
@@ -168,7 +168,7 @@ def fit(
         model = refitter.with_members(model, others, 2 * others + 1)
         intervals = ensemble_intervals(model.reduced(), prepared.train, dt, int(seed))
         if (kept := len(model.members)) < others:
-            warnings += cautions.announced([cautions.small_ensemble(kept + 1, others + 1)])
+            warnings += warning.announced([warning.small_ensemble(kept + 1, others + 1)])
     exponents = tuple(exponent / (dt or 1) for exponent in found.verdict.exponents)
     runs_of = DynamicsSettings(exponents=len(exponents)).oversampled(oversampling(model))
     whole = [*prepared.train, *prepared.validation]

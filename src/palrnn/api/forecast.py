@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
+from palrnn.analysis.warning import Caution, announced
 from palrnn.api.alignment import as_modelled, continuation, read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked
 from palrnn.api.divergence import has_diverged
 from palrnn.api.runs import as_recorded, coming_inputs, in_model_order, last_rows, step_inputs
+from palrnn.data.for_model import for_model
 from palrnn.data.series import check_value_count
 from palrnn.inference.forecast import band_covers, default_history, forecast_band
 from palrnn.inference.forecast import forecast as forecast_ensemble
-from palrnn.inference.widening import widened
-from palrnn.pipeline.cautions import Caution, announced
-from palrnn.recordings.rereading import for_model
+from palrnn.inference.process_noise import widened
 from palrnn.results.forecast import Forecast
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.arrays import Array

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from palrnn.analysis.runs import run_orbit, start_in_basin
+from palrnn.analysis.status import STILL_RANGE
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, whole_number
 from palrnn.api.divergence import has_diverged
 from palrnn.api.initial_state import given_state, state_after, state_showing
 from palrnn.api.runs import as_recorded, coming_inputs, step_inputs
+from palrnn.data.inputs import Inputs
 from palrnn.data.series import check_value_count
-from palrnn.dynamics.rollouts import run_orbit, start_in_basin
-from palrnn.dynamics.status import STILL_RANGE
-from palrnn.models.model import Model, oversampling
-from palrnn.recordings.driving import Inputs
+from palrnn.model.model import Model, oversampling
 from palrnn.settings.dynamics import MAX_ROLLOUT_STEPS
 from palrnn.support.arrays import ByLatent, Values
 from palrnn.support.errors import Diverged, InputError

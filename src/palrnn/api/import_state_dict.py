@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from palrnn.analysis import checks, warning
+from palrnn.analysis.long_runs import long_runs
 from palrnn.api.arguments import Data, PathLike, read, whole_number
 from palrnn.api.checkpoints import workspace
-from palrnn.dynamics.long_runs import long_runs
-from palrnn.inference.forced import residual_variances, with_baseline_noise
-from palrnn.models.model import Model
-from palrnn.models.state_dict import load_state_dict
-from palrnn.pipeline import cautions, checks
-from palrnn.pipeline.affordable import affordable_runs
-from palrnn.pipeline.factored_tuning import tune_factors, with_own_starts
-from palrnn.pipeline.making import Fitted, calibrate
-from palrnn.pipeline.pairing import Pairing
-from palrnn.recordings.preparation import prepare
-from palrnn.recordings.rereading import prepare_for_model
-from palrnn.recordings.windows import Windows
+from palrnn.data.for_model import prepare_for_model
+from palrnn.data.pairing import Pairing
+from palrnn.data.preparation import prepare
+from palrnn.data.windows import Windows
+from palrnn.fitting.evidence.finetune import tune_factors, with_own_starts
+from palrnn.model.model import Model
+from palrnn.model.state_dict import load_state_dict
+from palrnn.paper.budget import affordable_runs
+from palrnn.paper.forcing.rollout import residual_variances, with_baseline_noise
+from palrnn.paper.stages import Fitted, calibrate
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.arrays import Trials
@@ -88,11 +88,11 @@ def import_state_dict(
     with suppress(InputError):  # The data may be too few to score runs against.
         sizes = affordable_runs(model, pair.trials)
         found += checks.about_runs(long_runs(model, pair.trials, sizes, dt=None, seed=seed))
-    warnings = cautions.announced(found)
+    warnings = warning.announced(found)
     return model.with_meta(warnings=list(warnings)) if warnings else model
 
 
-def _about_gates(model: Model, trials: Trials, tau: int) -> Iterator[cautions.Caution]:
+def _about_gates(model: Model, trials: Trials, tau: int) -> Iterator[warning.Caution]:
     """Try every number of gated units under teacher forcing, which is what trained the weights."""
     if model.factors:
         return
@@ -105,4 +105,4 @@ def _about_gates(model: Model, trials: Trials, tau: int) -> Iterator[cautions.Ca
     errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf).tolist()
     given, best = errors[model.n_gated], int(np.argmin(errors))
     if given > _CLEARLY_WORSE * errors[best]:
-        yield cautions.other_gates(model.n_gated, best, (given, errors[best]))
+        yield warning.other_gates(model.n_gated, best, (given, errors[best]))

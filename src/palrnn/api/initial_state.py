@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.analysis.runs import run_orbit, start_in_basin
 from palrnn.api.runs import in_model_order, last_rows
 from palrnn.api.smooth import smoothers
+from palrnn.data.for_model import components_of
+from palrnn.data.inputs import Inputs
+from palrnn.data.preparation import recorded_labels
 from palrnn.data.series import Series
-from palrnn.dynamics.rollouts import run_orbit, start_in_basin
-from palrnn.inference.smoothing import draw_gaussian
-from palrnn.models.model import Model, finite_copy, oversampling
-from palrnn.models.twin import lift
-from palrnn.recordings.driving import Inputs
-from palrnn.recordings.preparation import recorded_labels
-from palrnn.recordings.rereading import components_of
+from palrnn.model.model import Model, finite_copy, oversampling
+from palrnn.model.twin import lift
+from palrnn.paper.filters.sampling import draw_gaussian
 from palrnn.support.arrays import Array, ByLatent
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from palrnn.data.preparation import prepare
 from palrnn.data.series import Series
-from palrnn.recordings.preparation import prepare
 from palrnn.settings.data import PrepareSettings
 from palrnn.support.arrays import ByTime
 from palrnn.support.errors import InputError

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from palrnn.analysis import checks, warning
+from palrnn.analysis.chaos import Answer, Inquiry, from_length
+from palrnn.analysis.conditions import Condition, by_condition, least_stable
+from palrnn.analysis.intervals import MAJORITY, Basis, Survey, as_intervals, bounds, dimension
+from palrnn.analysis.judge import Judge
+from palrnn.analysis.quality import Verdict
 from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable
 from palrnn.cache import Workspace
+from palrnn.data.preparation import prepare
 from palrnn.data.series import Series
-from palrnn.pipeline import cautions, checks
-from palrnn.pipeline.attempts import Problem
-from palrnn.pipeline.chaos import Answer, Inquiry, from_length
-from palrnn.pipeline.conditions import Condition, by_condition, least_stable
-from palrnn.pipeline.ensembles import Refitter
-from palrnn.pipeline.exponents import MAJORITY, Basis, Survey, as_intervals, bounds, dimension
-from palrnn.pipeline.judging import Judge
-from palrnn.pipeline.search import for_all_channels, search
-from palrnn.pipeline.verdicts import Verdict
-from palrnn.recordings.preparation import prepare
+from palrnn.fitting.attempts import Problem
+from palrnn.fitting.ensembles import Refitter
+from palrnn.fitting.search import for_all_channels, search
 from palrnn.results.lyapunov import Lyapunov
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import MAX_STATES
@@ -110,8 +110,8 @@ def _examined(series: Series, settings: PrepareSettings, states: int | None, see
     said = () if result.verdict in ("noise", "fixed point") else found.warnings
     doubts = checks.about_recording(model, data)
     if has_ensemble and (kept := len(result.members)) <= _MEMBERS * MAJORITY:
-        doubts.append(cautions.small_ensemble(kept, _MEMBERS + 1))
-    warnings = cautions.announced(doubts, [*said, *result.warnings])
+        doubts.append(warning.small_ensemble(kept, _MEMBERS + 1))
+    warnings = warning.announced(doubts, [*said, *result.warnings])
     return replace(result, warnings=warnings, model=checks.fitted_to(model, trials))
 
 
@@ -156,6 +156,6 @@ def _with_exponents(
     low, high = bounds(survey, basis)
     intervals = as_intervals(low, high, dt)
     if unknown := [number for number, ends in enumerate(intervals, 1) if None in ends]:
-        result = replace(result, warnings=(str(cautions.unidentified(unknown)),))
+        result = replace(result, warnings=(str(warning.unidentified(unknown)),))
     size, ends = dimension(survey.exponents, low, high, period)
     return replace(result, intervals=intervals, kaplan_yorke=size, kaplan_yorke_interval=ends)

@@ -4,13 +4,13 @@ from itertools import cycle
 
 from jaxtyping import Bool
 
+from palrnn.analysis.agreement import agreements
+from palrnn.analysis.regions import fixed_points, searches_every_region, visited_regions
+from palrnn.analysis.warning import Caution, announced
 from palrnn.api.arguments import ModelLike, as_model, checked
 from palrnn.data.names import with_unit
-from palrnn.dynamics.agreement import agreements
-from palrnn.dynamics.regions import fixed_points, searches_every_region, visited_regions
-from palrnn.models.model import oversampling
-from palrnn.pipeline.cautions import Caution, announced
-from palrnn.recordings.preparation import model_labels
+from palrnn.data.preparation import model_labels
+from palrnn.model.model import oversampling
 from palrnn.results.interpretation import Equilibrium, Interpretation, Region, Transition
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array

@@ -9,12 +9,12 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.api.alignment import check_time_step
+from palrnn.data.for_model import components_of, model_inputs
+from palrnn.data.inputs import Inputs
+from palrnn.data.preparation import recorded_labels
 from palrnn.data.series import Series, listed
 from palrnn.io.inputs import read_inputs
-from palrnn.models.model import Model, finite_copy
-from palrnn.recordings.driving import Inputs
-from palrnn.recordings.preparation import recorded_labels
-from palrnn.recordings.rereading import components_of, model_inputs
+from palrnn.model.model import Model, finite_copy
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 

@@ -4,7 +4,7 @@ They follow from the problem's size, never from a clock, so a seed always gives 
 """
 
 from palrnn.api.arguments import checked
-from palrnn.models.model import Model
+from palrnn.model.model import Model
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.settings.evidence import EvidenceSettings
 

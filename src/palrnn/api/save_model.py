@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from palrnn.models import model_file
-from palrnn.models.model import Model
+from palrnn.model import file
+from palrnn.model.model import Model
 from palrnn.support.written import record_written
 
 
@@ -14,5 +14,5 @@ def save_model(model: Model, path: str | Path) -> None:
         model: The model.
         path: The file to write, usually ending in `.npz`.
     """
-    model_file.save_model(model, path)
+    file.save_model(model, path)
     record_written(path, "model")

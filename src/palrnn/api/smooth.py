@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from palrnn.analysis.warning import Caution, announced
 from palrnn.api.alignment import as_modelled, read_for
 from palrnn.api.arguments import Data, ModelLike, as_model
+from palrnn.data.embedding import Embedding
+from palrnn.data.for_model import components_of, model_inputs, standardised
+from palrnn.data.inputs import with_inputs
+from palrnn.data.preparation import recorded_labels
 from palrnn.data.series import Series, check_value_count
+from palrnn.inference.process_noise import weight_error_share, widened
 from palrnn.inference.smoother import Smoother
 from palrnn.inference.state_space import StateSpace
-from palrnn.inference.widening import weight_error_share, widened
-from palrnn.models.model import Model
-from palrnn.pipeline.cautions import Caution, announced
-from palrnn.recordings.driving import with_inputs
-from palrnn.recordings.embedding import Embedding
-from palrnn.recordings.preparation import recorded_labels
-from palrnn.recordings.rereading import components_of, model_inputs, standardised
+from palrnn.model.model import Model
 from palrnn.results.smoothed import Smoothed
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed

@@ -101,7 +101,7 @@ def _read(paths: list[Path] | None, options: dict[str, Any], model: Path | None)
     if model is None:
         return read(paths, **options)
     from palrnn.api.alignment import read_for
-    from palrnn.models.model_file import load_model
+    from palrnn.model.file import load_model
 
     try:
         loaded = load_model(model)

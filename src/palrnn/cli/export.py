@@ -21,7 +21,7 @@ def export(
     seed: UnusedSeed = 0,
 ) -> Output:
     """Write a model's A, W, h and B as a PyTorch state dict."""
-    from palrnn.recordings.preparation import model_labels
+    from palrnn.data.preparation import model_labels
 
     loaded = palrnn.load_model(model)
     palrnn.export_state_dict(loaded, out)

@@ -32,12 +32,12 @@ class _Messages(logging.Handler):
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        from palrnn.pipeline import cautions
+        from palrnn.analysis import warning
         from palrnn.support.console import console
 
         text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
         # A result's own warnings wait until its answer is printed.
-        if text not in self._said and record.name != cautions.logger.name:
+        if text not in self._said and record.name != warning.logger.name:
             self._said.add(text)
             console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
 

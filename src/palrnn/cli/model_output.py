@@ -15,7 +15,7 @@ Validation = Annotated[float | None, setting(PrepareSettings, "validation")]
 
 
 def described(model: "palrnn.Model", out: Path) -> dict[str, Any]:
-    from palrnn.recordings.preparation import model_labels
+    from palrnn.data.preparation import model_labels
 
     return {
         "out": out,

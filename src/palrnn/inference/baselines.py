@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.inference.extended import log_evidence
+from palrnn.data.splits import split_in_time
+from palrnn.data.time_scale import TimeScale, first_rows
+from palrnn.data.windows import Windows, choose_length
+from palrnn.inference.autoregression import autoregression
 from palrnn.inference.filter import filter_windows
-from palrnn.inference.linear import autoregression
-from palrnn.models.factors import Factors
-from palrnn.models.model import Model
-from palrnn.recordings.splits import split_in_time
-from palrnn.recordings.time_scale import TimeScale, first_rows
-from palrnn.recordings.windows import Windows, choose_length
+from palrnn.inference.lane_evidence import log_evidence
+from palrnn.model.model import Model
+from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array, Trials, WindowStack
 
 _MOST_CHANNELS, _MOST_ROWS, _FEWEST_ROWS = 64, 50_000, 20

@@ -5,20 +5,20 @@ from itertools import islice
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.inference import extended
-from palrnn.inference.extended import Filtered
+from palrnn.inference import lane_evidence
+from palrnn.inference.lane_evidence import Filtered
 from palrnn.inference.smoother import Smoother
 from palrnn.inference.state_space import StateSpace
 from palrnn.kernels.smoother import LOST, OUTLYING, TOLERATED
-from palrnn.models.factors import Factors
-from palrnn.models.model import Model
+from palrnn.model.model import Model
+from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array, Trials, Values, WindowStack
 
 
 def filter_windows(model: Model | Factors, windows: Trials | WindowStack) -> list[Filtered]:
     """The 16-lane kernel goes first, and the general one takes the windows that it loses."""
     factors = model if isinstance(model, Factors) else model.factors
-    quick = extended.filter_windows(factors, windows) if factors else [None] * len(windows)
+    quick = lane_evidence.filter_windows(factors, windows) if factors else [None] * len(windows)
     return [
         found if found and not _is_lost(found) else _filtered(model, window)
         for found, window in zip(quick, windows, strict=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.inference.batch import Batch
-from palrnn.inference.compiled import sweep_beliefs
+from palrnn.data.windows import Windows
 from palrnn.inference.filter import filter_windows
-from palrnn.inference.smoothing import draw_gaussian
-from palrnn.models.factors import Factors
-from palrnn.models.model import Model, oversampling
-from palrnn.recordings.windows import Windows
+from palrnn.model.model import Model, oversampling
+from palrnn.model.rounded_gates import Factors
+from palrnn.paper.filters.batch import Batch
+from palrnn.paper.filters.compiled import sweep_beliefs
+from palrnn.paper.filters.sampling import draw_gaussian
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.arrays import Array, Trials, Values
 from palrnn.support.errors import InputError

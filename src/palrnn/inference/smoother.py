@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.inference.bridging import Bridge
+from palrnn.data.components import Components
+from palrnn.data.inputs import Inputs
+from palrnn.inference.bridge import Bridge
 from palrnn.inference.state_space import Belief, ByGate, Later, StateSpace
 from palrnn.kernels.smoother import Rows, Tape, run_backward, run_forward
-from palrnn.recordings.components import Components
-from palrnn.recordings.driving import Inputs
 from palrnn.support.arrays import Array, Values
 from palrnn.support.progress import Advance
 from palrnn.support.seeds import derive_seed

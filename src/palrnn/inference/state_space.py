@@ -7,11 +7,11 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import ndtr
 
+from palrnn.data.components import Components
+from palrnn.data.inputs import Inputs
 from palrnn.kernels.smoother import Rows, Square, State, System, Tape
-from palrnn.models.factors import Factors
-from palrnn.models.model import Model
-from palrnn.recordings.components import Components
-from palrnn.recordings.driving import Inputs
+from palrnn.model.model import Model
+from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array, ByChannel, Values
 
 ByGate = Float[Array, "time gate"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from palrnn.pipeline.cautions import Caution, once
+from palrnn.analysis.warning import Caution, once
 from palrnn.report.findings import Findings
 
 COVERAGE_SHORTFALL = 0.15

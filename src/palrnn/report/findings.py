@@ -7,19 +7,19 @@ from typing import TypeVar
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.dynamics.regions import FixedPoint, Regions, fixed_points, visited_regions
-from palrnn.dynamics.rollouts import stochastic_rollout
-from palrnn.geometry.curvature import Curvature, estimate_curvature
-from palrnn.inference.diagnostics import FilterDiagnostics, filter_diagnostics
+from palrnn.analysis.regions import FixedPoint, Regions, fixed_points, visited_regions
+from palrnn.analysis.runs import stochastic_rollout
+from palrnn.analysis.warning import Caution
+from palrnn.data.inputs import channels_of
+from palrnn.data.pairing import Pairing
+from palrnn.data.windows import Windows, choose_length
 from palrnn.inference.forecast import ForecastScores, forecast, forecast_band, score_forecasts
-from palrnn.inference.widening import widened
-from palrnn.models.model import Model
-from palrnn.pipeline.cautions import Caution
-from palrnn.pipeline.evaluation import Evaluation, compared_evidence, evaluation
-from palrnn.pipeline.pairing import Pairing
-from palrnn.pipeline.scoring import DataEvidence
-from palrnn.recordings.driving import channels_of
-from palrnn.recordings.windows import Windows, choose_length
+from palrnn.inference.process_noise import widened
+from palrnn.model.model import Model
+from palrnn.paper.curvature.traces import Curvature, estimate_curvature
+from palrnn.paper.evaluation import Evaluation, compared_evidence, evaluation
+from palrnn.paper.filters.diagnostics import FilterDiagnostics, filter_diagnostics
+from palrnn.paper.held_out import DataEvidence
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.settings.report import ReportSettings

@@ -12,11 +12,11 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from palrnn.dynamics.agreement import agreements
-from palrnn.dynamics.regions import searches_every_region
+from palrnn.analysis.agreement import agreements
+from palrnn.analysis.regions import searches_every_region
+from palrnn.data.pairing import Pairing
+from palrnn.data.preparation import component_labels
 from palrnn.inference.forecast import band_covers
-from palrnn.pipeline.pairing import Pairing
-from palrnn.recordings.preparation import component_labels
 from palrnn.report import plots, region_plots
 from palrnn.report.cautions import cautions
 from palrnn.report.findings import Findings, examine

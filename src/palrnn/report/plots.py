@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from palrnn.dynamics.spectra import default_smoothing, power_spectrum
-from palrnn.inference.evidence import log_scales
+from palrnn.analysis.spectra import default_smoothing, power_spectrum
 from palrnn.inference.forecast import ForecastScores
+from palrnn.paper.evidence import log_scales
 from palrnn.report.filter_plot import draw_filter
 from palrnn.report.findings import Findings
 from palrnn.support.arrays import ByChannel, ByTime, Values

@@ -11,7 +11,7 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from scipy.sparse.csgraph import laplacian, shortest_path
 from scipy.spatial.distance import cdist
 
-from palrnn.dynamics.regions import Regions
+from palrnn.analysis.regions import Regions
 from palrnn.report.findings import Findings
 from palrnn.report.plots import Plane
 from palrnn.support.arrays import Array

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from palrnn.geometry import curvature
+from palrnn.paper.curvature import traces
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result
 from palrnn.results.summary import Block, Table, number
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Curvature(Result, curvature.Curvature):
+class Curvature(Result, traces.Curvature):
     """The result of `curvature`: that of teacher forcing, that of the evidence, and their gap.
 
     Attributes:

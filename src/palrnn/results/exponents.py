@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from palrnn.pipeline.conditions import Condition
-from palrnn.pipeline.exponents import Interval
+from palrnn.analysis.conditions import Condition
+from palrnn.analysis.intervals import Interval
 from palrnn.results.summary import Block, Table, first_few, interval, number
 
 # More conditions than this would bury the answer. The details have all.

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure, FigureBase
 
+from palrnn.analysis.intervals import Interval
+from palrnn.analysis.runs import draw_starts, inputs_for, run_orbit
 from palrnn.data.names import with_unit
+from palrnn.data.pairing import Pairing
 from palrnn.data.series import Series
-from palrnn.dynamics.rollouts import draw_starts, inputs_for, run_orbit
 from palrnn.io.write import clock_name
-from palrnn.models.model import Model
-from palrnn.pipeline.exponents import Interval
-from palrnn.pipeline.pairing import Pairing
+from palrnn.model.model import Model
 from palrnn.results.exponents import Exponents
 from palrnn.results.summary import number
 from palrnn.support.arrays import Values

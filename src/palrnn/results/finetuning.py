@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from palrnn.dynamics.scores import Dynamics
-from palrnn.models.model import Model
+from palrnn.analysis.scores import Dynamics
+from palrnn.model.model import Model
 from palrnn.results.evidence import DataEvidence
 from palrnn.results.result import Result
 from palrnn.results.summary import Block, Table, number, rate_unit

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from palrnn.analysis.conditions import Condition
+from palrnn.analysis.intervals import Interval
 from palrnn.data.series import Series
-from palrnn.models.model import Model
-from palrnn.pipeline.conditions import Condition
-from palrnn.pipeline.exponents import Interval
-from palrnn.pipeline.selection import Candidate
+from palrnn.model.model import Model
+from palrnn.paper.selection import Candidate
 from palrnn.results.exponents import Exponents
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from palrnn.analysis.chaos import Kind
+from palrnn.analysis.conditions import Condition
+from palrnn.analysis.intervals import Interval
 from palrnn.data.series import Series
-from palrnn.models.model import Model
-from palrnn.pipeline.chaos import Kind
-from palrnn.pipeline.conditions import Condition
-from palrnn.pipeline.exponents import Interval
+from palrnn.model.model import Model
 from palrnn.results.exponents import Exponents
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result

@@ -24,13 +24,15 @@ class Method(NamedTuple):
     needs_calibration: bool = False
 
 
-_SAEM = Method("saem", SAEMSettings, "iterations", "palrnn.training.saem:saem", noise="saem")
+_SAEM = Method(
+    "saem", SAEMSettings, "iterations", "palrnn.paper.finetuning.saem:saem", noise="saem"
+)
 METHODS = {
     "guarded": Method(
         "guarded",
         GuardedSettings,
         "steps",
-        "palrnn.training.guarded:guarded_finetune",
+        "palrnn.paper.finetuning.guarded:guarded_finetune",
         needs_calibration=True,
     ),
     "saem-full": _SAEM._replace(options={"blocks": "full"}),

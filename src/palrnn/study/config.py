@@ -247,7 +247,7 @@ class Study(MethodSections):
         refuse_unknown("finetune_tau", [self.finetune_tau], self.taus)
         if self.training.optimiser != ITFSettings().optimiser:
             # Imported late, since Numba would slow every start of Snakemake.
-            from palrnn.training.optimisers import optimiser_for
+            from palrnn.paper.forcing.optimisers import optimiser_for
 
             optimiser_for(self.training)
         for ablation in self.ablations:

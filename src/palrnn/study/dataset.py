@@ -10,8 +10,8 @@ import numpy as np
 from jaxtyping import Float
 from pydantic import validate_call
 
-from palrnn.recordings.components import Components
-from palrnn.recordings.preparation import Prepared, Readout, prepare
+from palrnn.data.components import Components
+from palrnn.data.preparation import Prepared, Readout, prepare
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.study.plan import Plan
 from palrnn.study.sources import RecordingSettings, Regime, SystemSettings, regime_name

@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import ConfigDict, validate_call
 
 from palrnn.cache import Entry, Workspace
-from palrnn.models.model import Model
-from palrnn.models.model_file import load_model
-from palrnn.pipeline.making import Fitted, for_models
+from palrnn.model.file import load_model
+from palrnn.model.model import Model
+from palrnn.paper.stages import Fitted, for_models
 from palrnn.settings.base import Settings
 from palrnn.study.dataset import Dataset, Unusable
 from palrnn.study.gpus import own_device

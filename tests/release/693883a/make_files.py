@@ -88,7 +88,7 @@ def checkpoints():
         if name in ("guarded", "saem"):
             run_json(*line.split(), "--out", f"{name}.npz")
         in_loop = patch.object(Checkpoint, "keeping", keeping_briefly)
-        after_attempts = patch("palrnn.pipeline.search._conclude", side_effect=KeyboardInterrupt)
+        after_attempts = patch("palrnn.fitting.search._conclude", side_effect=KeyboardInterrupt)
         with after_attempts if name == "searched" else in_loop:
             assert run(*line.split(), "--out", "out.npz").status
         shutil.move("out.npz.checkpoints", f"checkpoints/{name}")

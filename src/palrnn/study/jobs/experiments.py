@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.geometry import checks
-from palrnn.inference.diagnostics import compare_filters
-from palrnn.models.model import Model
-from palrnn.models.toy import run_toy
-from palrnn.pipeline.making import Fitted, calibrate, train
-from palrnn.recordings.windows import Windows
+from palrnn.data.windows import Windows
+from palrnn.model.model import Model
+from palrnn.paper.curvature import checks
+from palrnn.paper.filters.diagnostics import compare_filters
+from palrnn.paper.forcing.train import Run
+from palrnn.paper.stages import Fitted, calibrate, train
+from palrnn.paper.toy import run_toy
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.settings.experiments import (
@@ -26,7 +27,6 @@ from palrnn.study.job import Job, takes_params
 from palrnn.study.job_files import Row
 from palrnn.study.jobs.measures import curvature_rows, evidence_rows
 from palrnn.support.seeds import derive_seed
-from palrnn.training.itf import Run
 
 
 @takes_params

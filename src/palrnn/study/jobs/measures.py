@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.dynamics.rollouts import Rollout
-from palrnn.dynamics.scores import Dynamics, score_against_data, score_dynamics
-from palrnn.geometry.curvature import estimate_curvature
-from palrnn.geometry.matrices import matrix_diagnostics
-from palrnn.inference.evidence import estimate_evidence
+from palrnn.analysis.runs import Rollout
+from palrnn.analysis.scores import Dynamics, score_against_data, score_dynamics
 from palrnn.inference.forecast import score_forecasts
-from palrnn.models.model import Model
-from palrnn.pipeline.making import Fitted
+from palrnn.model.model import Model
+from palrnn.paper.curvature.matrices import matrix_diagnostics
+from palrnn.paper.curvature.traces import estimate_curvature
+from palrnn.paper.evidence import estimate_evidence
+from palrnn.paper.stages import Fitted
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings, ForecastSettings

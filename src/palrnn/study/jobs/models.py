@@ -6,31 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.models.model import Model, as_model
-from palrnn.models.model_file import save_model
-from palrnn.pipeline import making
-from palrnn.pipeline.attempts import Problem
-from palrnn.pipeline.checks import fitted_to
-from palrnn.pipeline.making import Fitted
+from palrnn.analysis.checks import fitted_to
+from palrnn.fitting.attempts import Problem
+from palrnn.fitting.evidence.attempt import fit_evidence
+from palrnn.model.file import save_model
+from palrnn.model.model import Model, as_model
+from palrnn.paper import stages
+from palrnn.paper.forcing.train import Run
+from palrnn.paper.stages import Fitted
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.settings.methods import METHODS
 from palrnn.study.job import Job, takes_params
-from palrnn.training.evidence.attempt import fit_evidence
-from palrnn.training.itf import Run
 
 
 @takes_params
 def train(job: Job, settings: ITFSettings, taus: list[int], seeds: list[int]) -> None:
     runs = [Run(tau, seed) for seed in seeds for tau in taus]
-    for run in making.train(job.data, runs, settings, job.work):
+    for run in stages.train(job.data, runs, settings, job.work):
         keep(job, run, "baseline")
 
 
 @takes_params
 def calibrate(job: Job, settings: CalibrationSettings) -> None:
-    for run in making.calibrate(job.data, job.fitted(arm="baseline"), settings, job.work):
+    for run in stages.calibrate(job.data, job.fitted(arm="baseline"), settings, job.work):
         keep(job, run, "calibrated")
 
 
@@ -39,7 +39,7 @@ def finetune(job: Job, settings: dict[str, Any], tau: int, arms: dict[str, list[
     for arm, (parent, method) in arms.items():
         checked = METHODS[method].settings(**settings)
         for start in job.fitted(arm=parent, tau=tau):
-            keep(job, making.finetune(job.data, start, method, checked, job.work), arm)
+            keep(job, stages.finetune(job.data, start, method, checked, job.work), arm)
 
 
 def keep(job: Job, run: Fitted, arm: str) -> None:

@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 
 import palrnn
+from palrnn.analysis.judge import Judge
+from palrnn.data.inputs import with_inputs
+from palrnn.data.preparation import split_for_training
 from palrnn.data.series import Origin, Series
+from palrnn.fitting.search import Found, for_all_channels
 from palrnn.io.read import read_series
-from palrnn.models.model import Model
-from palrnn.pipeline.judging import Judge
-from palrnn.pipeline.search import Found, for_all_channels
-from palrnn.pipeline.selection import choose, score_candidates
-from palrnn.recordings.driving import with_inputs
-from palrnn.recordings.preparation import split_for_training
+from palrnn.model.model import Model
+from palrnn.paper.selection import choose, score_candidates
 from palrnn.results.fit import Fit
 from palrnn.study.arms import ABLATION_PREFIX
 from palrnn.study.job import Job, takes_params

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from palrnn.dynamics.rollouts import core_rollout, stochastic_rollout
-from palrnn.inference.diagnostics import filter_diagnostics
-from palrnn.pipeline.making import Fitted
-from palrnn.recordings.windows import Windows
+from palrnn.analysis.runs import core_rollout, stochastic_rollout
+from palrnn.data.windows import Windows
+from palrnn.paper.filters.diagnostics import filter_diagnostics
+from palrnn.paper.stages import Fitted
 from palrnn.settings.experiments import ShowcaseSettings
 from palrnn.study.dataset import Dataset
 from palrnn.study.job import Job, takes_params

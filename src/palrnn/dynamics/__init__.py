@@ -1,1 +1,0 @@
-"""What a model does when it runs freely."""

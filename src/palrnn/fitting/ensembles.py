@@ -1,0 +1,133 @@
+"""The other members of an ensemble: the chosen model's fit, repeated on parts of the recording."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import Event
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from palrnn.analysis.intervals import Basis
+from palrnn.analysis.runs import draw_starts, inputs_for, run_orbit
+from palrnn.data.time_scale import TimeScale
+from palrnn.fitting.attempts import Problem
+from palrnn.fitting.pulses.beats import find_beats
+from palrnn.fitting.pulses.model import pulse_model
+from palrnn.fitting.recipes import train_recipe
+from palrnn.fitting.resampling import resampled, resized
+from palrnn.fitting.search import Found
+from palrnn.inference.lane_evidence import log_evidence
+from palrnn.inference.windowing import windows_of
+from palrnn.model.model import Model, as_model
+from palrnn.model.rounded_gates import Factors
+from palrnn.paper.stages import calibrate
+from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.settings.finetuning import CalibrationSettings
+from palrnn.support.arrays import Trials
+from palrnn.support.progress import progress
+from palrnn.support.seeds import derive_seed
+from palrnn.support.threads import Abandoned, in_order
+
+Member = Factors | Model
+
+_WORK = 5.0
+_SCORED_ROWS, _TRIAL_STEPS = 20_000, 20_000
+_WORSE = 0.05  # Nats per value.
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """Repeats the fit that made `found`, on parts of `trials`."""
+
+    problem: Problem
+    found: Found
+    trials: Trials
+    seed: int
+    calibration: CalibrationSettings | None
+
+    def with_members(self, model: Model, wanted: int, most_tries: int) -> Model:
+        """`model` is that of `found`, or the same for all channels."""
+        model = replace(model, members=self._members(wanted, most_tries))
+        return Basis.of(model.reduced(), self.trials, self.problem.judge.scale).noted_in(model)
+
+    def _members(self, wanted: int, most_tries: int) -> tuple[Member, ...]:
+        """Up to `wanted` refits that neither diverge nor predict clearly worse than the others."""
+        scored: list[tuple[Member | None, float]] = []
+        kept: list[Member] = []
+        with threadpool_limits(1), progress("Fitting the ensemble", wanted) as advance:
+            while count := min(wanted - len(kept), most_tries - len(scored)):
+                numbers = range(len(scored), len(scored) + count)
+                with in_order([partial(self._scored, n) for n in numbers], at_once=True) as results:
+                    for result in results:
+                        scored.append(result)
+                        advance(int(len(scored) <= wanted))
+                kept = successes(scored)[:wanted]
+        return tuple(kept)
+
+    def _scored(self, number: int, unwanted: Event) -> tuple[Member | None, float]:
+        part, seed = (
+            resampled(self.trials, number, self.seed),
+            derive_seed("member", self.seed, number),
+        )
+        refits: dict[str, Callable[[], Member | None]] = {
+            "evidence": partial(self._by_evidence, part, seed, number, unwanted),
+            "itf": partial(self._by_forcing, part, seed),
+            "pulses": partial(self._by_pulses, part),
+        }
+        member = refits[self.found.best.method]() if part else None
+        return member, score(member, self.trials, self.problem.judge.scale)
+
+    def _by_evidence(self, part: Trials, seed: int, number: int, unwanted: Event) -> Factors | None:
+        def proceed(_: float) -> bool:
+            if unwanted.is_set():
+                raise Abandoned
+            return True
+
+        assert self.found.model
+        settings = EvidenceFitSettings(**self.found.model.meta["evidence_fit"])
+        settings = resized(settings, number, part[0].shape[1])
+        factors, _ = self.problem.fitted(part, settings, seed, proceed, _WORK)
+        steps = self.calibration.max_steps if self.calibration else 0
+        return factors and self.problem.with_free_noise(factors, settings, steps)
+
+    def _by_forcing(self, part: Trials, seed: int) -> Model | None:
+        assert self.found.recipe
+        data, work = replace(self.problem.data, train=part), self.problem.own_workspace()
+        run = train_recipe(data, self.found.recipe, seed, work)
+        if self.calibration:
+            (run,) = calibrate(data, [run], self.calibration, work)
+        return run.model
+
+    def _by_pulses(self, part: Trials) -> Factors | None:
+        beats = find_beats(part)
+        return pulse_model(beats, self.problem.judge.scale.noise) if beats else None
+
+
+def score(member: Member | None, trials: Trials, scale: TimeScale) -> float:
+    """The usual log evidence per value, or −inf for a member that diverges.
+
+    The median passes over windows in which the filter has yet to find hidden states. Models
+    without factors have no quick filter, and all count as equal.
+    """
+    if member is None:
+        return -np.inf
+    model = as_model(member) if isinstance(member, Factors) else member
+    steps = scale.rows(_TRIAL_STEPS)
+    inputs = inputs_for(model, trials, 0, steps)
+    if run_orbit(model, draw_starts(model, 1, 0, trials)[0], steps, inputs=inputs).diverged:
+        return -np.inf
+    if not model.factors:
+        return 0.0
+    windows = windows_of(trials, scale.period, scale.rows(_SCORED_ROWS))
+    counts = [max(1, np.isfinite(window[:, : model.n_channels]).sum()) for window in windows]
+    return float(np.median(log_evidence(model.factors, windows) / counts))
+
+
+def successes(scored: list[tuple[Member | None, float]]) -> list[Member]:
+    """A fit that stuck in a poor optimum says nothing about what the data leave open."""
+    finite = [(member, value) for member, value in scored if member and np.isfinite(value)]
+    if not finite:
+        return []
+    least = np.quantile([value for _, value in finite], 0.75) - _WORSE
+    return [member for member, value in finite if value >= least]

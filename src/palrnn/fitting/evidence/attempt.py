@@ -1,0 +1,109 @@
+"""One attempt of the evidence fit: a start, ascents on growing shares of the data, and repairs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from palrnn.data.inputs import channels_of, with_inputs
+from palrnn.data.time_scale import TimeScale, first_rows, time_scale
+from palrnn.fitting.evidence.anchors import anchored, only_at_start, released, with_anchors
+from palrnn.fitting.evidence.ascent import Point, Proceed, ascend
+from palrnn.fitting.evidence.finish import ready_to_run, tracks
+from palrnn.fitting.evidence.growth import grown
+from palrnn.fitting.evidence.prior import Prior
+from palrnn.fitting.evidence.repairs import repaired
+from palrnn.fitting.evidence.rough_states import rough_states
+from palrnn.fitting.evidence.start import first_guess
+from palrnn.inference.windowing import windows_of
+from palrnn.model.rounded_gates import Factors
+from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.support.arrays import Trials, Values
+from palrnn.support.seeds import generator
+
+_FIRST_ROWS = 8_000
+_GROWTH = 8
+_MOST_ROWS = 400_000
+_ROUGHLY, _CLOSELY = 2e-3, 3e-4
+_GATES_AT_ONCE = 12
+# With less process noise, a filter of hidden states does not find them again once it is lost.
+_HIDDEN_DRIFTS = (1e-3, 1e-4)
+
+
+@dataclass
+class _Meter:
+    """Remembers a refusal, so that all later stages end at once."""
+
+    proceed: Proceed
+    is_open: bool = True
+
+    def __call__(self, work: float) -> bool:
+        self.is_open = self.proceed(work) and self.is_open
+        return self.is_open
+
+
+def fit_evidence(
+    trials: Trials,
+    settings: EvidenceFitSettings,
+    seed: int,
+    *,
+    scale: TimeScale | None = None,
+    proceed: Proceed = lambda work: True,
+) -> Factors | None:
+    """Fit standardised trials. The result is None if the filter overflows.
+
+    Columns beyond the channels of `scale` are inputs.
+    """
+    scale, meter = scale or time_scale(trials), _Meter(proceed)
+    rng = generator("evidence fit", seed)
+    trials = first_rows(trials, _MOST_ROWS)
+    N = len(scale.noise)
+    rough = rough_states(channels_of(trials, N), scale, settings.hidden, settings.span)
+    inputs = [trial[:, N:] for trial in trials]
+    factors, speed = first_guess(with_inputs(rough, inputs), scale, settings, rng)
+    prior = Prior(speed, np.ones_like(speed), settings.sharpness)
+    point = Point(factors, prior, np.r_[factors.init_mean, np.zeros(factors.n_inputs)][None])
+    shares = list(_shares(with_anchors(trials, rough, N), scale))
+    if settings.hidden:
+        point = replace(anchored(point, scale), least_drift=_HIDDEN_DRIFTS[0])
+        point = ascend(point, shares[0], settings, meter, 2 * _ROUGHLY)
+        shares = [only_at_start(share, scale, factors.n_states) for share in shares]
+    for share in shares[:-1]:
+        if meter.is_open:
+            point = replace(ascend(point, share, settings, meter, _ROUGHLY), damping=100.0)
+    if settings.hidden:
+        point = replace(point, least_drift=_HIDDEN_DRIFTS[1])
+    point = _grow(point, shares[-1], settings, rng, meter)
+    if not (np.isfinite(point.log_evidence) and (found := tracks(point.factors, shares[-1]))):
+        return None
+    point = released(point, scale)
+    states = np.concatenate(found)
+    factors = ready_to_run(point.factors, states)
+    if not settings.repair:
+        return factors
+    return repaired(factors, point, states, trials, scale, rng, meter)
+
+
+def _grow(
+    point: Point,
+    windows: Trials,
+    settings: EvidenceFitSettings,
+    rng: np.random.Generator,
+    meter: _Meter,
+) -> Point:
+    """Ascend, and add gates for as long as they promise more evidence."""
+    point, most = ascend(point, windows, settings, meter, _CLOSELY), settings.most_gates
+    while meter.is_open and np.isfinite(point.log_evidence) and point.factors.n_gates < most:
+        count = min(most - point.factors.n_gates, _GATES_AT_ONCE)
+        if (larger := grown(point, windows, count, rng)) is None:
+            break
+        point = ascend(larger, windows, settings, meter, _CLOSELY)
+    return point
+
+
+def _shares(trials: Trials, scale: TimeScale) -> Iterator[list[Values]]:
+    rows, total = int(max(_FIRST_ROWS, 20 * scale.period)), sum(map(len, trials))
+    while 2 * rows < total:
+        yield windows_of(trials, scale.period, rows)
+        rows *= _GROWTH
+    yield windows_of(trials, scale.period, total)

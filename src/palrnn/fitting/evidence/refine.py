@@ -1,0 +1,39 @@
+"""Going on from a finished model, on the same data or on others."""
+
+import numpy as np
+
+from palrnn.data.inputs import channels_of
+from palrnn.data.time_scale import time_scale
+from palrnn.fitting.evidence.ascent import Point, ascend
+from palrnn.fitting.evidence.finish import ready_to_run, tracks, with_typical_start
+from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise
+from palrnn.fitting.evidence.prior import Prior
+from palrnn.inference.windowing import windows_of
+from palrnn.model.rounded_gates import Factors
+from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.support.arrays import Trials
+
+_MOST_ROWS = 64_000
+
+
+def refine(factors: Factors, trials: Trials, iterations: int, weights: bool) -> Factors:
+    """Fit the noise, and with `weights` the weights too. If the filter fails, nothing changes."""
+    windows = windows_of(
+        trials, time_scale(channels_of(trials, factors.n_channels)).period, _MOST_ROWS
+    )
+    if not weights:
+        return fit_noise(factors, windows, iterations, NoiseLimits())
+    if not (found := tracks(factors, windows)):
+        return factors
+    x = np.concatenate(found)
+    speed = np.maximum(
+        np.sqrt(np.mean((factors.step(x) - x[:, : factors.n_states]) ** 2, axis=0)), 1e-6
+    )
+    width = np.linalg.norm(factors.outer, axis=1) / np.sqrt(max(factors.n_gates, 1)) / speed
+    sharpness = max(1.0, np.linalg.norm(factors.U) / np.sqrt(max(factors.U.size, 1)))
+    point = Point(factors, Prior(speed, np.maximum(width, 0.02), float(sharpness)), x[:1])
+    settings = EvidenceFitSettings(iterations=iterations)
+    point = ascend(point, windows, settings, lambda work: True, tolerance=0.0)
+    if not (np.isfinite(point.log_evidence) and (found := tracks(point.factors, windows))):
+        return factors
+    return with_typical_start(ready_to_run(point.factors, np.concatenate(found)))

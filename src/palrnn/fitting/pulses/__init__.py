@@ -1,0 +1,1 @@
+"""A model of the mean beat, for a train of pulses that no fit keeps."""

@@ -1,1 +1,0 @@
-"""Curvature of the training loss and of the evidence."""

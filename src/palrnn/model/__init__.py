@@ -1,0 +1,1 @@
+"""A model: its dynamics, its sensor and its file."""

@@ -1,0 +1,309 @@
+"""The almost-linear RNN with the noise that makes it a state-space model."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float
+
+from palrnn.model.equations import Equations, Outputs, split_theta
+from palrnn.model.rounded_gates import Factors
+from palrnn.model.twin import MAX_TWIN, input_weights, is_twin, twin_fields
+from palrnn.settings.base import MAX_LATENT
+from palrnn.settings.dynamics import MAX_OVERSAMPLING
+from palrnn.support.arrays import AnyArray, Array
+from palrnn.support.errors import InputError
+
+logger = logging.getLogger(__name__)
+ARRAY_SHAPES = {
+    "A": "M",
+    "W": "MM",
+    "h": "M",
+    "B": "kM",
+    "Q": "M",
+    "R": "N",
+    "init_mean": "M",
+    "init_cov": "MM",
+    "data_mean": "N",
+    "data_scale": "N",
+}
+OPTIONAL_SHAPES = {"C": "Mc", "input_mean": "K", "input_scale": "K", "O": "Nk", "component_R": "k"}
+_LARGE = ("W", "init_cov")
+FIELDS = (*ARRAY_SHAPES, "n_gated", "gate_noise")
+"""What every model has that can change a result: `meta` cannot."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Equations):
+    """An almost-linear RNN, z' = A ⊙ z + W φ(z) + h + C u, with a state-space model's noise.
+
+    The first units predict the standardised data, (x − data_mean) / data_scale, either as they are
+    or through the observation matrix `O`.
+
+    Attributes:
+        A: Each unit's weight on itself.
+        W: The weights between units.
+        h: The biases.
+        B: Maps a first observation x, or with `O` its components, to a first state x B.
+        n_gated: The number of units, counted from the end, on which φ is a ReLU.
+        Q: The variances of the process noise.
+        R: The variances of the observation noise, for the standardised data.
+        gate_noise: The standard deviation of the noise on a gate's threshold.
+        init_mean: The mean of a window's first state.
+        init_cov: The covariance of a window's first state.
+        data_mean: Each channel's mean in the training data.
+        data_scale: Each channel's standard deviation in the training data.
+        meta: The time step, the channels' names, and a record of how the model was made.
+        factors: For a model from the evidence fit, its few states and rounded gates, of which
+            A, W and h are the twin. Filters and free runs use these. Their noise is always that
+            of the model's first units. With other A, W or h, a model loses its factors.
+        C: The weights of the standardised inputs, or None. With factors it has twice the columns:
+            for the inputs of this row, and for those of the next.
+        input_mean: Each input's mean in the training data, or None.
+        input_scale: What each input is divided by, once its mean is taken off, or None.
+        O: Gives the channels from the first few units, the components, or is None.
+        component_R: With `O`, the variances of the noise on the components as a row of data gives
+            them. `R` is then the noise of each channel on its own.
+        members: The other members of an ensemble. Use `ensemble` to get them as models.
+    """
+
+    A: Float[Array, " latent"]
+    W: Float[Array, "latent latent"]
+    h: Float[Array, " latent"]
+    B: Float[Array, "channel latent"]
+    n_gated: int
+    Q: Float[Array, " latent"]
+    R: Float[Array, " channel"]
+    gate_noise: float
+    init_mean: Float[Array, " latent"]
+    init_cov: Float[Array, "latent latent"]
+    data_mean: Float[Array, " channel"]
+    data_scale: Float[Array, " channel"]
+    meta: Mapping[str, Any] = field(default_factory=dict)
+    factors: Factors | None = None
+    C: Float[Array, "latent input"] | None = None
+    input_mean: Float[Array, " input"] | None = None
+    input_scale: Float[Array, " input"] | None = None
+    O: Float[Array, "channel component"] | None = None  # noqa: E741
+    component_R: Float[Array, " component"] | None = None
+    members: "tuple[Factors | Model, ...]" = ()
+
+    def __post_init__(self) -> None:
+        self._complete_inputs()
+        for name in self._shapes:
+            value = getattr(self, name)
+            if not (self.factors and name in _LARGE and _is_frozen(value)):
+                object.__setattr__(self, name, finite_copy(name, value))
+        if self.factors and not is_twin(self.factors, self.A, self.W, self.h, self.n_gated):
+            self._drop_factors()
+        self._check_shapes()
+        self._check_noise()
+        if self.factors:
+            for name in self._shapes:  # A change in place would not reach the factors.
+                getattr(self, name).flags.writeable = False
+            d = self.factors.n_states
+            mean, cov = self.init_mean[:d], self.init_cov[:d, :d]
+            finite_copy("starts", self.factors.starts)
+            R = self.R if self.component_R is None else self.component_R
+            factors = replace(self.factors, Q=self.Q[:d], R=R, init_mean=mean, init_cov=cov)
+            object.__setattr__(self, "factors", factors)
+
+    def __repr__(self) -> str:
+        return f"Model(latent={self.n_latent}, gated={self.n_gated}, channels={self.n_channels})"
+
+    @property
+    def n_channels(self) -> int:
+        return self.R.size
+
+    @property
+    def n_inputs(self) -> int:
+        return 0 if self.input_mean is None else self.input_mean.size
+
+    @property
+    def n_observed(self) -> int:
+        """How many of the first units the data show: one for each channel, or each component."""
+        return self.n_channels if self.O is None else self.O.shape[-1]
+
+    @property
+    def theta(self) -> Float[Array, " weight"]:
+        """The weights that curvatures are taken over: A, W row by row, h, or the factors' own."""
+        if self.factors:
+            return self.factors.theta
+        return np.concatenate([self.A, self.W.ravel(), self.h])
+
+    def with_theta(self, theta: Float[Array, " weight"]) -> Self:
+        """Make a copy of the model with other weights.
+
+        Args:
+            theta: The weights, laid out as in `Model.theta`.
+        """
+        if self.factors:
+            return self.with_factors(self.factors.with_theta(theta))
+        A, W, h = split_theta(theta, self.n_latent)
+        return replace(self, A=A, W=W, h=h)
+
+    def with_factors(self, factors: Factors) -> Self:
+        """The twin of `factors`, with this model's scaling and meta."""
+        fields = twin_fields(factors)
+        if self.O is not None:
+            fields |= {"R": self.R, "component_R": factors.R}
+        return replace(self, **fields, factors=factors)
+
+    def reduced(self) -> Self:
+        """The model of the components alone, which is what filters and free runs work on."""
+        if self.component_R is None:
+            return self
+        R, mean, scale = self.component_R, np.zeros(self.n_observed), np.ones(self.n_observed)
+        return replace(self, R=R, data_mean=mean, data_scale=scale, O=None, component_R=None)
+
+    def at_inputs(self, inputs: Float[Array, " input"] | None = None) -> Self:
+        """Make the model without inputs that this one is while they are held constant.
+
+        Args:
+            inputs: A value for each input, in its own units. The default is their training mean.
+        """
+        if self.C is None or self.input_mean is None:
+            return self
+        given = self.input_mean if inputs is None else finite_copy("inputs", np.atleast_1d(inputs))
+        if given.shape != (self.n_inputs,):
+            raise InputError(f"the model has {self.n_inputs} inputs, and needs a value for each")
+        return self._held_at((given - self.input_mean) / self.input_scale)
+
+    def _held_at(self, u: Float[Array, " input"]) -> Self:
+        members = [
+            m.at_inputs(u) if isinstance(m, Factors) else m._held_at(u) for m in self.members
+        ]
+        meta = {key: value for key, value in self.meta.items() if not key.startswith("input")}
+        factors = self.factors and self.factors.at_inputs(u)
+        fields = twin_fields(factors) if factors else {"h": self.drive(u), "C": None}
+        fields |= {"R": self.R, "input_mean": None, "input_scale": None, "members": tuple(members)}
+        return replace(self, **fields, factors=factors, meta=meta)
+
+    def ensemble(self) -> Iterator[Self]:
+        """Go through this model and then the other members of its ensemble, each as a model."""
+        alone = replace(self, members=()) if self.members else self
+        yield alone
+        for member in self.members:
+            if isinstance(member, Factors):
+                yield alone.with_factors(member)
+                continue
+            own = {name: getattr(member, name) for name in (*FIELDS, "C") if "data" not in name}
+            if self.O is not None:
+                own |= {"R": self.R, "component_R": member.R}
+            yield replace(alone, **own, factors=None)
+
+    def content(self) -> list[Any]:
+        """All of the model that can change a result, to name stored results by."""
+        extra = [getattr(self, name) for name in OPTIONAL_SHAPES if name in self._shapes]
+        if self.factors:
+            own = self.factors.arrays().values()
+            return [*own, self.factors.pieces, self.data_mean, self.data_scale, *extra]
+        return [*(getattr(self, name) for name in FIELDS), *extra]
+
+    def to_model_units(self, values: Outputs) -> Outputs:
+        """Standardise data as the model's training data were.
+
+        Args:
+            values: Data in their own units, with the channels on the last axis.
+        """
+        return (values - self.data_mean) / self.data_scale
+
+    def to_data_units(self, values: Outputs) -> Outputs:
+        """Undo `to_model_units`.
+
+        Args:
+            values: Standardised data, with the channels on the last axis.
+        """
+        return values * self.data_scale + self.data_mean
+
+    def with_meta(self, **entries: Any) -> Self:
+        return replace(self, meta={**self.meta, **entries})
+
+    @property
+    def _shapes(self) -> dict[str, str]:
+        given = {k: v for k, v in OPTIONAL_SHAPES.items() if getattr(self, k) is not None}
+        return ARRAY_SHAPES | given
+
+    def _complete_inputs(self) -> None:
+        if self.factors:
+            object.__setattr__(self, "C", input_weights(self.factors))
+        if self.C is not None and self.input_mean is None:
+            K = self.factors.n_inputs if self.factors else np.shape(np.atleast_1d(self.C))[-1]
+            object.__setattr__(self, "input_mean", np.zeros(K))
+            object.__setattr__(self, "input_scale", np.ones(K))
+        for group in (("C", "input_mean", "input_scale"), ("O", "component_R")):
+            if len({getattr(self, name) is None for name in group}) > 1:
+                raise InputError(f"a model has all of {', '.join(group)}, or none of them")
+
+    def _drop_factors(self) -> None:
+        if self.n_inputs:
+            raise InputError("A, W and h differ from the model's factors: use `with_theta`")
+        if self.n_latent > MAX_LATENT:
+            raise InputError(
+                f"A, W and h differ from the model's factors, and without factors the limit is "
+                f"{MAX_LATENT} latent units. Change the weights with `with_theta`."
+            )
+        logger.warning("A, W and h differ from the model's factors, so those are dropped")
+        object.__setattr__(self, "factors", None)
+        for name in _LARGE:
+            object.__setattr__(self, name, finite_copy(name, getattr(self, name)))
+
+    def _check_shapes(self) -> None:
+        k = self.n_channels if self.component_R is None else self.component_R.size
+        sizes = {"M": self.n_latent, "N": self.n_channels, "k": k, "K": self.n_inputs}
+        sizes["c"] = self.n_inputs * (2 if self.factors else 1)
+        most = MAX_TWIN if self.factors else MAX_LATENT
+        if not 1 <= k <= sizes["M"] <= most:
+            raise InputError(
+                f"a model needs 1 ≤ channels ≤ latent units ≤ {most}, "
+                f"but this one has {k} channels and {sizes['M']} latent units"
+            )
+        for name, axes in self._shapes.items():
+            shape, expected = getattr(self, name).shape, tuple(sizes[axis] for axis in axes)
+            if shape != expected:
+                raise InputError(f"{name} has shape {shape}, but A and R call for {expected}")
+        if not 0 <= self.n_gated <= self.n_latent:
+            raise InputError(f"n_gated is {self.n_gated}, but must be 0 to {self.n_latent}")
+        if self.O is not None and np.linalg.matrix_rank(self.O) < k:
+            raise InputError("the columns of O must be linearly independent")
+        if any((one.n_channels, one.n_inputs) != (k, self.n_inputs) for one in self.members):
+            raise InputError("an ensemble's members must have the model's channels and inputs")
+
+    def _check_noise(self) -> None:
+        for name in ("Q", "R", "gate_noise", "data_scale", "input_scale", "component_R"):
+            value = getattr(self, name)
+            if value is not None and not np.all((value > 0) & np.isfinite(value)):
+                raise InputError(f"{name} must be positive and finite")
+        free = self.factors.n_states if self.factors else self.n_latent
+        covariance = finite_copy("init_cov", self.init_cov[:free, :free])
+        tolerance = 1e-6 * np.abs(covariance).max()
+        asymmetry = np.abs(covariance - covariance.T).max()
+        if asymmetry > tolerance or np.linalg.eigvalsh(covariance)[0] < -tolerance:
+            raise InputError("init_cov must be symmetric and positive semi-definite")
+
+
+def as_model(factors: Factors) -> Model:
+    """The twin of `factors`, for data that need no scaling."""
+    mean, scale = np.zeros(factors.n_channels), np.ones(factors.n_channels)
+    return Model(**twin_fields(factors), data_mean=mean, data_scale=scale, factors=factors)
+
+
+def oversampling(model: Model) -> float:
+    """That of its training data: see `TimeScale`."""
+    noted = model.meta.get("oversampling")
+    return float(np.clip(noted, 1, MAX_OVERSAMPLING)) if isinstance(noted, float | int) else 1.0
+
+
+def _is_frozen(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == float and not value.flags.writeable
+
+
+def finite_copy(name: str, value: Any) -> AnyArray:
+    if np.asarray(value).dtype.kind not in "fiu":
+        raise InputError(f"{name} must hold real numbers")
+    array = np.array(value, dtype=np.float64, order="C")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity")
+    return array

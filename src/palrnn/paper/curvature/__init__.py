@@ -1,0 +1,1 @@
+"""The curvatures of teacher forcing and of the evidence."""

@@ -1,0 +1,1 @@
+"""The particle and moment filters of the almost-linear RNN with noisy gates."""

@@ -1,0 +1,1 @@
+"""Raising the evidence of a teacher-forced model."""

@@ -1,0 +1,1 @@
+"""Training an almost-linear RNN by teacher forcing."""

@@ -1,0 +1,76 @@
+"""Choosing among the runs of a fit, on validation data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from palrnn.paper.held_out import held_out_dynamics, held_out_evidence
+from palrnn.paper.stages import NOT_CALIBRATED, Fitted
+from palrnn.support.arrays import Trials
+from palrnn.support.progress import progress
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One run of a fit, with its scores on the validation part.
+
+    Attributes:
+        tau: The forcing interval. For the evidence fit, the one that suits the data.
+        seed: The seed of the initial weights and of the windows.
+        status: `trained`, `diverged`, or `not calibrated` if the noise could not be fitted.
+        loss: The last training loss, in standardised units. For the evidence fit, the mean squared
+            error of the filter's predictions.
+        validation_evidence: The log evidence per step.
+        d_stsp: The state-space divergence of noisy free runs. A search measures it and `d_h`
+            against the whole recording, as its judge does.
+        d_h: The distance between their power spectra and the data's.
+        dynamics: What the noise-free model does in the long run, such as `chaotic`.
+        method: `evidence`, `itf`, or `pulses` for a model of the recording's mean beat.
+        quality: `good`, `doubtful` or `poor`, if its free runs were judged.
+    """
+
+    tau: int
+    seed: int
+    status: str
+    loss: float = math.nan
+    validation_evidence: float = math.nan
+    d_stsp: float = math.nan
+    d_h: float = math.nan
+    dynamics: str | None = None
+    method: str = "itf"
+    quality: str | None = None
+
+
+def score_candidates(runs: Sequence[Fitted], held_out: Trials, device: str) -> list[Candidate]:
+    candidates = []
+    with progress("Scoring on validation data", len(runs)) as advance:
+        for run in runs:
+            candidate = Candidate(run.tau, run.seed, "diverged")
+            if model := run.model:
+                evidence = held_out_evidence(model, held_out, run.seed, device)
+                status = run.status if run.status == NOT_CALIBRATED else "trained"
+                scores = model.meta.get("loss", math.nan), evidence.log_evidence_per_step
+                candidate = Candidate(run.tau, run.seed, status, *scores)
+                if found := held_out_dynamics(model, held_out, None, run.seed):
+                    candidate = replace(
+                        candidate, d_stsp=found.d_stsp, d_h=found.d_h, dynamics=found.status
+                    )
+            candidates.append(candidate)
+            advance(1)
+    return candidates
+
+
+def choose(candidates: Sequence[Candidate], select: str) -> Candidate:
+    """By the sum of ranks in D_stsp and D_H with ties to the evidence, or by evidence alone."""
+    trained = [candidate for candidate in candidates if candidate.status == "trained"]
+    trained = trained or [candidate for candidate in candidates if candidate.status != "diverged"]
+    bounded = [candidate for candidate in trained if candidate.dynamics != "diverged"] or trained
+
+    def badness(one: Candidate) -> tuple[int, float]:
+        ahead = sum((other.d_stsp < one.d_stsp) + (other.d_h < one.d_h) for other in bounded)
+        evidence = np.nan_to_num(one.validation_evidence, nan=-np.inf)
+        return ahead if select == "dynamics" else 0, -float(evidence)
+
+    return min(bounded, key=badness)

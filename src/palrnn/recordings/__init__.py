@@ -1,1 +1,0 @@
-"""Recordings, their readers and simulated systems."""

@@ -1,1 +1,0 @@
-"""Teacher forcing, noise calibration and fine-tuning."""
