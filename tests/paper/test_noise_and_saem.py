@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from factories import random_model, simulate
-from palrnn.training import saem as saem_module
 
+from palrnn.paper.finetuning import saem as saem_module
 from palrnn.paper.finetuning.calibration import calibrate
 from palrnn.paper.finetuning.saem import saem, solve_weights
 from palrnn.settings.finetuning import CalibrationSettings, SAEMSettings
