@@ -22,13 +22,18 @@ def evidence(model, data):
     return palrnn.evidence(model, data, **QUICK).log_evidence_per_step
 
 
+@pytest.fixture(scope="module")
+def plain():
+    return fit(DATA).model
+
+
 def test_every_public_name_exists():
     assert all(callable(getattr(palrnn, name)) for name in palrnn.__all__)
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
-def test_scaled_data_give_the_same_gates_and_a_shifted_evidence(scale):
-    plain, scaled = fit(DATA).model, fit(DATA * scale).model
+def test_scaled_data_give_the_same_gates_and_a_shifted_evidence(plain, scale):
+    scaled = fit(DATA * scale).model
     shift = evidence(scaled, DATA * scale) - evidence(plain, DATA)
     assert shift == pytest.approx(-2 * np.log(scale), abs=1e-6)
     few = {"window": 30, "windows": 2, "paths": 8}
@@ -130,14 +135,13 @@ def test_a_run_whose_rollouts_diverge_is_never_chosen_over_a_bounded_one():
     assert selection.choose(candidates, "evidence").seed == 1
 
 
-def test_an_interruption_after_training_does_not_train_again(tmp_path, monkeypatch):
+def test_an_interruption_after_training_does_not_train_again(plain, tmp_path, monkeypatch):
     def interrupt(*arguments, **options):
         raise KeyboardInterrupt
 
-    expected = fit(DATA).model
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(fitting, "calibrate", interrupt)
         fit(DATA, checkpoints=tmp_path)
     monkeypatch.setattr(stages, "train_itf", lambda *a, **k: pytest.fail("trained again"))
-    np.testing.assert_array_equal(fit(DATA, checkpoints=tmp_path).model.Q, expected.Q)
+    np.testing.assert_array_equal(fit(DATA, checkpoints=tmp_path).model.Q, plain.Q)
     assert not list(tmp_path.iterdir())

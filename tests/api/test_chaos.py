@@ -1,13 +1,11 @@
 """`lyapunov` and `fit --ensemble`, on systems whose exponents are known exactly."""
 
-import json
-
 import numpy as np
 import pytest
+from command_line import run_json
 from scipy.signal import lfilter
 
 import palrnn
-from palrnn.cli.main import main
 from palrnn.systems.simulation import simulate
 
 # Sprott, Chaos and Time-Series Analysis (2003).
@@ -28,11 +26,9 @@ def lorenz():
     return simulate("lorenz63", 8000, 0.0, 0.1, 0)
 
 
-def test_lorenz_is_chaotic_and_its_intervals_hold_the_true_values(lorenz, tmp_path, capsys):
+def test_lorenz_is_chaotic_and_its_intervals_hold_the_true_values(lorenz, tmp_path):
     np.save(data := tmp_path / "lorenz.npy", lorenz)
-    with pytest.raises(SystemExit, match="0"):
-        main(["lyapunov", str(data), "--dt", "0.01", "--json", "--out", str(tmp_path / "l.png")])
-    result = json.loads(capsys.readouterr().out)
+    result = run_json("lyapunov", data, "--dt", 0.01, "--out", tmp_path / "l.png")
     assert result["verdict"] == "chaotic" and result["unit"] == "per unit time"
     assert all(map(holds, result["intervals"], LORENZ))
     assert 0.7 < result["intervals"][0][0] < result["intervals"][0][1] < 1.1

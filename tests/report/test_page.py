@@ -64,6 +64,11 @@ def page(tmp_path_factory):
     return path, shown
 
 
+@pytest.fixture(scope="module")
+def findings():
+    return examine(pair(TRUTH, DATA), QUICK, 0)
+
+
 def test_the_true_model_gets_a_whole_page_and_no_warning(page):
     html = page[0].read_text()
     assert page[1] == []
@@ -74,9 +79,9 @@ def test_the_true_model_gets_a_whole_page_and_no_warning(page):
     assert float(exponent) == pytest.approx(0.47 / 0.5, abs=0.03)
 
 
-def test_evidence_is_in_the_units_of_the_data(page):
+def test_evidence_is_in_the_units_of_the_data(page, findings):
     shown = re.search(r"Log evidence<td class=\"value\">([−\d.]+)", page[0].read_text())[1]
-    unscaled = examine(pair(TRUTH, DATA), QUICK, 0).evidence.log_evidence_per_step
+    unscaled = findings.evidence.log_evidence_per_step
     assert float(shown.replace("−", "-")) == pytest.approx(unscaled - 2 * np.log(10), abs=0.01)
 
 
@@ -112,8 +117,8 @@ def test_collapse_and_regular_motion_are_named():
     assert "Free runs miss places that the data visit." in headlines(lozi(0.9), DATA)
 
 
-def test_a_divergence_in_the_drawn_rollout_alone_is_named():
-    found = examine(pair(TRUTH, DATA), QUICK, 0)
+def test_a_divergence_in_the_drawn_rollout_alone_is_named(findings):
+    found = replace(findings, generated=findings.generated.copy())
     found.generated[-100:] = np.nan
     assert [caution.headline for caution in cautions(found)] == ["The model sometimes diverges."]
 
