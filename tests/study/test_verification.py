@@ -60,6 +60,13 @@ def test_what_rounding_can_change_is_held_to_its_error(tables):
     assert outcomes(tables, drift, noise) == ["unchecked", "within errors"]
 
 
+def test_a_number_whose_error_is_zero_may_differ_only_in_another_model(tables):
+    gap = "curvature", "arm == 'evidence_fit'", "gate_entropy = gate_entropy * 1.001"
+    drift = "dynamics", "arm == 'evidence_fit'", "d_stsp = d_stsp + d_stsp_se"
+    assert outcomes(tables, gap) == ["mismatch"]
+    assert "mismatch" not in outcomes(tables, gap, drift)
+
+
 def test_a_lost_or_added_row_or_table_is_a_mismatch(tables):
     shorter = tables | {"evidence": tables["evidence"][1:]}
     without = {name: table for name, table in tables.items() if name != "matrices"}

@@ -24,7 +24,7 @@ from palrnn.support.files import write_text
 Tables = Mapping[str, pd.DataFrame]
 OUTCOMES = ["exact", "within errors", "unchecked", "mismatch"]
 _ROW = ["tau", "arm", "place"]
-# Their weights come from the training kernel, which gives the same bits on any CPU.
+# Their weights come from the training kernel, which gives the same bits at any vector width.
 _EXACT_ARMS = ("baseline", "calibrated", "saem_calib", "no_gates")
 # The tables print eight digits, of which another CPU may round the last otherwise.
 _SAME = {"rtol": 1e-6, "atol": 1e-9}
@@ -131,7 +131,8 @@ def _differences(name: str, *sides: Tables) -> Iterator[dict[str, object]]:
         a, b = old[key], new[key]
         differing = [column for column in a if not _is_same(a[column], b.get(column))]
         errors = {column: np.hypot(a[se], b[se]) for column, se in _error_columns(a).items()}
-        errors = {column: error for column, error in errors.items() if np.isfinite(error)}
+        # An estimate that draws nothing has an error of 0, which says nothing of another model.
+        errors = {column: error for column, error in errors.items() if error > 0}
         drifted = [column for column in differing if column in errors]
         yield row | {
             "columns": " ".join(differing),
