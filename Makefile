@@ -21,8 +21,9 @@ help: ## list the targets
 
 install: $(VENV)/.run ## build .venv from the pins in envs/
 
+# Each finished job leaves a timer that wakes Snakemake once in each timespan.
 run: $(VENV)/.run ## run the study; CONFIG=config/smoke.yaml picks another
-	$(BIN)/snakemake --cores $(CORES) $(ARGS) $(if $(CONFIG),--configfile "$(CONFIG)")
+	$(BIN)/snakemake --max-jobs-per-timespan 1000/10s --cores $(CORES) $(ARGS) $(if $(CONFIG),--configfile "$(CONFIG)")
 
 test: lint docs ## lint, the manual, then every test that needs no whole study
 	$(PYTEST) -n auto --maxprocesses 4 --dist loadfile $(ARGS)
