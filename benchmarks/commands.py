@@ -5,6 +5,8 @@ M = 30 and P = 10. Times are CPU seconds of one call with its defaults, from rea
 file on. They leave out imports and compilation, which a smaller call does first.
 """
 
+from palrnn.fitting.attempts import Problem
+
 from timing import best_seconds  # isort: skip
 
 import logging
@@ -65,7 +67,9 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     recording = simulate("lorenz63", 20_000, 0.1, 0.1, seed=0)
     prepared = prepare(palrnn.read(recording), PrepareSettings())
-    fitted = search(prepared, "evidence", 0, None, Workspace(), CalibrationSettings()).model
+    fitted = search(
+        Problem(prepared, Workspace()), "evidence", 0, None, CalibrationSettings()
+    ).model
     print(f"{fitted.factors} in {fitted}\n{'':12}{'evidence fit':>14}{'forced':>8}{'ratio':>7}")
     with tempfile.TemporaryDirectory() as name:
         palrnn.save_model(fitted, factored := Path(name, "fitted.npz"))

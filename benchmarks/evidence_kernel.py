@@ -12,9 +12,9 @@ from functools import partial
 
 import numpy as np
 
-from palrnn.analysis.factored import free_run, log_stretches
+from palrnn.analysis.runs import run_orbit
 from palrnn.inference.lane_definition import filter_window
-from palrnn.inference.lane_evidence import linearize, linearize_noise, log_evidence, matrix_steps
+from palrnn.inference.lane_evidence import lane_evidence, linearize, linearize_noise, matrix_steps
 from palrnn.model.rounded_gates import Factors
 from palrnn.systems.simulation import advance
 
@@ -53,12 +53,12 @@ def measure(factors: Factors, windows: np.ndarray, rate: float) -> None:
         share = operations(factors, stride) * rows / seconds / rate
         ratio = f", {plain * rows / seconds:.0f} times the definition" if stride == 8 else ""
         print(f"  linearize, stride {stride}: {1e3 * seconds:.1f} ms, {share:.0%} of BLAS{ratio}")
-    levels = free_run(factors, factors.starts[0], rows).levels
+    levels = run_orbit(factors, factors.starts[0], rows).regions
     for name, work in {
-        "log_evidence": partial(log_evidence, factors, windows),
+        "lane_evidence": partial(lane_evidence, factors, windows),
         "linearize_noise": partial(linearize_noise, factors, windows),
-        "free_run": partial(free_run, factors, factors.starts[0], rows),
-        "all exponents": partial(log_stretches, factors, levels),
+        "free_run": partial(run_orbit, factors, factors.starts[0], rows),
+        "all exponents": partial(factors.log_stretches, levels, factors.n_states),
     }.items():
         print(f"  {name}: {1e3 * best_seconds(work):.1f} ms")
     for times in (1, 10):

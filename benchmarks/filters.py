@@ -3,6 +3,10 @@
 Run `python benchmarks/filters.py [speed] [tasks] [scaling]`; with no word it runs all three.
 """
 
+from functools import partial
+
+import torch
+
 from timing import best_seconds, product_rate  # isort: skip
 
 import multiprocessing
@@ -15,8 +19,8 @@ import numpy as np
 
 from palrnn.data.windows import Windows
 from palrnn.paper.curvature.traces import estimate_curvature
+from palrnn.paper.filters import compiled, definitions
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.engines import engine_for
 from palrnn.paper.finetuning.calibration import calibrate
 from palrnn.paper.forcing.train import Run, train_itf
 from palrnn.settings.curvature import CurvatureSettings
@@ -29,19 +33,30 @@ PARTICLE_STEP_FLOP, TAU = 1e5, 16
 
 def speed(model, test) -> None:
     """Each kernel beside the batched PyTorch definition, on the CPU."""
-    compiled, batched = engine_for("cpu"), engine_for("cuda")
-    batched.device = type(batched.device)("cpu")
     few, many = (Batch.over(model, Windows(test, 200).tile(count)) for count in (4, 32))
-    paths, rate = compiled.filter(many, 4, range(32)).path, product_rate("float64")
+    paths, rate = compiled.particle_filter(many, 4, range(32)).path, product_rate("float64")
     print(f"float64 product: {rate / 1e9:.0f} GFLOP/s")
+    noise = zip(*(compiled.filter_noise(n, 200, 64, model.n_gated) for n in range(4)), strict=True)
+    normals, uniforms = (torch.tensor(np.array(kind)) for kind in noise)
     works = {
-        "particle step": (4 * 200 * 64, lambda engine: engine.filter(few, 64, range(4))),
-        "path likelihood with gradient": (32 * 200, lambda engine: engine.score(many, paths)),
-        "moment filter with gradient": (32 * 200, lambda engine: engine.score(many)),
+        "particle step": (
+            4 * 200 * 64,
+            partial(compiled.particle_filter, few, 64, range(4)),
+            partial(definitions.particle_filter, few.map(torch.tensor), normals, uniforms),
+        ),
+        "path likelihood with gradient": (
+            32 * 200,
+            partial(compiled.score, many, paths),
+            partial(definitions.score, many, paths),
+        ),
+        "moment filter with gradient": (
+            32 * 200,
+            partial(compiled.score, many),
+            partial(definitions.score, many),
+        ),
     }
-    for name, (steps, work) in works.items():
-        ours = best_seconds(lambda work=work: work(compiled)) / steps
-        plain = best_seconds(lambda work=work: work(batched), repeats=1) / steps
+    for name, (steps, kernel, definition) in works.items():
+        ours, plain = best_seconds(kernel) / steps, best_seconds(definition, repeats=1) / steps
         print(f"{name}: {ours * 1e6:.1f} µs a step; PyTorch takes {plain / ours:.1f} times as long")
         if name == "particle step":
             print(f"  {PARTICLE_STEP_FLOP / ours / rate:.0%} of the product rate")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from palrnn.analysis.divergence import reference_density
+from palrnn.analysis.distances import reference_density
 from palrnn.analysis.spectra import hellinger_distance
 from palrnn.systems.simulation import simulate
 

@@ -1,6 +1,6 @@
 """Every GPU check and benchmark, without Snakemake. Exits with 1 if a check fails.
 
-A missed speed target is reported, and is not a failure. With --tiny it needs no card: the same
+A missed speed target is reported, and is not a failure. With --tiny it needs no GPU: the same
 code runs at toy sizes on the CPU and in Triton's interpreter, and its timings mean nothing.
 
 The speed targets are for an H100. If `update_speed` finds a faster launch setting, put it in
@@ -25,17 +25,11 @@ import torch
 from scipy.stats import mannwhitneyu
 
 from palrnn.analysis.scores import score_dynamics
-from palrnn.paper.curvature.traces import estimate_curvature
-from palrnn.paper.evidence import estimate_evidence
-from palrnn.paper.finetuning.calibration import calibrate
 from palrnn.paper.forcing import torch_backend
 from palrnn.paper.forcing.optimisers import RAdam
 from palrnn.paper.forcing.state import Problem, initial_weights
 from palrnn.paper.forcing.train import Run, train_itf
-from palrnn.settings.curvature import CurvatureSettings
 from palrnn.settings.dynamics import DynamicsSettings
-from palrnn.settings.evidence import EvidenceSettings
-from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
 from palrnn.support.files import write_text
 from palrnn.support.provenance import versions
@@ -57,9 +51,6 @@ class Sizes:
     timed_updates: int = 200
     launches: tuple[tuple[str, int], ...] = tuple(product(("ieee", "tf32x3"), (2, 4, 8)))
     itf: ITFSettings = field(default_factory=ITFSettings)
-    calibration: CalibrationSettings = field(default_factory=CalibrationSettings)
-    evidence: EvidenceSettings = field(default_factory=EvidenceSettings)
-    curvature: CurvatureSettings = field(default_factory=CurvatureSettings)
     dynamics: DynamicsSettings = field(default_factory=DynamicsSettings)
 
 
@@ -72,15 +63,12 @@ TINY = Sizes(
     timed_updates=1,
     launches=(("tf32x3", 4),),
     itf=ITFSettings(latent=5, gated=2, updates=2, batch=2, steps=3),
-    calibration=CalibrationSettings(window=6, windows=2, validation_windows=2, max_steps=3),
-    evidence=EvidenceSettings(window=6, windows=4, particles=8, repeats=8),
-    curvature=CurvatureSettings(window=6, windows=4, paths=8, particles=4),
     dynamics=DynamicsSettings(steps=200, burn_in=10, starts=2),
 )
 
 
 def timed(function, *arguments, **options):
-    """All timed functions return NumPy values, so they have waited for the card."""
+    """All timed functions return NumPy values, so they have waited for the GPU."""
     started = time.perf_counter()
     return function(*arguments, **options), time.perf_counter() - started
 
@@ -205,89 +193,39 @@ class Checks:
     def trained_models_against_cpu(self):
         """Training is chaotic, so only the distributions can agree: a rank test on each score."""
         pairs = zip(self._runs, self._trained[0], strict=True)
-        card = [self._scores(trained) for run, trained in pairs if run.tau == SCORED_TAU]
+        gpu = [self._scores(trained) for run, trained in pairs if run.tau == SCORED_TAU]
         runs = [Run(SCORED_TAU, seed) for seed in range(self.sizes.compared)]
         cpu = [self._scores(trained) for trained in train_itf(self._train, runs, self.sizes.itf)]
         found = {}
         for name in cpu[0]:
-            samples = [[scores[name] for scores in side] for side in (card, cpu)]
-            medians = dict(zip(("card", "cpu"), map(np.median, samples), strict=True))
+            samples = [[scores[name] for scores in side] for side in (gpu, cpu)]
+            medians = dict(zip(("gpu", "cpu"), map(np.median, samples), strict=True))
             found[name] = {"medians": medians, "p": mannwhitneyu(*samples, method="exact").pvalue}
         # Few models cannot reach a small p, and then only a complete separation fails.
-        least = max(0.003, 2.001 / math.comb(len(card) + len(cpu), len(cpu)))
+        least = max(0.003, 2.001 / math.comb(len(gpu) + len(cpu), len(cpu)))
         passed = all(score["p"] > least for score in found.values())
         return {**found, "fails_at_p": least} | ({"passed": passed} if least < 0.05 else {})
-
-    def _on_both(self, estimate, models):
-        """All models on the card and the first few on the CPU, as pairs, with the times."""
-        few = models[: self.sizes.compared]
-        estimate(few[:1], seeds=[0], device="cpu")  # Compiles the CPU kernels.
-        card, card_seconds = timed(estimate, models, seeds=range(len(models)), device="cuda")
-        cpu, cpu_seconds = timed(estimate, few, seeds=range(len(few)), device="cpu")
-        times = {
-            "card_seconds_a_model": card_seconds / len(models),
-            "cpu_seconds_a_model": cpu_seconds / len(few),
-            "projected_minutes_for_900": self._to_paper_minutes(card_seconds, len(models)),
-        }
-        return card, list(zip(card, cpu, strict=False)), times
-
-    @cached_property
-    def _calibrated(self):
-        def estimate(models, **options):
-            settings = self.sizes.calibration
-            return calibrate(models, self._train, self._validation, settings, **options)
-
-        models = [run.model for run in self._trained[0] if run.model]
-        return self._on_both(estimate, models[: 2 * self.sizes.compared])
-
-    def calibration_against_cpu(self):
-        _, pairs, times = self._calibrated
-        gap = np.max([abs(a.validation_evidence - b.validation_evidence) for a, b in pairs])
-        return {**times, "largest_gap_in_evidence_a_step": gap, "passed": gap < 0.01}
-
-    def _compare_estimates(self, estimate, value_and_error):
-        _, pairs, times = self._on_both(estimate, [run.model for run in self._calibrated[0]])
-        values, errors = np.array([[value_and_error(side) for side in pair] for pair in pairs]).T
-        gap = np.max(np.abs(values[0] - values[1]) / (np.hypot(*errors) + 1e-9 * np.abs(values[1])))
-        return {**times, "largest_gap_in_standard_errors": gap, "passed": gap < 5}
-
-    def evidence_against_cpu(self):
-        def estimate(models, **options):
-            return estimate_evidence(models, self._test, self.sizes.evidence, **options)
-
-        return self._compare_estimates(
-            estimate, lambda found: (found.log_evidence_per_step, found.standard_error)
-        )
-
-    def curvature_against_cpu(self):
-        def estimate(models, **options):
-            taus = [model.meta["tau"] for model in models]
-            return estimate_curvature(models, self._test, taus, self.sizes.curvature, **options)
-
-        return self._compare_estimates(
-            estimate, lambda found: (found.trace_observed, found.standard_errors["trace_observed"])
-        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     names = [name for name in vars(Checks) if not name.startswith("_")]
-    parser.add_argument("--tiny", action="store_true", help="toy sizes; needs no card")
+    parser.add_argument("--tiny", action="store_true", help="toy sizes; needs no GPU")
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="CHECK")
     parser.add_argument("--seeds", type=int, choices=range(1, 101), metavar="N", help="default 20")
     parser.add_argument("--minutes", type=float, default=7, help="begin no part after this long")
     parser.add_argument("--out", default="results/gpu-check.json")
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    card = torch.cuda.get_device_name() if torch.cuda.is_available() else None
-    if card is None:
+    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else None
+    if gpu is None:
         if not options.tiny:
-            parser.error("PyTorch sees no CUDA card here. --tiny tries this script without one.")
+            parser.error("PyTorch sees no GPU here. --tiny tries this script without one.")
         os.environ["TRITON_INTERPRET"] = "1"
 
     sizes = TINY if options.tiny else Sizes()
     checks, results = Checks(replace(sizes, seeds=options.seeds or sizes.seeds)), {}
-    report = {"card": card, "tiny": options.tiny, "versions": versions(), "checks": results}
+    report = {"gpu": gpu, "tiny": options.tiny, "versions": versions(), "checks": results}
     dump = partial(json.dumps, indent=2, default=lambda scalar: scalar.item())
     deadline = time.monotonic() + 60 * options.minutes
     for name in options.only:
@@ -297,7 +235,7 @@ def main():
             continue
         try:
             results[name] = getattr(checks, name)()
-        except Exception as error:  # Time on a card is dear: let the other checks run.
+        except Exception as error:  # Time on a GPU is dear: let the other checks run.
             traceback.print_exc()
             results[name] = {"error": repr(error), "passed": False}
         print(name, dump(results[name]), flush=True)

@@ -1,4 +1,4 @@
-"""Compile the Triton kernel for an H100 and print what it needs. Takes no card, and runs nothing.
+"""Compile the Triton kernel for an H100 and print what it needs. Takes no GPU, and runs nothing.
 
 python benchmarks/gpu_compile.py [LATENT ...]
 """

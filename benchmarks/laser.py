@@ -17,10 +17,10 @@ from reservoirpy.datasets import santafe_laser
 from reservoirpy.nodes import Reservoir, Ridge
 
 import palrnn
-from palrnn.analysis.divergence import state_space_divergence
+from palrnn.analysis.distances import state_space_divergence
 from palrnn.analysis.spectra import hellinger_distance
-from palrnn.data.embedding import Embedding
 from palrnn.inference.forecast import ensemble_crps, forecast_band
+from palrnn.model.embedding import Embedding
 from palrnn.support.progress import progress
 
 LASER = santafe_laser()[:, 0].astype(float)

@@ -5,6 +5,8 @@ kinds. Every model is scored by the loss at τ = 64 on fresh data. If a chaotic 
 then the optimiser is at fault. Errors are standard errors over seeds.
 """
 
+from palrnn.data.recording import Recording
+
 import timing  # noqa: F401  # isort: skip
 
 import sys
@@ -12,9 +14,9 @@ import sys
 import numpy as np
 import pandas as pd
 
-from palrnn.analysis.divergence import state_space_divergence
-from palrnn.analysis.runs import core_rollout, draw_starts
-from palrnn.analysis.status import core_statuses, worst_status
+from palrnn.analysis.distances import state_space_divergence
+from palrnn.analysis.exponents import core_statuses, worst_status
+from palrnn.analysis.runs import draw_starts, free_values
 from palrnn.paper.forcing.rollout import residual_variances
 from palrnn.paper.forcing.train import Run, train_itf
 from palrnn.settings.itf import ITFSettings
@@ -33,8 +35,12 @@ def main(noise: float, seeds: int) -> None:
     def measure(tau: int, settings: ITFSettings, seed: int) -> dict[str, float | str]:
         row: dict[str, float | str] = {"tau": tau, "optimiser": settings.optimiser, "chaotic": 0}
         if model := train_itf([train], [Run(tau, seed)], settings)[0].model:
-            statuses = core_statuses(model, draw_starts(model, STARTS, 0, [train]), STEPS)
-            runs = (core_rollout(model, STEPS, n, trials=[train]) for n in range(STARTS))
+            statuses = core_statuses(
+                model, draw_starts(model, STARTS, 0, Recording([train])), STEPS
+            )
+            runs = (
+                free_values(model, STEPS, n, recording=Recording([train])) for n in range(STARTS)
+            )
             row["chaotic"] = worst_status(statuses) == "chaotic"
             row["loss at 64"] = residual_variances(model, test.reshape(-1, 201, 3), LONG).mean()
             row["D_stsp"] = np.mean([state_space_divergence(truth, run) for run in runs])

@@ -5,6 +5,8 @@ Run `python benchmarks/optimisers.py [SEEDS [RADAM_UPDATES]]`. Both train the pa
 free runs. Errors are standard errors over seeds.
 """
 
+from palrnn.data.recording import Recording
+
 import timing  # noqa: F401  # isort: skip
 
 import sys
@@ -13,8 +15,8 @@ import time
 import numpy as np
 import pandas as pd
 
-from palrnn.analysis.divergence import state_space_divergence
-from palrnn.analysis.runs import core_rollout
+from palrnn.analysis.distances import state_space_divergence
+from palrnn.analysis.runs import free_values
 from palrnn.paper.forcing.rollout import residual_variances
 from palrnn.paper.forcing.train import Run, train_itf
 from palrnn.settings.itf import ITFSettings
@@ -39,7 +41,10 @@ def measure(settings: ITFSettings, seed: int) -> dict[str, float | str]:
     row = {"optimiser": settings.optimiser, "updates": settings.updates}
     row["seconds"] = time.process_time() - started
     if model := trained.model:
-        runs = (core_rollout(model, len(TRUTH), n, trials=[TRAIN]) for n in range(FREE_RUNS))
+        runs = (
+            free_values(model, len(TRUTH), n, recording=Recording([TRAIN]))
+            for n in range(FREE_RUNS)
+        )
         row["loss"] = residual_variances(model, TEST.reshape(-1, 201, 3), TAU).mean()
         row["D_stsp"] = np.mean([state_space_divergence(TRUTH, run) for run in runs])
     return row

@@ -13,9 +13,10 @@ import pandas as pd
 import pytest
 from factories import random_model, simulate
 
-from palrnn.analysis.runs import stochastic_rollout
+from palrnn.analysis.runs import free_values
 from palrnn.analysis.scores import score_against_data
 from palrnn.data.preparation import prepare
+from palrnn.data.recording import Recording
 from palrnn.data.series import Series
 from palrnn.fitting.evidence.attempt import fit_evidence
 from palrnn.inference.forecast import score_forecasts
@@ -28,6 +29,7 @@ from palrnn.paper.finetuning.calibration import calibrate
 from palrnn.paper.finetuning.guarded import guarded_finetune
 from palrnn.paper.finetuning.saem import saem
 from palrnn.paper.forcing.train import Run, train_itf
+from palrnn.paper.forecast import forecaster
 from palrnn.paper.toy import run_toy
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import EvidenceFitSettings
@@ -86,7 +88,7 @@ def verdict():
 
 def evidence_fit():
     brief = EvidenceFitSettings(gates=2, added_gates=0, iterations=2, repair=False)
-    factors = fit_evidence(DATA, brief, 0)
+    factors = fit_evidence(Recording(DATA), brief, 0)
     return [*factors.Q, *factors.R]
 
 
@@ -109,13 +111,16 @@ COMPUTATIONS = {
     ),
     "matrices": lambda: matrix_diagnostics(MODEL, DATA, 4, SMALL.matrices, seed=0).spectrum_itf[:2],
     "dynamics": lambda: picked(
-        score_against_data(MODEL, DATA, SMALL.dynamics, dt=None, seed=0), "d_stsp d_h d_h_floor"
+        score_against_data(MODEL, Recording(DATA), SMALL.dynamics, dt=None, seed=0),
+        "d_stsp d_h d_h_floor",
     ),
-    "forecasts": lambda: score_forecasts(MODEL, DATA, SMALL.forecasts, 0).crps,
+    "forecasts": lambda: (
+        score_forecasts(forecaster(MODEL), Recording(DATA), SMALL.forecasts, 0).crps
+    ),
     "toy": lambda: picked(run_toy(0.3, 0, 200, (0.9, 0.6), 0.15), "mir gate_entropy"),
     "showcase": lambda: [
         *filter_diagnostics(MODEL, WINDOWS[0], 8, 0).mean[-1],
-        *stochastic_rollout(MODEL, 3, 0, trials=DATA)[-1],
+        *free_values(MODEL, 3, 0, "stochastic", recording=Recording(DATA))[-1],
     ],
     "exact_check": lambda: [row["value"] for row in exact_check(**SIZES)][::4],
     "louis_check": lambda: [r["value"] for r in louis_check(MODEL, WINDOWS, **SIZES, directions=1)],

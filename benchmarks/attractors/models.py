@@ -5,14 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.attractors.scoring import BURN_IN, ROWS, RUNS, FreeRuns
-from palrnn.analysis.exponents import exponents, stretches
-from palrnn.analysis.runs import draw_starts, run_orbit
+from palrnn.analysis.exponents import free_run
+from palrnn.analysis.runs import draw_starts
 from palrnn.model.file import load_model
+from palrnn.settings.dynamics import DynamicsSettings
 
 
 def free_runs(path: Path) -> FreeRuns:
     model = load_model(path)
-    orbits = [run_orbit(model, start, BURN_IN + ROWS) for start in draw_starts(model, RUNS, 0)]
-    spectra = [exponents(stretches(model, orbit, 2)[BURN_IN:], None) for orbit in orbits]
-    values = [model.to_data_units(orbit.values[BURN_IN:]) for orbit in orbits]
-    return FreeRuns(np.array(values), np.mean(spectra, axis=0))
+    settings = DynamicsSettings(steps=ROWS, burn_in=BURN_IN, exponents=2)
+    runs = [free_run(model, start, settings) for start in draw_starts(model, RUNS, 0)]
+    values = [model.to_data_units(model.sensor.expand(run.values)) for run in runs]
+    return FreeRuns(np.array(values), np.mean([run.exponents for run in runs], axis=0))

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from benchmarks.attractors.truth import Truth
-from palrnn.analysis.divergence import Grid, Mixture, reference_density
+from palrnn.analysis.distances import Grid, Mixture, reference_density
 from palrnn.support.arrays import Array, Values
 from palrnn.support.files import read_arrays, write_arrays
 

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from benchmarks.attractors.scoring import BURN_IN, ROWS, RUNS, FreeRuns
-from palrnn.analysis.divergence import Grid, Mixture
+from palrnn.analysis.distances import Grid, Mixture
 from palrnn.support.arrays import Array, Values
 from palrnn.support.seeds import generator
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from palrnn.analysis.divergence import Mixture, state_space_divergence
+from palrnn.analysis.distances import Mixture, state_space_divergence
 from palrnn.analysis.spectra import hellinger_distance
 from palrnn.support.errors import InputError
 from palrnn.systems.simulation import simulate

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from known_maps import lozi, map_model, spiral, tent
 
-from palrnn.analysis.regions import fixed_points, visited_regions
+from palrnn.analysis.fixed_points import fixed_points
+from palrnn.analysis.regions import visited_regions
 from palrnn.analysis.runs import run_orbit
 
 
@@ -37,7 +38,7 @@ def test_a_point_on_a_boundary_counts_once():
 def test_the_point_that_an_orbit_settles_on_is_found(seed, gated):
     model = random_model(seed, 14, gated, channels=14)
     end = run_orbit(model, model.init_mean, 5_000).values[-1]
-    points = fixed_points(model, visited_regions(model, 100).patterns)
+    points = fixed_points(model)
     assert any(point.stable and np.allclose(point.state, end) for point in points)
 
 

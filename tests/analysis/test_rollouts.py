@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from known_maps import lozi, map_model, spiral, tent
 from scipy.linalg import expm
 
-from palrnn.analysis.exponents import exponents, stretches
-from palrnn.analysis.runs import core_rollout, draw_starts, run_orbit, stochastic_rollout
-from palrnn.analysis.status import core_statuses, worst_status
+from palrnn.analysis.exponents import core_statuses, stretches, worst_status
+from palrnn.analysis.runs import draw_starts, free_values, run_orbit
+from palrnn.data.recording import Recording
 from palrnn.support.errors import InputError
 
 
 def lyapunov_spectrum(model, start, steps, dt, count=None, burn_in=1_000, rollout="core"):
     orbit = run_orbit(model, start, burn_in + steps, rollout)
-    return exponents(stretches(model, orbit, count)[burn_in:], dt)
+    return -np.sort(-stretches(model, orbit, count)[burn_in:].mean(axis=0)) / (dt or 1)
 
 
 @given(st.integers(0, 99), st.integers(1, 9), st.floats(0, 1))
@@ -29,10 +29,10 @@ def test_the_kernel_follows_the_definition(seed, latent, gated_share):
         assert found == pytest.approx(z)
 
 
-def test_stochastic_rollouts_have_the_moments_of_the_generative_model():
+def test_free_valuess_have_the_moments_of_the_generative_model():
     model = replace(random_model(3, 2, 2, 2), W=[[0.4, -0.5], [0.5, -0.6]], gate_noise=0.5)
     moments = []
-    for x in (simulate(model, 10_000, 0), stochastic_rollout(model, 10_000, 0)):
+    for x in (simulate(model, 10_000, 0), free_values(model, 10_000, 0, "stochastic")):
         terms = np.c_[x, x**2, x * np.roll(x, 1, axis=0)]
         moments.append(terms.reshape(50, -1, 6).mean(axis=1))
     difference = moments[0] - moments[1]
@@ -40,7 +40,7 @@ def test_stochastic_rollouts_have_the_moments_of_the_generative_model():
 
 
 def test_a_seed_fixes_a_rollout():
-    first, again, other = (stochastic_rollout(lozi(), 50, seed) for seed in (0, 0, 1))
+    first, again, other = (free_values(lozi(), 50, seed, "stochastic") for seed in (0, 0, 1))
     assert np.array_equal(first, again)
     assert not np.allclose(first, other)
 
@@ -52,12 +52,12 @@ def test_a_diverged_rollout_is_nan_from_then_on():
 
 def test_starts_come_from_the_most_complete_rows():
     trials = [np.array([[np.nan, 1.0], [0.2, 0.3]]), np.full((3, 2), np.nan)]
-    assert draw_starts(lozi(), 5, 0, trials)[:, :2].tolist() == [[0.2, 0.3]] * 5
+    assert draw_starts(lozi(), 5, 0, Recording(trials))[:, :2].tolist() == [[0.2, 0.3]] * 5
 
 
 def test_an_enormous_rollout_is_refused():
     with pytest.raises(InputError, match="steps"):
-        core_rollout(lozi(), 10**12, 0)
+        free_values(lozi(), 10**12, 0)
 
 
 def test_the_tent_map_has_its_exact_exponent():

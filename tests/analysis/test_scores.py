@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from known_maps import lozi, tent
 
-from palrnn.analysis.divergence import state_space_divergence
-from palrnn.analysis.runs import core_rollout, run_orbit, stochastic_rollout
+from palrnn.analysis.distances import state_space_divergence
+from palrnn.analysis.runs import free_values, run_orbit
 from palrnn.analysis.scores import halves, score_against_data, score_dynamics
 from palrnn.analysis.spectra import hellinger_distance
+from palrnn.data.recording import Recording
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.errors import InputError
 
@@ -15,8 +16,7 @@ SETTINGS = DynamicsSettings(steps=5_000, burn_in=100)
 
 
 def score(model, truth, rollout="core", dt=None, settings=SETTINGS, seed=0):
-    draw = core_rollout if rollout == "core" else stochastic_rollout
-    references = (draw(truth, 5_000, number) for number in (10, 11))
+    references = (free_values(truth, 5_000, number, rollout) for number in (10, 11))
     return score_dynamics(model, *references, settings, rollout=rollout, dt=dt, seed=seed)
 
 
@@ -31,7 +31,7 @@ def test_the_true_model_scores_at_the_floor_and_a_wrong_one_does_not(rollout):
 
 
 def test_floors_are_the_distances_between_the_references():
-    references = [core_rollout(lozi(), 5_000, number) for number in (10, 11)]
+    references = [free_values(lozi(), 5_000, number) for number in (10, 11)]
     scores = score(lozi(), lozi())
     assert scores.d_stsp_floor == pytest.approx(state_space_divergence(*references))
     assert scores.d_h_floor == pytest.approx(hellinger_distance(*references))
@@ -69,13 +69,13 @@ def test_a_collapsed_model_scores_badly():
 
 
 def test_own_data_may_have_uneven_trials_and_gaps():
-    trials = [stochastic_rollout(lozi(), steps, steps) for steps in (50, 173, 400)]
+    trials = [free_values(lozi(), steps, steps, "stochastic") for steps in (50, 173, 400)]
     for trial in trials:
         trial[np.random.default_rng(0).random(trial.shape) < 0.1] = np.nan
     trials[0][:3], trials[2][100:120] = np.nan, np.nan
     settings = DynamicsSettings(steps=1_000, starts=2)
     right, wrong = (
-        score_against_data(model, trials, settings, dt=None, seed=0)
+        score_against_data(model, Recording(trials), settings, dt=None, seed=0)
         for model in (lozi(), lozi(1.3))
     )
     assert (right.status, right.estimator) == ("chaotic", "mixture")
@@ -85,9 +85,12 @@ def test_own_data_may_have_uneven_trials_and_gaps():
 
 
 def test_noise_that_throws_a_model_off_its_attractor_is_reported():
-    trials = [core_rollout(lozi(), 4_000, 0)]
+    trials = [free_values(lozi(), 4_000, 0)]
     shaken = replace(lozi(), Q=np.ones(3))
-    assert score_against_data(shaken, trials, SETTINGS, dt=None, seed=0).status == "diverged"
+    assert (
+        score_against_data(shaken, Recording(trials), SETTINGS, dt=None, seed=0).status
+        == "diverged"
+    )
 
 
 def test_halves_keep_every_step_and_every_boundary():
@@ -100,4 +103,4 @@ def test_halves_keep_every_step_and_every_boundary():
 )
 def test_unusable_data_are_refused(shape, message):
     with pytest.raises(InputError, match=message):
-        score_against_data(lozi(), [np.ones(shape)], SETTINGS, dt=None, seed=0)
+        score_against_data(lozi(), Recording([np.ones(shape)]), SETTINGS, dt=None, seed=0)

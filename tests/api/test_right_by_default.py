@@ -10,11 +10,10 @@ from scipy.integrate import odeint
 from scipy.signal import lfilter
 
 import palrnn
-from palrnn.analysis.regions import all_fixed_points
 from palrnn.analysis.spectra import amplitude_spread
 from palrnn.data.time_scale import time_scale
-from palrnn.inference import lane_evidence
 from palrnn.inference.filter import filter_windows
+from palrnn.inference.lane_evidence import filter_in_lanes
 from palrnn.model.model import as_model
 from palrnn.model.rounded_gates import Factors, gate_values
 
@@ -57,7 +56,7 @@ def test_forecast_bands_hold_although_the_fit_left_almost_no_process_noise(model
 
 def test_the_filter_finds_the_data_again_after_a_jump(model, recording):
     rows = model.to_model_units(np.r_[recording[:300], recording[2_000:2_300]])
-    lost, (found,) = lane_evidence.filtered(model.factors, rows), filter_windows(model, [rows])
+    (lost,), (found,) = filter_in_lanes(model.factors, [rows]), filter_windows(model, [rows])
     assert np.std(lost.means[350:] - rows[350:]) > 0.3
     assert np.std(found.means[350:] - rows[350:]) < 0.1
     assert found.increments.sum() > lost.increments.sum() + 1_000
@@ -164,7 +163,9 @@ def test_fixed_points_far_from_the_data_are_left_out(model):
     cliff = as_model(
         replace(with_a_cliff().at_inputs(np.zeros(1)), starts=[[1.0]], init_cov=[[40.0]])
     )
-    assert sorted(point.state[0] for point in all_fixed_points(cliff)) == pytest.approx([0, 40])
+    assert sorted(cliff.dynamics.fixed_states(np.array([[1.0], [39.0]]))[:, 0]) == pytest.approx(
+        [0, 40]
+    )
     assert [point.position[0] for point in palrnn.regions(cliff).fixed_points] == [0]
     found = sorted(point.position.tolist() for point in palrnn.regions(model).fixed_points)
     assert found == pytest.approx(np.array([[-8.5, -8.5, 27], [0, 0, 0], [8.5, 8.5, 27]]), abs=4)

@@ -20,15 +20,15 @@ def test_all_gpu_checks_pass_at_toy_size(tmp_path):
     result = run("gpu.py", "--tiny", "--out", tmp_path / "gpu.json")
     assert result.returncode == 0, result.stdout + result.stderr
     checks = json.loads((tmp_path / "gpu.json").read_text())["checks"]
-    assert sum(check.get("passed", False) for check in checks.values()) == 5
+    assert sum(check.get("passed", False) for check in checks.values()) == 2
     assert "passed" not in checks["trained_models_against_cpu"]  # Two models could not fail it.
     assert checks["training_speed"]["backend"] == "triton"
 
 
-def test_full_size_checks_refuse_to_run_without_a_card():
+def test_full_size_checks_refuse_to_run_without_a_gpu():
     result = run("gpu.py", CUDA_VISIBLE_DEVICES="")
     assert result.returncode == 2
-    assert "no CUDA card" in result.stderr
+    assert "no GPU" in result.stderr
 
 
 def test_the_kernel_compiles_for_an_h100_and_stays_in_registers(tmp_path):

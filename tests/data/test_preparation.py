@@ -4,11 +4,12 @@ from factories import random_model
 from hypothesis import given
 from hypothesis import strategies as st
 
-from palrnn.data.embedding import Embedding, suggest_embedding, suggest_lag
-from palrnn.data.for_model import for_model
+from palrnn.data.delays import suggest_embedding, suggest_lag
+from palrnn.data.pairing import standardised
 from palrnn.data.preparation import prepare
 from palrnn.data.series import Series
 from palrnn.data.splits import split_in_time
+from palrnn.model.embedding import Embedding
 from palrnn.settings.data import PrepareSettings, default_sizes
 from palrnn.support.errors import InputError
 
@@ -60,11 +61,11 @@ def test_later_data_are_matched_embedded_and_scaled_like_the_training_data():
     prepared = prepare(Series((VALUES,), ("a", "b")), PrepareSettings(delays=2, lag=3))
     stored = prepared.stamp(random_model(0, latent=6, channels=4))
     shuffled = Series((np.c_[VALUES[:, 1], VALUES[:, 0] ** 2, VALUES[:, 0]],), ("b", "c", "a"))
-    np.testing.assert_allclose(for_model(shuffled, stored)[0][:167], prepared.train[0])
+    np.testing.assert_allclose(standardised(shuffled, stored)[0][:167], prepared.train[0])
     with pytest.raises(InputError, match="lacks the channels 'a'"):
-        for_model(Series((VALUES,), ("b", "c")), stored)
+        standardised(Series((VALUES,), ("b", "c")), stored)
     with pytest.raises(InputError, match="has 1 channels, but the model has 2"):
-        for_model(Series((VALUES[:, :1],)), stored)
+        standardised(Series((VALUES[:, :1],)), stored)
 
 
 def test_the_lag_of_a_noisy_sine_is_near_a_quarter_period():

@@ -21,7 +21,7 @@ import palrnn
 from palrnn.analysis import judge
 from palrnn.analysis.runs import run_orbit
 from palrnn.fitting import recipes
-from palrnn.paper import held_out
+from palrnn.paper import selection
 from palrnn.report import page as report_page
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.report import ReportSettings
@@ -81,8 +81,8 @@ def short_runs():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(report_page, "ReportSettings", lambda: QUICK_REPORT)
         patch.setattr(report_page, "_embed", lambda _: "")  # tests/report draws the pictures.
-        patch.setattr(held_out, "affordable_runs", lambda *_: DynamicsSettings(**SHORT))
-        patch.setattr(judge, "_STEPS", 2000)
+        patch.setattr(selection, "affordable_runs", lambda *_: DynamicsSettings(**SHORT))
+        patch.setattr(judge, "_USUAL", DynamicsSettings(steps=2000))
         patch.setattr(recipes, "_UPDATES", 100)
         patch.setattr(palrnn, "fit", smaller_fit)
         for name, sizes in SMALLER.items():

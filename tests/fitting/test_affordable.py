@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from palrnn.cache import Workspace
 from palrnn.data.preparation import Prepared
+from palrnn.data.recording import Recording
 from palrnn.paper import stages
 from palrnn.paper.budget import affordable, affordable_runs
-from palrnn.paper.filters.compiled import CompiledEngine
+from palrnn.paper.filters import compiled
 from palrnn.paper.finetuning.calibration import calibrate
 from palrnn.settings.finetuning import CalibrationSettings, GuardedSettings
 from palrnn.settings.methods import METHODS
@@ -39,7 +40,10 @@ def test_the_work_is_bounded_and_smaller_on_little_data(name, latent, rows):
     ("latent", "rows", "steps"), [(30, 45, 50_000), (100, 45, 2000), (100, 9000, 50_000)]
 )
 def test_the_free_runs_of_a_large_model_follow_the_held_out_rows(latent, rows, steps):
-    assert affordable_runs(random_model(0, latent=latent), [np.zeros((rows, 2))]).steps == steps
+    assert (
+        affordable_runs(random_model(0, latent=latent), Recording([np.zeros((rows, 2))])).steps
+        == steps
+    )
 
 
 def test_the_usual_model_and_given_values_are_left_alone():
@@ -67,7 +71,7 @@ def test_little_data_are_named_before_any_work_and_the_work_is_cut(monkeypatch, 
 def test_an_interrupted_calibration_resumes_to_the_same_result(tmp_path, monkeypatch):
     models, data = [random_model(0), random_model(1)], [simulate(random_model(2), 300, 0)]
     settings = CalibrationSettings(window=20, windows=2, max_steps=80)
-    score, calls, stop_at = CompiledEngine.score, [], [None]
+    score, calls, stop_at = compiled.score, [], [None]
 
     def counted(*arguments):
         calls.append(1)
@@ -81,7 +85,7 @@ def test_an_interrupted_calibration_resumes_to_the_same_result(tmp_path, monkeyp
         )
         return [(*c.model.Q, *c.model.R, c.steps, c.validation_evidence) for c in found]
 
-    monkeypatch.setattr(CompiledEngine, "score", counted)
+    monkeypatch.setattr(compiled, "score", counted)
     undisturbed, steps = run(), len(calls)
     stop_at[0] = steps + 15
     with pytest.raises(KeyboardInterrupt):

@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from palrnn.analysis.intervals import Basis, Survey, bounds, kaplan_yorke
+from palrnn.analysis.intervals import Survey, bounds, kaplan_yorke
 from palrnn.fitting.ensembles import successes
 from palrnn.fitting.resampling import FOLDS, resampled
+from palrnn.model.metadata import EnsembleBasis
 
 QUICK = settings(max_examples=50, derandomize=True, deadline=None)
-BASIS = Basis(20_000, True, 0.01)
+BASIS = EnsembleBasis(rows=20_000, is_flow=True, tracked=0.01)
 
 
 def survey(centre=(0.01, 0.0, -0.15), spread=1e-4, drift=0.0, hidden=False, seed=0):
@@ -44,7 +45,10 @@ def test_every_sign_of_error_widens_the_interval():
     usual = width(survey(), BASIS)
     for own in (survey(spread=1e-3), survey((0.01, -0.002, -0.15)), survey(drift=1e-4)):
         assert width(own, BASIS) > 1.5 * usual
-    for basis in (Basis(1_000, True, 0.01), Basis(20_000, True, 0.015)):
+    for basis in (
+        EnsembleBasis(rows=1_000, is_flow=True, tracked=0.01),
+        EnsembleBasis(rows=20_000, is_flow=True, tracked=0.015),
+    ):
         assert width(survey(), basis) > 1.5 * usual
 
 

@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from palrnn.analysis.exponents import stretches
-from palrnn.analysis.runs import core_rollout, draw_starts, run_orbit
+from palrnn.analysis.runs import draw_starts, free_values, run_orbit
 from palrnn.cache import Workspace
 from palrnn.data.preparation import Prepared
-from palrnn.fitting.recipes import recipes, train_quickly, train_recipe
+from palrnn.data.recording import Recording
+from palrnn.fitting.recipes import recipes, train_recipe
 from palrnn.fitting.teachers import Delays, Gates, Resonators
 
 
@@ -33,7 +34,7 @@ def test_a_heartbeat_of_683_steps_keeps_its_pace():
     signal = sum(size * np.exp(-0.5 * ((phase - at) / width) ** 2) for size, at, width in waves)
     data = prepared(signal + rng.normal(0, 0.002, signal.shape))
     run = train_recipe(data, shortened(recipes(data.train)[0], 2000), 0, Workspace())
-    (free,) = run.model.to_data_units(core_rollout(run.model, 10_000, 0, burn_in=3000)).T
+    (free,) = run.model.to_data_units(free_values(run.model, 10_000, 0, burn_in=3000)).T
     spikes = np.flatnonzero((free[:-1] < 0.6) & (free[1:] >= 0.6))
     assert np.diff(spikes).mean() == pytest.approx(683, rel=0.05)
 
@@ -44,7 +45,7 @@ def test_the_logistic_map_gets_its_exponent():
         orbit.append(3.9 * orbit[-1] * (1 - orbit[-1]))
     data = prepared(np.random.default_rng(0).normal(orbit, 0.005)[:, None])
     model = train_recipe(data, shortened(recipes(data.train)[0], 2000), 0, Workspace()).model
-    free = run_orbit(model, draw_starts(model, 1, 0, data.train)[0], 5000)
+    free = run_orbit(model, draw_starts(model, 1, 0, Recording(data.train))[0], 5000)
     assert stretches(model, free, 1).mean() == pytest.approx(0.495, abs=0.06)
 
 
@@ -67,7 +68,8 @@ def test_short_trials_with_gaps_give_models_of_the_recorded_channels(
     values = np.sin(np.arange(120)[:, None] * (0.2 if smooth else 2) + rng.random(channels))
     values[rng.random(values.shape) < 0.1] = np.nan
     data = prepared(values)
-    runs = train_quickly(replace(data, train=np.split(data.train[0], 8)), 0, Workspace())
+    data = replace(data, train=np.split(data.train[0], 8))
+    runs = [train_recipe(data, recipe, 0, Workspace()) for recipe in recipes(data.train)]
     assert len(runs) == 3 and not caplog.text
     for run in runs:
         np.testing.assert_array_equal(run.model.data_scale, data.scale)

@@ -44,7 +44,7 @@ def test_the_model_beats_at_the_true_rate_with_the_true_shape(period, sign):
 def test_a_search_that_finds_no_beat_ends_with_the_mean_beat_and_says_so():
     result = palrnn.fit(pulses(200)[0], budget=1e-9, calibration=0)
     assert (result.method, result.dynamics) == ("pulses", "periodic")
-    assert result.warnings[0] == fallback.NOTE
+    assert result.warnings[0].kind == "mean_beat"
 
 
 def test_noise_and_smooth_chaos_are_no_trains_of_pulses():

@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 import palrnn
 from palrnn.analysis.judge import Judge
 from palrnn.data.gaps import without_glitches
+from palrnn.data.recording import Recording
 from palrnn.data.time_scale import time_scale
 from palrnn.fitting import attempts, search
 from palrnn.fitting.ladder import ladder
@@ -82,7 +83,7 @@ def test_noise_is_called_noise_without_a_long_search(memory):
 def test_an_interrupted_search_resumes(tmp_path, monkeypatch):
     values = noisy(henon(600), 0.03)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(search, "_conclude", lambda *_: 1 / 0)
+        patch.setattr(search, "concluded", lambda *_: 1 / 0)
         palrnn.fit(values, checkpoints=tmp_path)
     monkeypatch.setattr(attempts, "fit_evidence", pytest.fail)
     assert palrnn.fit(values, checkpoints=tmp_path).dynamics == "chaotic"
@@ -122,7 +123,7 @@ def tent_judge():
     for _ in range(4_000):
         orbit.append(1 - 1.8 * abs(orbit[-1]))
     values = np.array(orbit)[:, None] + 0.01 * noise(len(orbit), 1)
-    return Judge([values[:3_400]], [values[3_400:]])
+    return Judge(Recording([values[:3_400]]), Recording([values[3_400:]]))
 
 
 @pytest.mark.parametrize(
@@ -130,7 +131,7 @@ def tent_judge():
     [(1.8, "good", ""), (1.4, "poor", "miss"), (0.5, "poor", "rest"), (2.5, "poor", "diverges")],
 )
 def test_the_judge_tells_the_true_map_from_others(slope, quality, words):
-    verdict = tent_judge().judge(tent(slope), np.nan, 0)
+    verdict = tent_judge().judge(tent(slope), 0, has_noise=False)
     assert verdict.quality == quality and words in "".join(verdict.warnings)
     assert bool(verdict.warnings) == bool(words)
 
@@ -144,7 +145,9 @@ def test_a_cycle_is_a_good_answer_if_it_keeps_time(speed, is_right):
     rim = np.c_[np.cos(np.arange(9)), np.sin(np.arange(9))]
     V = np.c_[turn - np.eye(2), np.zeros(2)]
     cycle = Factors(np.empty((0, 2)), [], V, model.Q, 100 * model.R, model.h, np.eye(2), rim)
-    verdict = Judge([values[:2_500]], [values[2_500:]]).judge(attempts.as_model(cycle), np.nan, 0)
+    verdict = Judge(Recording([values[:2_500]]), Recording([values[2_500:]])).judge(
+        attempts.as_model(cycle), 0, has_noise=False
+    )
     assert verdict.findings.status == "periodic"
     assert (verdict.quality == "good") == is_right != ("rhythm" in "".join(verdict.warnings))
 

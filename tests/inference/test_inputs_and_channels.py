@@ -13,9 +13,8 @@ from scipy.stats import multivariate_normal
 import palrnn
 from palrnn.model.model import as_model
 from palrnn.model.rounded_gates import Factors
+from palrnn.paper.filters import compiled, definitions
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.batched import BatchedEngine
-from palrnn.paper.filters.compiled import CompiledEngine
 from palrnn.paper.forcing import numba_backend
 from palrnn.paper.forcing.state import Problem
 
@@ -47,14 +46,14 @@ def test_the_evidence_of_a_linear_model_is_that_of_the_joint_gaussian(factored):
     assert found.log_evidence_per_step == pytest.approx(law.logpdf(y.ravel()) / L - N * np.log(2))
 
 
-def test_both_engines_agree_on_a_gated_model_with_inputs():
+def test_the_kernel_and_its_definition_agree_on_a_gated_model_with_inputs():
     rng = np.random.default_rng(0)
     model = replace(random_model(1), C=rng.normal(0, 0.3, (4, 1)))
     batch = Batch.over(model, rng.normal(0, 0.5, (2, 6, 3)))
-    compiled, batched = CompiledEngine().score(batch), BatchedEngine().score(batch)
-    assert_allclose(compiled.value, batched.value)
-    assert_allclose(compiled.theta, batched.theta, atol=1e-8)
-    assert not np.allclose(compiled.value, CompiledEngine().likelihood(replace(batch, pushes=None)))
+    fast, plain = compiled.score(batch), definitions.score(batch)
+    assert_allclose(fast.value, plain.value)
+    assert_allclose(fast.theta, plain.theta, atol=1e-8)
+    assert not np.allclose(fast.value, compiled.likelihood(replace(batch, pushes=None)))
 
 
 def test_the_training_gradient_with_inputs_is_that_of_autograd():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import palrnn
-from palrnn.inference import smoother
+from palrnn.inference import filter
 from palrnn.model.model import as_model
 from palrnn.systems.simulation import simulate as simulate_system
 from tests.factories import random_factors, random_model, simulate, simulate_factors
@@ -29,7 +29,7 @@ def test_without_gates_it_is_the_exact_kalman_smoother(seed, latent, rows):
     window[33] += 5  # A linear model takes even an outlier at its word.
     scaled = replace(model, data_mean=np.array([3.0, -1]), data_scale=np.array([2.0, 50]))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(smoother, "_MOST_ROWS", rows)
+        patch.setattr(filter, "_MOST_ROWS", rows)
         found = palrnn.smooth(scaled, scaled.to_data_units(window))
     _, mean, cov = dense_posterior(model, window)
     mean, sd = mean.reshape(40, latent), np.sqrt(np.diag(cov)).reshape(40, latent)

@@ -1,12 +1,15 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from factories import random_model, simulate
 from oracles import dense_posterior
 
+from palrnn.data.recording import Recording
 from palrnn.inference.forecast import ensemble_crps, forecast, score_forecasts
 from palrnn.paper.filters.sampling import sample_exactly, sample_states
+from palrnn.paper.forecast import forecaster
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.errors import InputError
 
@@ -59,14 +62,17 @@ def test_exact_draws_match_importance_sampling_where_matched_moments_do_not():
     assert worst(exact) < 4 < worst(sample_states(model, windows, filtered.path, rng))
 
 
-def test_a_linear_forecast_follows_the_dense_predictive():
+@pytest.mark.parametrize("forecaster_of", [forecaster, lambda one: partial(forecast, [one])])
+def test_a_linear_forecast_follows_the_dense_predictive(forecaster_of):
     model = random_model(1, latent=3, gated=0, channels=1)
     history = simulate(model, 6, 0)
     _, mean, cov = dense_posterior(model, np.vstack([history, np.full((4, 1), np.nan)]))
     future = np.arange(6, 10) * 3
     predictive_cov = cov[np.ix_(future, future)] + model.R * np.eye(4)
     assert_gaussian_sample(
-        forecast(model, history, 4, 20_000, 0)[..., 0], mean[future], predictive_cov
+        forecaster_of(model)(history, np.empty((4, 0)), 20_000, 0)[..., 0],
+        mean[future],
+        predictive_cov,
     )
 
 
@@ -77,16 +83,19 @@ def test_crps_is_the_pairwise_formula():
     np.testing.assert_allclose(ensemble_crps(ensemble, truth), expected)
 
 
-def test_the_true_model_covers_at_the_nominal_rate_despite_missing_values():
+@pytest.mark.parametrize("forecaster_of", [forecaster, lambda one: partial(forecast, [one])])
+def test_the_true_model_covers_at_the_nominal_rate_despite_missing_values(forecaster_of):
     model = random_model(2)
     data = simulate(model, 6000, 0)
     data[::7, 0] = np.nan
     settings = ForecastSettings(history=7, horizon=3, origins=600, members=39)
-    scores = score_forecasts(model, [data], settings, seed=0)
+    scores = score_forecasts(forecaster_of(model), Recording([data]), settings, seed=0)
     assert (scores.coverage_se < 0.02).all()
     assert (np.abs(scores.coverage - 0.9) < 3.5 * scores.coverage_se).all()
 
 
 def test_too_little_data_to_score_names_the_minimum():
     with pytest.raises(InputError, match="300 steps"):
-        score_forecasts(random_model(0), [np.zeros((50, 2))], ForecastSettings(), seed=0)
+        score_forecasts(
+            forecaster(random_model(0)), Recording([np.zeros((50, 2))]), ForecastSettings(), seed=0
+        )

@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from palrnn import InputError, load_model, save_model
 from palrnn.analysis.runs import run_orbit
 from palrnn.model.model import as_model
-from palrnn.model.twin import lift
 
 
 def extended(seed, factored):
@@ -66,8 +65,10 @@ def test_a_file_with_a_part_missing_is_refused(tmp_path, lost):
 def test_the_twin_with_its_C_runs_exactly_as_the_factors_do(seed, count):
     model = as_model(random_factors(seed, inputs=count))
     u = np.random.default_rng(seed).normal(size=(11, count))
-    z = lift(model.factors, np.r_[model.factors.init_mean, u[0]])
-    for t, expected in enumerate(run_orbit(model, z, 10, inputs=u[:10]).values):
+    z = model.factors.latent(np.r_[model.factors.init_mean, u[0]])
+    for t, expected in enumerate(
+        run_orbit(model, model.factors.init_mean, 10, inputs=u[:10]).values
+    ):
         units = np.r_[z[:3], np.maximum(z[3:], 0)]
         z = model.A * z + model.W @ units + model.h + model.C @ np.r_[u[t], u[t + 1]]
         assert_allclose(z[:2], expected, atol=1e-9)
@@ -80,7 +81,9 @@ def test_held_inputs_give_the_run_that_constant_inputs_give(factored):
     assert held.n_inputs == 0 and held.n_channels == 7
     for driven, alone in zip(model.ensemble(), held.ensemble(), strict=True):
         inputs = np.tile([1.0, 2.0], (9, 1))
-        expected = run_orbit(driven.reduced(), driven.init_mean, 9, inputs=inputs).values
-        assert_allclose(run_orbit(alone.reduced(), driven.init_mean, 9).values, expected, atol=1e-9)
+        expected = run_orbit(driven.reduced(), driven.dynamics.init_mean, 9, inputs=inputs).values
+        assert_allclose(
+            run_orbit(alone.reduced(), driven.dynamics.init_mean, 9).values, expected, atol=1e-9
+        )
     with pytest.raises(InputError, match="2 inputs"):
         model.at_inputs([1.0])

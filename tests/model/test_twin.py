@@ -11,14 +11,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from palrnn.analysis.factored import fixed_states, free_run, lyapunov_exponents, settled_states
-from palrnn.analysis.regions import fixed_points, visited_regions
+from palrnn.analysis.exponents import free_run
+from palrnn.analysis.fixed_points import fixed_points
+from palrnn.analysis.regions import visited_regions
 from palrnn.analysis.runs import draw_starts, run_orbit
+from palrnn.fitting.evidence.finetune import with_own_starts
 from palrnn.model.file import load_model, save_model
 from palrnn.model.model import as_model
-from palrnn.model.rounded_gates import Factors, gate_values
+from palrnn.model.rounded_gates import Factors, gate_values, thresholds
 from palrnn.model.state_dict import load_state_dict, save_state_dict
-from palrnn.model.twin import factors_of, thresholds
+from palrnn.model.twin import factors_of
+from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.errors import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -51,7 +54,7 @@ def test_the_manuals_numpy_lines_run_the_twin(tmp_path, monkeypatch, gates, piec
     manual, names = (ROOT / "docs/file-formats.md").read_text(encoding="utf-8"), {}
     exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], names)
     loaded = load_model("model.npz")
-    values = loaded.to_data_units(run_orbit(loaded, loaded.init_mean, 100).values)
+    values = loaded.to_data_units(run_orbit(loaded, loaded.dynamics.init_mean, 100).values)
     assert np.abs(values[-1] - values[-2]).max() > 1e-7
     assert_allclose(names["x"], values[-1], rtol=1e-10)
 
@@ -60,22 +63,22 @@ def test_the_manuals_numpy_lines_run_the_twin(tmp_path, monkeypatch, gates, piec
 def test_free_runs_take_the_twins_steps_and_add_the_noise(seed, states, gates, n_inputs):
     factors = random_factors(seed, states, gates, 1, n_inputs, pieces=1 + seed % 20)
     inputs = np.random.default_rng(seed).normal(size=(20, n_inputs))
-    run = free_run(factors, factors.init_mean, 20, np.random.default_rng(1), inputs)
-    before = np.r_[[factors.init_mean], run.states[:-1]]
+    run, levels = factors.run(factors.init_mean, inputs, factors.n_states, np.random.default_rng(1))
+    before = np.r_[[factors.init_mean], run[:-1]]
     noise = np.sqrt(factors.Q) * np.random.default_rng(1).standard_normal((20, states))
-    assert_allclose(run.states, factors.step(before, inputs, twin=True) + noise, atol=1e-10)
-    assert_allclose(run.levels / factors.pieces, factors.slopes(before, inputs, twin=True))
+    assert_allclose(run, factors.step(before, inputs, twin=True) + noise, atol=1e-10)
+    assert_allclose(levels / factors.pieces, factors.slopes(before, inputs, twin=True))
 
 
 def test_the_lozi_map_has_its_known_exponents_and_fixed_points():
-    exponents = lyapunov_exponents(lozi(), free_run(lozi(), np.array([0.1, 0.1]), 100_000))
+    exponents = free_run(lozi(), np.array([0.1, 0.1]), DynamicsSettings(steps=100_000)).exponents
     # Sprott, Chaos and Time-Series Analysis (2003), gives 0.47023.
     assert exponents[0] == pytest.approx(0.47023, abs=0.005)
     assert exponents.sum() == pytest.approx(np.log(0.5))
-    points = fixed_states(lozi(), np.random.default_rng(0).normal(size=(20, 2)))
+    points = lozi().fixed_states(np.random.default_rng(0).normal(size=(20, 2)))
     assert_allclose(np.sort(points[:, 0]), [-1 / 1.2, 1 / 2.2])
-    escaped = free_run(lozi(), np.array([-9.0, 0.0]), 100)
-    assert escaped.diverged and np.isnan(lyapunov_exponents(lozi(), escaped)).all()
+    escaped = free_run(lozi(), np.array([-9.0, 0.0]), DynamicsSettings(steps=100))
+    assert escaped.status == "diverged" and np.isnan(escaped.exponents).all()
 
 
 def test_runs_begin_near_the_stored_starts_and_differ():
@@ -146,7 +149,7 @@ def test_a_stored_file_of_format_2_opens_whole():
     assert_array_equal(model.theta, [1, 0, 0, -3.4, 0.7, 1, 1, 0, 0.5, -1, 0])
     assert_array_equal(np.r_[model.factors.Q, model.factors.starts[0]], [1e-4, 1e-4, 0.1, 0.1])
     # From 0, the gate is the mean of ReLU(±1/2), and x' = 1 − 3.4 / 4.
-    assert_allclose(run_orbit(model, model.init_mean, 1).values, [[0.15]])
+    assert_allclose(run_orbit(model, model.dynamics.init_mean, 1).values, [[0.15]])
 
 
 @pytest.mark.parametrize(("gates", "pieces"), [(1, 1), (6, 8), (40, 15)])
@@ -171,13 +174,13 @@ def test_regions_and_fixed_points_are_those_of_the_plain_twin():
     own, exhaustive = (sorted(fixed_points(m), key=lambda p: p.state[0]) for m in (model, plain))
     assert len(own) == 2
     for point, true in zip(own, exhaustive, strict=True):
-        assert_allclose(point.state, true.state)
+        assert_allclose(model.dynamics.latent(point.state), true.state)
         assert_array_equal(point.pattern, true.pattern[2:3])
         assert_allclose(point.eigenvalues, true.eigenvalues[:2])
 
 
 def test_settled_states_lie_in_the_basin():
     wide = replace(lozi(), init_cov=9 * np.eye(2))
-    starts = settled_states(wide)
+    starts = with_own_starts(as_model(wide)).factors.starts
     assert len(starts) == 4
-    assert not any(free_run(wide, start, 1000).diverged for start in starts)
+    assert not any(run_orbit(wide, start, 1000).diverged for start in starts)

@@ -25,7 +25,7 @@ def advance(request):
     """The updates from `first` on, in a back end's own loop or from its gradients."""
     name, form = request.param.split()
     pytest.importorskip(name)
-    backend = importlib.import_module(f"palrnn.training.itf_{name}")
+    backend = importlib.import_module(f"palrnn.paper.forcing.{name}_backend")
 
     def take(state, data, starts, taus, optimiser, problem, first=0):
         if form == "gradient":
@@ -138,12 +138,12 @@ def test_the_trainer_picks_the_back_end_by_size_and_agrees_with_the_cpu(latent, 
     pytest.importorskip("triton")
     trials = [np.random.default_rng(0).standard_normal((50, 2))]
     settings = ITFSettings(latent=latent, gated=2, updates=2, batch=2, steps=4, first_rate=0.1)
-    (card,) = train_itf(trials, [Run(2, 0)], settings, device="cuda")
+    (gpu,) = train_itf(trials, [Run(2, 0)], settings, device="cuda")
     (cpu,) = train_itf(trials, [Run(2, 0)], settings)
-    assert card.backend == name
+    assert gpu.backend == name
     assert ("batched PyTorch" in caplog.text) == (name == "torch")
-    assert_close(card.model.W, cpu.model.W)
-    assert card.loss == pytest.approx(cpu.loss, rel=1e-5)
+    assert_close(gpu.model.W, cpu.model.W)
+    assert gpu.loss == pytest.approx(cpu.loss, rel=1e-5)
 
 
 def test_a_triton_that_cannot_compile_leaves_the_training_to_pytorch(monkeypatch, caplog):

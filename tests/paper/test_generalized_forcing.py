@@ -32,7 +32,10 @@ def plain_loss(weights, windows, tau, share):
 @pytest.mark.parametrize(("tau", "share"), [(1, 0.2), (2, 0.7)])
 def test_loss_and_gradient_match_autograd(name, tau, share):
     pytest.importorskip(name)
-    backend, rng = importlib.import_module(f"palrnn.training.itf_{name}"), np.random.default_rng(0)
+    backend, rng = (
+        importlib.import_module(f"palrnn.paper.forcing.{name}_backend"),
+        np.random.default_rng(0),
+    )
     weights = rng.normal(0, 0.4, (1, M * (M + 2 + N))).astype(np.float32)
     data = rng.standard_normal((30, N)).astype(np.float32)
     data[rng.random(data.shape) < 0.2] = np.nan

@@ -5,7 +5,7 @@ import pytest
 from factories import random_model, simulate
 from known_maps import lozi
 
-from palrnn.analysis.regions import fixed_points
+from palrnn.analysis.fixed_points import fixed_points
 from palrnn.paper.evidence import moment_evidence
 from palrnn.paper.finetuning.ascent import Ascent, unpack
 from palrnn.paper.finetuning.guarded import choose, guarded_finetune
@@ -120,6 +120,6 @@ def test_the_trap_penalty_pushes_a_stable_fixed_point_towards_instability():
         for windows in TRAIN.reshape(15, 4, 50, 2):
             ascent = ascent.advanced(TRUTH, windows, settings)
         model = unpack(TRUTH, ascent.position)
-        return max(point.spectral_radius for point in fixed_points(model, np.array([[0], [1]]) > 0))
+        return max(point.spectral_radius for point in fixed_points(model))
 
     assert radius_after(10.0) > radius_after(0.0) + 0.005

@@ -7,7 +7,8 @@ import pytest
 from factories import random_model
 from scipy.stats import trim_mean
 
-from palrnn.analysis.runs import core_rollout
+from palrnn.analysis.runs import free_values
+from palrnn.data.recording import Recording
 from palrnn.data.windows import Windows
 from palrnn.model.file import load_model
 from palrnn.paper.finetuning.guarded import choose, climb
@@ -30,7 +31,9 @@ def turns_per_step(orbits):
 
 def pace(model, data):
     """Over many short runs, since without the guard a long one may end at a focus."""
-    runs = [core_rollout(model, 1500, seed, burn_in=100, trials=data) for seed in range(60)]
+    runs = [
+        free_values(model, 1500, seed, burn_in=100, recording=Recording(data)) for seed in range(60)
+    ]
     return turns_per_step(model.to_data_units(np.array(runs)))
 
 

@@ -11,14 +11,15 @@ from known_maps import lozi, spiral, tent
 from scipy.spatial.distance import pdist
 
 import palrnn
-from palrnn.analysis.runs import stochastic_rollout
+from palrnn.analysis.runs import free_values
 from palrnn.data.pairing import Pairing
+from palrnn.data.recording import Recording
 from palrnn.model.model import as_model
 from palrnn.report import plots
-from palrnn.report.cautions import cautions
 from palrnn.report.findings import examine
 from palrnn.report.page import number, write_report
 from palrnn.report.region_plots import spaced
+from palrnn.report.warnings import warnings_of
 from palrnn.settings.report import ReportSettings
 from palrnn.support.errors import InputError
 
@@ -30,17 +31,17 @@ QUICK = ReportSettings(
     curvature={"window": 20, "windows": 2, "paths": 4, "particles": 4},
 )
 TRUTH = replace(lozi(), meta={"tau": 2})
-DATA = stochastic_rollout(TRUTH, 4_000, 0)
+DATA = free_values(TRUTH, 4_000, 0, "stochastic")
 TITLE = "<script>document.title = 'ran'</script> {{ 7 * 7 }}"
 
 
 def pair(model, *trials, names=("x", "y"), **known):
-    return Pairing(model, trials, names[: model.n_channels], **known)
+    return Pairing(model, Recording(trials), names[: model.n_channels], **known)
 
 
 def headlines(model, data):
     found = examine(pair(model, data), QUICK, 0)
-    return [caution.headline for caution in cautions(found)]
+    return [one.headline for one in warnings_of(found)]
 
 
 def as_a_browser_has_it(path, profile):
@@ -120,7 +121,7 @@ def test_collapse_and_regular_motion_are_named():
 def test_a_divergence_in_the_drawn_rollout_alone_is_named(findings):
     found = replace(findings, generated=findings.generated.copy())
     found.generated[-100:] = np.nan
-    assert [caution.headline for caution in cautions(found)] == ["The model sometimes diverges."]
+    assert [one.headline for one in warnings_of(found)] == ["The model sometimes diverges."]
 
 
 def test_a_chaotic_model_of_another_system_is_not_passed():
@@ -144,7 +145,7 @@ def test_a_recording_of_few_cycles_is_noticed():
 
 
 def test_a_diverged_model_of_one_channel_with_trials_and_gaps_gets_a_page(tmp_path):
-    trials = [stochastic_rollout(tent(1.8), steps, steps) for steps in (50, 173, 400)]
+    trials = [free_values(tent(1.8), steps, steps, "stochastic") for steps in (50, 173, 400)]
     for trial in trials:
         trial[::3] = np.nan
     shown = write_report(pair(tent(3.0), *trials), tmp_path / "report.html", settings=QUICK)

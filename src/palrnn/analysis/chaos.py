@@ -7,14 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from palrnn.analysis import checks
-from palrnn.analysis.intervals import FEWEST_MODELS, MAJORITY, Basis, Survey
+from palrnn.analysis.intervals import FEWEST_MODELS, MAJORITY, Survey
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import Verdict
 from palrnn.analysis.spectra import amplitude_spread
 from palrnn.analysis.warning import FEW_ROWS
-from palrnn.data.inputs import channels_of
 from palrnn.data.time_scale import FEWEST_PERIODS, TimeScale
-from palrnn.support.arrays import Trials
+from palrnn.model.metadata import EnsembleBasis
 
 Kind = Literal["chaotic", "periodic", "fixed point", "noise", "undecided"]
 
@@ -64,7 +63,7 @@ class Inquiry:
 
     judge: Judge
     judged: Verdict
-    basis: Basis
+    basis: EnsembleBasis
     survey: Survey | None
 
     def answer(self) -> Answer:
@@ -110,7 +109,7 @@ class Inquiry:
     def _order(self, survey: Survey, count: int) -> Answer:
         period = self.judge.scale.period
         is_noisy = math.sqrt(survey.drift * period) > _NOISE_IN_A_PERIOD
-        if self.judge.is_driven and self.judged.quality != "poor":
+        if self.judge.whole.is_driven and self.judged.quality != "poor":
             reason = "The fitted models follow their inputs, and forget where they began."
             return Answer("fixed point", reason, True)
         if survey.share("fixed point") >= MAJORITY:
@@ -129,8 +128,8 @@ class Inquiry:
         return Answer("periodic", f"{reason} and small errors do not grow.", True)
 
     def _without_attractor(self, finding: str) -> Answer:
-        if self.judge.scale.is_periodic and not checks.drifts(self._values):
-            if amplitude_spread(self._values) < _STEADY_AMPLITUDE:
+        if self.judge.scale.is_periodic and not checks.drifts(self.judge.whole.values):
+            if amplitude_spread(self.judge.whole.values) < _STEADY_AMPLITUDE:
                 return self._noisy_cycle()
             reason = "The data oscillate as a damped system does that noise keeps in motion."
             return Answer("fixed point", f"{finding} {reason}", self._is_at_rest)
@@ -149,10 +148,6 @@ class Inquiry:
         )
 
     @property
-    def _values(self) -> Trials:
-        return channels_of([*self.judge.train, *self.judge.validation], self.judge.channels)
-
-    @property
     def _dies_down(self) -> bool:
         """Whether each part of the usual trial's second half moves far less than its start."""
         spreads = [
@@ -160,13 +155,13 @@ class Inquiry:
                 np.ma.masked_invalid(part).std(axis=0).filled(np.nan).mean()
                 for part in np.array_split(trial, 4)
             ]
-            for trial in channels_of(self.judge.train, self.judge.channels)
+            for trial in self.judge.train.values
             if len(trial) >= _SHORTEST_TRIAL
         ]
         if not spreads:
             return False
         first, _, *late = np.median(spreads, axis=0)
-        return not self.judge.is_driven and bool(max(late) < _DIED_DOWN * first)
+        return not self.judge.whole.is_driven and bool(max(late) < _DIED_DOWN * first)
 
     @property
     def _is_at_rest(self) -> bool:

@@ -8,17 +8,14 @@ from itertools import compress
 
 import numpy as np
 
-from palrnn.analysis.exponents import exponents, stretches
-from palrnn.analysis.intervals import Basis, Interval, ensemble_intervals, starts_under
-from palrnn.analysis.runs import inputs_for, run_orbit
+from palrnn.analysis.exponents import free_runs, typical_spectra, worst_status
+from palrnn.analysis.intervals import Interval, basis_of, ensemble_intervals
+from palrnn.analysis.runs import inputs_for, starts_under
 from palrnn.analysis.scores import mean_and_error
-from palrnn.analysis.status import orbit_status, worst_status
-from palrnn.data.inputs import channels_of, constant_inputs, grouped_by_condition
+from palrnn.data.recording import Recording
 from palrnn.data.series import default_labels
-from palrnn.data.time_scale import time_scale
 from palrnn.model.model import Model
 from palrnn.settings.dynamics import DynamicsSettings
-from palrnn.support.arrays import Trials
 from palrnn.support.progress import progress
 
 
@@ -41,52 +38,36 @@ class Condition:
     lyapunov_intervals: tuple[Interval, ...] | None = None
 
 
-def by_condition(model: Model, trials: Trials) -> list[tuple[dict[str, float], Trials]]:
+def by_condition(model: Model, recording: Recording) -> list[tuple[dict[str, float], Recording]]:
     """The values of the constant inputs in their own units, each with its trials."""
-    N, found = model.n_channels, []
-    names, constant = (
-        model.meta.get("inputs") or default_labels(model.n_inputs),
-        constant_inputs(trials, N),
-    )
-    for own in grouped_by_condition(trials, N):
-        values = own[0][0, N:] * model.input_scale + model.input_mean
+    names, found = model.metadata.inputs or default_labels(model.n_inputs), []
+    for own in recording.conditions():
+        values = own.inputs[0][0] * model.input_scale + model.input_mean
         # Undoing the scaling leaves a rounding error, and a dose of 0 must read as 0.
         values = np.where(np.abs(values) < 1e-12 * np.asarray(model.input_scale), 0, values)
-        named = compress(zip(names, values, strict=True), constant)
+        named = compress(zip(names, values, strict=True), recording.constant_inputs)
         found.append(({name: float(f"{value:.12g}") for name, value in named}, own))
-    return found  # type: ignore[return-value]
+    return found
 
 
 def conditions(
-    model: Model, trials: Trials, settings: DynamicsSettings, dt: float | None, seed: int
+    model: Model, recording: Recording, settings: DynamicsSettings, dt: float | None, seed: int
 ) -> tuple[Condition, ...]:
-    """`model` is reduced."""
-    found, groups, steps = [], by_condition(model, trials), settings.burn_in + settings.steps
+    found, groups = [], by_condition(model, recording)
     with progress("Running each condition", len(groups)) as advance:
         for values, own in groups:
-            inputs, statuses, spectra = (
-                inputs_for(model, own, settings.burn_in, settings.steps),
-                [],
-                [],
-            )
-            for start in starts_under(model, own, settings.starts, seed):
-                orbit = run_orbit(model, start, steps, inputs=inputs)
-                growth = stretches(model, orbit, settings.exponents)
-                statuses.append(orbit_status(model, orbit, growth[:, 0]))
-                spectra.append(exponents(growth[settings.burn_in :], dt))
-            intervals = None
-            if model.members:
-                basis = Basis.of(model, own, time_scale(channels_of(own, model.n_channels)))
-                intervals = ensemble_intervals(model, own, dt, seed, basis)
-            mean, error = mean_and_error(np.array(spectra))
+            starts = starts_under(model, own, settings.starts, seed)
+            inputs = inputs_for(own, settings.burn_in, settings.steps)
+            runs = [
+                run._replace(values=run.values[:0].copy())
+                for run in free_runs(model, starts, settings, inputs)
+            ]
+            mean, error = mean_and_error(typical_spectra(runs) / (dt or 1))
+            basis = basis_of(model, own, own.scale) if model.members else None
+            intervals = ensemble_intervals(model, own, dt, seed, basis)
+            intervals = intervals and intervals[: len(mean)]
             found.append(
-                Condition(
-                    values,
-                    worst_status(statuses),
-                    mean,
-                    error,
-                    intervals and intervals[: len(mean)],
-                )
+                Condition(values, worst_status(run.status for run in runs), mean, error, intervals)
             )
             advance(1)
     return tuple(found)

@@ -1,38 +1,127 @@
-"""Lyapunov exponents by QR along an orbit."""
+"""Lyapunov exponents along a free run, and what the run ends up doing.
+
+A run is judged at its end, since transients can be long.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.analysis.factored import log_stretches as factored_stretches
-from palrnn.analysis.runs import Orbit
-from palrnn.kernels.rollout import log_stretches
-from palrnn.model.model import Model
-from palrnn.support.arrays import Array
-from palrnn.support.errors import InputError
-from palrnn.support.seeds import generator
+from palrnn.analysis.runs import Orbit, Rollout, Starts, run_orbit
+from palrnn.data.recording import Inputs
+from palrnn.model.dynamics import State, StateSpace
+from palrnn.settings.dynamics import DynamicsSettings
+from palrnn.support.arrays import Array, ByTime, Values
+from palrnn.support.seeds import derive_seed
 
-Growth = Float[Array, "time exponent"]
+Spectrum = Float[Array, " exponent"]
+
+STATUSES = ("diverged", "fixed point", "periodic", "driven", "chaotic")
+"""From worst to best. Under varying inputs, a run that is not chaotic is `driven`."""
+
+STILL_RANGE = 1e-4
+CHAOTIC_GROWTH = 3.0
+_END_SHARE, _NEUTRAL = 0.1, 1e-9
+_FEWEST_EXPONENTS, _MOST_EXPONENTS = 3, 20
 
 
-def stretches(model: Model, orbit: Orbit, count: int | None) -> Growth:
-    """Each step's log growth (steps, count) of the leading perturbations.
+class FreeRun(NamedTuple):
+    """A run after its burn-in. `exponents` are per step, descending, and NaN if it diverged."""
+
+    values: Values
+    status: str
+    exponents: Spectrum
+
+
+def free_run(
+    model: StateSpace,
+    start: State,
+    settings: DynamicsSettings,
+    inputs: Inputs | None = None,
+    rollout: Rollout = "core",
+    seed: int = 0,
+) -> FreeRun:
+    orbit = run_orbit(model, start, settings.burn_in + settings.steps, rollout, seed, inputs)
+    growth = stretches(model, orbit, settings.exponents)
+    exponents = -np.sort(-growth[settings.burn_in :].mean(axis=0))
+    status = orbit_status(model, orbit, growth[:, 0])
+    return FreeRun(orbit.values[settings.burn_in :], status, exponents)
+
+
+def free_runs(
+    model: StateSpace,
+    starts: Starts,
+    settings: DynamicsSettings,
+    inputs: Inputs | None = None,
+    rollout: Rollout = "core",
+    seed: int = 0,
+) -> Iterator[FreeRun]:
+    for number, start in enumerate(starts):
+        yield free_run(model, start, settings, inputs, rollout, derive_seed(seed, number))
+
+
+def typical_spectra(runs: Sequence[FreeRun]) -> Float[Array, "run exponent"]:
+    """The exponents of the runs with the commonest ending, or NaN if any run diverged.
+
+    A mean over runs on two attractors would be true of neither.
+    """
+    statuses = [run.status for run in runs]
+    usual = max(reversed(STATUSES), key=statuses.count)
+    return np.array(
+        [run.exponents for run in runs if run.status == usual or "diverged" in statuses]
+    )
+
+
+def exponent_count(model: StateSpace) -> int:
+    """One for each of the system's states, within limits."""
+    return int(np.clip(model.dynamics.dimension, _FEWEST_EXPONENTS, _MOST_EXPONENTS))
+
+
+def stretches(model: StateSpace, orbit: Orbit, count: int | None) -> Float[Array, "time exponent"]:
+    """Each step's log growth of the leading perturbations. By default there is one a channel.
 
     On a stochastic orbit these follow its sampled gates: how fast two orbits part under one noise.
     """
-    states = model.factors.n_states if model.factors else model.n_latent
-    count = min(count or int(np.clip(model.n_channels, 3, 20)), states)
+    usual = int(np.clip(model.sensor.n_observed, _FEWEST_EXPONENTS, _MOST_EXPONENTS))
+    count = min(count or usual, model.dynamics.n_states)
     if orbit.diverged:
         return np.full((len(orbit.values), count), np.nan)
-    if model.factors:
-        return factored_stretches(model.factors, orbit.gates, count)
-    # A generic frame, since coordinate axes can lie in an invariant subspace.
-    frame = np.linalg.qr(generator("frame").standard_normal((count, model.n_latent)).T)[0]
-    columns = np.ascontiguousarray(model.W.T)
-    return log_stretches(model.A, columns, orbit.gates, np.ascontiguousarray(frame.T))
+    return model.dynamics.log_stretches(orbit.regions, count)
 
 
-def exponents(log_growth: Growth, dt: float | None) -> Float[Array, " exponent"]:
-    """Descending, per unit time, or per step if `dt` is None."""
-    if dt is not None and not 0 < dt < np.inf:
-        raise InputError(f"dt must be positive and finite, not {dt}")
-    return -np.sort(-log_growth.mean(axis=0)) / (dt or 1.0)
+def orbit_status(model: StateSpace, orbit: Orbit, leading_stretch: ByTime) -> str:
+    """One of STATUSES. "periodic" includes quasi-periodic motion.
+
+    An orbit is chaotic if perturbations grow by CHAOTIC_GROWTH nats in each of its last two
+    tenths. That needs no time unit, and is more than a cycle's changes of speed can give twice.
+    """
+    if orbit.diverged:
+        return "diverged"
+    end = max(2, int(_END_SHARE * len(orbit.values)))
+    if orbit.is_driven:  # Inputs may allow chaos in any part of the run.
+        tenths = np.add.reduceat(leading_stretch, np.arange(0, len(leading_stretch), end))
+        is_chaotic = (np.minimum(tenths[1:], tenths[:-1]) > CHAOTIC_GROWTH).any()
+        return "chaotic" if is_chaotic else "driven"
+    if np.ptp(orbit.values[-end:], axis=0).max() < STILL_RANGE:
+        return "fixed point"
+    if (orbit.regions[-2 * end :] == orbit.regions[-1]).all():
+        # Within one region the map is affine, so its eigenvalues tell where a slow orbit is going.
+        radius = np.abs(np.linalg.eigvals(model.dynamics.region_jacobian(orbit.regions[-1]))).max()
+        if abs(radius - 1) > _NEUTRAL:
+            return "fixed point" if radius < 1 else "diverged"
+    growth = min(leading_stretch[-end:].sum(), leading_stretch[-2 * end : -end].sum())
+    return "chaotic" if growth > CHAOTIC_GROWTH else "periodic"
+
+
+def worst_status(statuses: Iterable[str]) -> str:
+    """A model is chaotic only if every start stays so: one collapse shows that it can collapse."""
+    return min(statuses, key=STATUSES.index)
+
+
+def core_statuses(
+    model: StateSpace, starts: Starts, steps: int, inputs: Inputs | None = None
+) -> list[str]:
+    orbits = (run_orbit(model, start, steps, inputs=inputs) for start in starts)
+    return [orbit_status(model, orbit, stretches(model, orbit, 1)[:, 0]) for orbit in orbits]

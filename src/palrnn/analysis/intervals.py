@@ -6,31 +6,31 @@ the growth of errors along free runs and along the recording. Everything here is
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.analysis.exponents import exponents, stretches
-from palrnn.analysis.factored import log_stretches
-from palrnn.analysis.runs import bounded_starts, draw_starts, inputs_for, run_orbit
-from palrnn.analysis.status import orbit_status
-from palrnn.data.inputs import constant_inputs, is_driven
+from palrnn.analysis.exponents import (
+    Spectrum,
+    exponent_count,
+    free_runs,
+)
+from palrnn.analysis.runs import inputs_for, starts_under
+from palrnn.data.recording import Recording
 from palrnn.data.time_scale import TimeScale
-from palrnn.fitting.evidence.finish import tracks
 from palrnn.inference.filter import filter_windows
-from palrnn.inference.windowing import windows_of
-from palrnn.model.model import Model, oversampling
-from palrnn.model.twin import lift
-from palrnn.support.arrays import Array, Trials
+from palrnn.model.metadata import EnsembleBasis
+from palrnn.model.model import Model
+from palrnn.settings.dynamics import DynamicsSettings
+from palrnn.support.arrays import Array
 
-Spectrum = Float[Array, " exponent"]
 Interval = tuple[float | None, float | None]
 
 FEWEST_MODELS, MAJORITY = 4, 2 / 3
-_RUNS, _STEPS, _BURN_IN, _TRACKED_ROWS = 2, 50_000, 1_000, 20_000
-_MOST_EXPONENTS, _NEUTRAL_IN_A_PERIOD = 20, 0.05
+_RUNS, _TRACKED_ROWS, _SETTLING_ROWS = 2, 20_000, 200
+_NEUTRAL_IN_A_PERIOD = 0.05
 
 # The weights of the sources of error, set on the development half of the chaos benchmark.
 _MAD, _DEVIATION, _USUAL_MODELS = 2.5, 0.6, 10
@@ -40,32 +40,16 @@ _ZERO, _WANDER = (2.2, 0.5), (0.4, 1.5)  # Below and above.
 _OPEN_ABOVE, _OPEN_BELOW = 1.5, 0.3
 
 
-@dataclass(frozen=True)
-class Basis:
-    """What the intervals need to know of the recording that an ensemble was fitted to.
-
-    `tracked` is the largest exponent along the filtered recording, if the models have a filter.
-    """
-
-    rows: int
-    is_flow: bool
-    tracked: float | None
-
-    @classmethod
-    def of(cls, model: Model, trials: Trials, scale: TimeScale) -> Self:
-        windows, found = windows_of(trials, scale.period, scale.rows(_TRACKED_ROWS)), []
-        for factors in (one.factors for one in model.ensemble()):
-            if factors and (states := tracks(factors, windows)):
-                levels = factors.slopes(np.concatenate(states), twin=True) * factors.pieces
-                found.append(log_stretches(factors, np.rint(levels).astype(np.uint8), 1).mean())
-        rows = sum(int(np.isfinite(one[:, : model.n_channels]).any(axis=1).sum()) for one in trials)
-        is_flow = (not scale.is_map or scale.is_coarse_flow) and not is_driven(
-            trials, model.n_channels
-        )
-        return cls(rows, is_flow, float(np.median(found)) if found else None)
-
-    def noted_in(self, model: Model) -> Model:
-        return model.with_meta(ensemble=asdict(self))
+def basis_of(model: Model, recording: Recording, scale: TimeScale) -> EnsembleBasis:
+    windows, found, k = recording.windows(_TRACKED_ROWS, scale), [], recording.n_channels
+    for one in (model, *model.members):
+        regions = [
+            one.dynamics.regions(part.means, window[:, k:])[min(len(window) // 8, _SETTLING_ROWS) :]
+            for part, window in zip(filter_windows(one, windows), windows, strict=True)
+        ]
+        found.append(one.dynamics.log_stretches(np.concatenate(regions), 1).mean())
+    is_flow = (not scale.is_map or scale.is_coarse_flow) and not recording.is_driven
+    return EnsembleBasis(rows=recording.n_seen, is_flow=is_flow, tracked=np.median(found))
 
 
 @dataclass(frozen=True)
@@ -81,24 +65,23 @@ class Survey:
     has_hidden_states: bool
 
     @classmethod
-    def of(cls, model: Model, trials: Trials, seed: int) -> Self:
-        """`model` is reduced. `trials` give starts and inputs."""
-        count = min(model.factors.n_states, _MOST_EXPONENTS) if model.factors else None
-        burn_in, steps = (round(oversampling(model) * usual) for usual in (_BURN_IN, _STEPS))
+    def of(cls, model: Model, recording: Recording, seed: int) -> Self:
+        """The recording gives starts and inputs."""
+        settings = DynamicsSettings(exponents=exponent_count(model))
+        settings = settings.oversampled(model.metadata.oversampling)
+        inputs, k = inputs_for(recording, settings.burn_in, settings.steps), model.n_observed
         spectra, statuses, drifts = [], [], []
-        for one in model.ensemble():
-            inputs = inputs_for(one, trials, burn_in, steps)
-            starts = starts_under(one, trials, _RUNS, seed)
-            orbits = [run_orbit(one, start, burn_in + steps, inputs=inputs) for start in starts]
-            runs = [(run, stretches(one, run, count)) for run in orbits if not run.diverged]
-            ends = [orbit_status(one, run, growth[:, 0]) for run, growth in runs]
-            if ends and ends[0] != "diverged":
-                alike = [run[1] for run, end in zip(runs, ends, strict=True) if end == ends[0]]
-                spectra.append(np.mean([exponents(own[burn_in:], None) for own in alike], axis=0))
-                statuses.append(ends[0])
-            drifts.append(one.Q[: one.n_channels].mean())
-        is_hidden = not model.factors or model.factors.n_states > model.n_channels
-        return cls(np.array(spectra), tuple(statuses), float(np.median(drifts)), is_hidden)
+        for one in (model, *model.members):
+            runs = free_runs(one, starts_under(one, recording, _RUNS, seed), settings, inputs)
+            bounded = [run for run in runs if np.isfinite(run.exponents).all()]
+            if bounded and (status := bounded[0].status) != "diverged":
+                spectra.append(
+                    np.mean([r.exponents for r in bounded if r.status == status], axis=0)
+                )
+                statuses.append(status)
+            drifts.append(one.dynamics.Q[:k].mean())
+        has_hidden_states = model.dynamics.n_states > k
+        return cls(np.array(spectra), tuple(statuses), float(np.median(drifts)), has_hidden_states)
 
     def share(self, *statuses: str) -> float:
         return float(np.isin(self.statuses, statuses).mean()) if self.statuses else 0.0
@@ -117,19 +100,7 @@ class Survey:
         return np.median(self.typical, axis=0)
 
 
-def starts_under(
-    model: Model, trials: Trials, count: int, seed: int
-) -> Float[Array, "start latent"]:
-    """Starts that suit any constant inputs of `trials`. A model's own may be those of others."""
-    if not constant_inputs(trials, model.n_channels).any():
-        return draw_starts(model, count, seed, trials)
-    windows = windows_of(trials, 0, round(oversampling(model) * _BURN_IN))
-    ends = np.array([found.prediction for found in filter_windows(model, windows)])
-    ends = lift(model.factors, ends) if model.factors else ends
-    return bounded_starts(model, ends, count, inputs_for(model, trials, 0, _BURN_IN))
-
-
-def bounds(survey: Survey, basis: Basis) -> tuple[Spectrum, Spectrum]:
+def bounds(survey: Survey, basis: EnsembleBasis) -> tuple[Spectrum, Spectrum]:
     """The lower and the upper ends, which are infinite where the data give none."""
     spectra, centre = survey.typical, survey.exponents
     largest = max(centre[0], 0.0)
@@ -172,16 +143,19 @@ def as_intervals(low: Spectrum, high: Spectrum, dt: float | None = None) -> tupl
 
 
 def ensemble_intervals(
-    model: Model, trials: Trials, dt: float | None, seed: int, basis: Basis | None = None
+    model: Model,
+    recording: Recording,
+    dt: float | None,
+    seed: int,
+    basis: EnsembleBasis | None = None,
 ) -> tuple[Interval, ...] | None:
-    """None unless `model`, which is reduced, has enough members from `fit`."""
-    noted: Any = model.meta.get("ensemble")
-    if len(model.members) + 1 < FEWEST_MODELS or not noted:
+    """None unless the model has enough members from `fit`. The basis is by default its own."""
+    if len(model.members) + 1 < FEWEST_MODELS or not (own := model.metadata.ensemble):
         return None
-    survey = Survey.of(model, trials, seed)
+    survey = Survey.of(model, recording, seed)
     if len(survey.statuses) < FEWEST_MODELS:
         return None
-    return as_intervals(*bounds(survey, basis or Basis(**noted)), dt)
+    return as_intervals(*bounds(survey, basis or own), dt)
 
 
 def kaplan_yorke(spectrum: Sequence[float] | Spectrum) -> float:

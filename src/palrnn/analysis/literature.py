@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from palrnn.analysis.divergence import Grid, Mixture, complete_rows
-from palrnn.analysis.runs import core_rollout
+from palrnn.analysis.distances import Grid, Mixture, complete_rows
+from palrnn.analysis.runs import free_values
 from palrnn.analysis.scores import mean_and_error
 from palrnn.analysis.spectra import SMOOTHING_BINS, hellinger_distance
-from palrnn.data.time_scale import first_rows
-from palrnn.model.model import Model
+from palrnn.data.recording import Recording
+from palrnn.model.dynamics import StateSpace
 from palrnn.settings.dynamics import DynamicsSettings
-from palrnn.support.arrays import Trials
 from palrnn.support.seeds import derive_seed
 
 _BINS, _MOST_BINNED_CHANNELS = 30, 4
@@ -44,15 +43,17 @@ class Literature:
     d_h_se: float
 
 
-def as_published(model: Model, trials: Trials, settings: DynamicsSettings, seed: int) -> Literature:
-    values = np.concatenate(first_rows(trials, settings.steps))[:, : model.n_channels]
+def as_published(
+    model: StateSpace, recording: Recording, settings: DynamicsSettings, seed: int
+) -> Literature:
+    values = np.concatenate(recording.first(settings.steps).values)
     if len(rows := complete_rows(values)) < 2:
         return Literature(*[np.nan] * 6)
-    grid = Grid(rows, _BINS) if model.n_channels <= _MOST_BINNED_CHANNELS else None
+    grid = Grid(rows, _BINS) if recording.n_channels <= _MOST_BINNED_CHANNELS else None
     mixture, smoothing, scores = Mixture(rows, bandwidth=1.0), SMOOTHING_BINS / len(values), []
     for number in range(min(settings.starts, _MOST_RUNS)):
         own = derive_seed("literature", seed, number)
-        run = core_rollout(model, len(values), own, burn_in=settings.burn_in, trials=trials)
+        run = free_values(model, len(values), own, burn_in=settings.burn_in, recording=recording)
         binned = grid.divergence(run) if grid else np.nan
         rhythm = hellinger_distance(values, run, smoothing=smoothing)
         scores.append([binned, mixture.divergence(run), rhythm])

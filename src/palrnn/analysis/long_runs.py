@@ -4,19 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from palrnn.analysis.exponents import typical_spectra
 from palrnn.analysis.runs import draw_starts, inputs_for, run_orbit
 from palrnn.analysis.scores import (
     Comparison,
-    Dynamics,
+    DynamicsScores,
+    Runs,
     comparisons_with,
     described,
     mean_and_error,
     scored_runs,
 )
+from palrnn.data.recording import Recording
 from palrnn.data.surrogates import phase_randomised
-from palrnn.model.model import Model
+from palrnn.model.dynamics import StateSpace
 from palrnn.settings.dynamics import DynamicsSettings
-from palrnn.support.arrays import Trials
 from palrnn.support.seeds import derive_seed, generator
 
 # A model that loses one noisy run in five is then caught 99 times in 100.
@@ -59,8 +61,8 @@ class RunScores(Distances):
 
 
 @dataclass(frozen=True)
-class LongRuns(Dynamics):
-    """`Dynamics`, whose distances are the noisy model's and all else the noise-free model's.
+class LongRuns(DynamicsScores):
+    """`DynamicsScores`, whose distances are the noisy model's and all else the noise-free model's.
 
     Attributes:
         noise_free: The noise-free model's scores, as measured through its observation noise.
@@ -74,29 +76,30 @@ class LongRuns(Dynamics):
 
 
 def long_runs(
-    model: Model,
-    trials: Trials,
+    model: StateSpace,
+    recording: Recording,
     settings: DynamicsSettings,
     *,
     dt: float | None,
     seed: int,
     own_starts: bool = False,
-) -> LongRuns:
-    """With `own_starts` the runs do not begin at rows of the data."""
-    against = comparisons_with(model, trials, settings)
+) -> tuple[LongRuns, Runs]:
+    """With the noise-free runs. With `own_starts` the runs do not begin at rows of the data."""
+    against = comparisons_with(model, recording, settings)
     brief = settings.model_copy(update={"exponents": 1})
-    noisy = scored_runs(
-        model, against, trials, brief, "stochastic", dt, seed, own_starts=own_starts
-    )
+    noisy = scored_runs(model, against, recording, brief, "stochastic", seed, own_starts=own_starts)
     plain = scored_runs(
-        model, against, trials, settings, "core", dt, seed, own_starts=own_starts, measured=True
+        model, against, recording, settings, "core", seed, own_starts=own_starts, measured=True
     )
     ends = ["diverged" if status == "diverged" else "bounded" for status in noisy.statuses]
     if "diverged" not in plain.statuses:
         more = min(NOISY_RUNS, _NOISY_RUNS_PER_START * settings.starts) - settings.starts
-        ends += noisy_endings(model, trials, more, settings.steps, seed, own_starts)
+        ends += noisy_endings(model, recording, more, settings.steps, seed, own_starts)
     long_run, worst = plain.long_run(dt), "diverged" if "diverged" in ends else "bounded"
-    return LongRuns(
+    long_run["lyapunov"], long_run["lyapunov_se"] = mean_and_error(
+        typical_spectra(plain.runs) / (dt or 1)
+    )
+    scores = LongRuns(
         **noisy.distances(),
         **long_run,
         **described(against),
@@ -111,21 +114,26 @@ def long_runs(
         ),
         surrogates=_surrogates(against, seed),
     )
+    return scores, plain
 
 
 def noisy_endings(
-    model: Model, trials: Trials, runs: int, steps: int, seed: int, own_starts: bool = False
+    model: StateSpace,
+    recording: Recording,
+    runs: int,
+    steps: int,
+    seed: int,
+    own_starts: bool = False,
 ) -> list[str]:
     """`bounded` or `diverged` for each of these runs, or for fewer if the model is large."""
-    if not model.factors:
-        runs = min(runs, int(np.ceil(runs * (_LARGE_MODEL / model.n_latent) ** 2)))
+    runs = min(runs, int(np.ceil(runs * (_LARGE_MODEL / model.dynamics.n_states) ** 2)))
     if runs <= 0:
         return []
-    seed, inputs = derive_seed("endings", seed), inputs_for(model, trials, 0, steps)
+    seed, inputs = derive_seed("endings", seed), inputs_for(recording, 0, steps)
     orbits = (
         run_orbit(model, start, steps, "stochastic", derive_seed(seed, number), inputs)
         for number, start in enumerate(
-            draw_starts(model, runs, seed, None if own_starts else trials)
+            draw_starts(model, runs, seed, None if own_starts else recording)
         )
     )
     return ["diverged" if orbit.diverged else "bounded" for orbit in orbits]

@@ -1,15 +1,15 @@
 """From what free runs showed to a quality, with the reasons in words and what to try."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 from jaxtyping import Float
 
 from palrnn.analysis import warning
-from palrnn.analysis.status import worst_status
-from palrnn.analysis.warning import Caution
+from palrnn.analysis.exponents import worst_status
+from palrnn.analysis.warning import ResultWarning, WarningKind
 from palrnn.data.time_scale import FEWEST_PERIODS
 from palrnn.support.arrays import Array
 
@@ -36,7 +36,8 @@ class Findings:
         d_stsp: D_stsp itself, of those runs.
         rhythm: D_H of those runs.
         rhythm_floor: D_H between the recording's halves.
-        gain_per_value: Held-out log evidence, less that of a linear model. NaN if unknown.
+        evidence: The held-out log evidence per step, in model units. NaN if unknown.
+        gain_per_value: The same for each value, less that of a linear model.
         held_out_values: The number of values in that comparison.
         looks_gaussian: Whether a Gaussian is as near to the recording as its halves, or the runs.
         rows: The number of rows that were compared.
@@ -51,6 +52,7 @@ class Findings:
     d_stsp: float
     rhythm: float
     rhythm_floor: float
+    evidence: float
     gain_per_value: float
     held_out_values: int
     looks_gaussian: bool
@@ -62,6 +64,11 @@ class Findings:
     @property
     def status(self) -> str:
         return worst_status(self.statuses)
+
+    @property
+    def d_stsp_floor(self) -> float:
+        """What `d_stsp` would be for a true model."""
+        return self.d_stsp / self.recording if 0 < self.recording < np.inf else np.nan
 
     @property
     def excess(self) -> float:
@@ -80,7 +87,7 @@ class Verdict:
     """`exponents` are per step, and NaN if a run diverged."""
 
     quality: Quality
-    warnings: tuple[str, ...]
+    warnings: tuple[ResultWarning, ...]
     exponents: tuple[float, ...]
     findings: Findings
 
@@ -94,6 +101,33 @@ class Verdict:
         """Whether the recording could not show that another model is better."""
         found = self.findings
         return self.is_sound and found.attractor < _SETTLED and found.recording < _NOISY_RUNS_FIT
+
+    @property
+    def about_runs(self) -> tuple[ResultWarning, ...]:
+        """The warnings, without those about the recording."""
+        of_data = WarningKind.TOO_LITTLE_DATA, WarningKind.HIGH_FLOOR
+        return tuple(one for one in self.warnings if one.kind not in of_data)
+
+    @property
+    def reason(self) -> str:
+        """Why it has its quality, in one sentence."""
+        found = self.findings
+        if self.quality == "good":
+            return "The model's free runs go where the data go, and at their rhythm."
+        if found.status == "diverged":
+            return "The model's free runs grow without bound."
+        if found.is_linear:
+            return "A linear model predicts the data as well."
+        if any(one.kind == WarningKind.LOST_VARIANCE for one in self.warnings) and self.is_sound:
+            return "The model's free runs suit its components, which miss a part of the data."
+        if self.is_sound:
+            return "The model's free runs suit the data, but these are too few to be sure."
+        if found.status == "fixed point":
+            return "The model's free runs come to rest."
+        return "The model's free runs can be told from the data."
+
+    def noting(self, *more: ResultWarning) -> Self:
+        return replace(self, warnings=(*self.warnings, *more))
 
     @property
     def rank(self) -> tuple[int, int, float, float]:
@@ -113,10 +147,10 @@ def verdict(found: Findings, exponents: Float[Array, " exponent"]) -> Verdict:
         notes = [note for note in notes if note not in _faults(found)]
     notes.sort(key=lambda note: -QUALITIES.index(note[0]))
     quality = notes[0][0] if notes else "good"
-    return Verdict(quality, tuple(str(text) for _, text in notes), tuple(exponents.tolist()), found)
+    return Verdict(quality, tuple(text for _, text in notes), tuple(exponents.tolist()), found)
 
 
-def _doubts(found: Findings) -> Iterator[tuple[Quality, Caution]]:
+def _doubts(found: Findings) -> Iterator[tuple[Quality, ResultWarning]]:
     """What no other fit would change."""
     if found.is_linear:
         yield "poor", warning.only_linear()
@@ -128,7 +162,7 @@ def _doubts(found: Findings) -> Iterator[tuple[Quality, Caution]]:
         yield "good", warning.partly_chaotic()
 
 
-def _faults(found: Findings) -> Iterator[tuple[Quality, Caution]]:
+def _faults(found: Findings) -> Iterator[tuple[Quality, ResultWarning]]:
     share = found.statuses.count(found.status), len(found.statuses)
     if found.status == "diverged":
         yield "poor", warning.diverges(*share)

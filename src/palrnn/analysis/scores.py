@@ -6,24 +6,29 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.analysis.divergence import MIN_ROWS, complete_rows, reference_density
-from palrnn.analysis.exponents import exponents, stretches
-from palrnn.analysis.runs import Rollout, draw_starts, inputs_for, run_orbit
+from palrnn.analysis.distances import MIN_ROWS, complete_rows, reference_density
+from palrnn.analysis.exponents import (
+    STILL_RANGE,
+    FreeRun,
+    free_runs,
+    worst_status,
+)
+from palrnn.analysis.runs import Rollout, draw_starts, inputs_for
 from palrnn.analysis.spectra import as_trials, default_smoothing, power_spectrum, spectral_distance
-from palrnn.analysis.status import STILL_RANGE, orbit_status, worst_status
-from palrnn.data.inputs import channels_of
-from palrnn.model.model import Model
+from palrnn.data.recording import Recording
+from palrnn.model.dynamics import StateSpace
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array, Trials, Values
 from palrnn.support.errors import InputError
 from palrnn.support.progress import progress
-from palrnn.support.seeds import derive_seed, generator
+from palrnn.support.seeds import generator
 
 _MOST_PIECES = 4
+COMPARED_RUNS = 4
 
 
 @dataclass(frozen=True)
-class Dynamics:
+class DynamicsScores:
     """A model's long-run behaviour. Scores are means over free runs from several starts.
 
     Attributes:
@@ -33,7 +38,8 @@ class Dynamics:
         d_h: The Hellinger distance between the power spectra, from 0 to 1.
         d_h_se: Its standard error over the starts.
         d_h_floor: The same score for that independent sample.
-        lyapunov: The leading Lyapunov exponents.
+        lyapunov: The leading Lyapunov exponents. `evaluate` takes the runs that end in the
+            commonest way.
         lyapunov_se: Their standard errors over the starts, which leave out the error of the fit.
         lyapunov_unit: `per unit time`, or `per step` if no time step is known.
         status: The worst ending of a run: `diverged`, `fixed point`, `periodic` or `chaotic`. A
@@ -64,7 +70,7 @@ class Dynamics:
 
 
 def score_dynamics(
-    model: Model,
+    model: StateSpace,
     reference: Values | Trials,
     floor_reference: Values | Trials,
     settings: DynamicsSettings,
@@ -72,42 +78,47 @@ def score_dynamics(
     rollout: Rollout,
     dt: float | None,
     seed: int,
-) -> Dynamics:
+) -> DynamicsScores:
     """Score rollouts against `reference`; `floor_reference` is independent truth of its kind."""
-    sides = [as_trials(reference), as_trials(floor_reference)]
-    _check_channels(model, [*sides[0], *sides[1]])
-    comparisons = [Comparison(sides[0], sides[1], settings)]
-    runs = scored_runs(model, comparisons, sides[0], settings, rollout, dt, seed)
-    return Dynamics(**runs.distances(), **runs.long_run(dt), **described(comparisons))
+    sides = [Recording(as_trials(side)) for side in (reference, floor_reference)]
+    for side in sides:
+        _check_channels(model, side)
+    comparisons = [Comparison(sides[0].rows, sides[1].rows, settings)]
+    runs = scored_runs(model, comparisons, sides[0], settings, rollout, seed)
+    return DynamicsScores(**runs.distances(), **runs.long_run(dt), **described(comparisons))
 
 
 def score_against_data(
-    model: Model, trials: Trials, settings: DynamicsSettings, *, dt: float | None, seed: int
-) -> Dynamics:
+    model: StateSpace,
+    recording: Recording,
+    settings: DynamicsSettings,
+    *,
+    dt: float | None,
+    seed: int,
+) -> DynamicsScores:
     """For data with no known truth: noisy runs' scores, with the noise-free exponents and status.
 
     The status is "diverged" too if a noisy run diverges, so that it alone can rank models.
     """
-    comparisons = comparisons_with(model, trials, settings)
-    noisy = scored_runs(model, comparisons, trials, settings, "stochastic", dt, seed)
-    plain = scored_runs(model, [], trials, settings, "core", dt, seed)
-    scores = Dynamics(**noisy.distances(), **plain.long_run(dt), **described(comparisons))
+    comparisons = comparisons_with(model, recording, settings)
+    noisy = scored_runs(model, comparisons, recording, settings, "stochastic", seed)
+    plain = scored_runs(model, [], recording, settings, "core", seed)
+    scores = DynamicsScores(**noisy.distances(), **plain.long_run(dt), **described(comparisons))
     return replace(scores, status="diverged") if "diverged" in noisy.statuses else scores
 
 
 def comparisons_with(
-    model: Model, trials: Trials, settings: DynamicsSettings
+    model: StateSpace, recording: Recording, settings: DynamicsSettings
 ) -> list["Comparison"]:
     """Each half of the data is the reference in turn, and the other half gives its floor."""
-    _check_channels(model, trials)
-    whole = channels_of(trials, model.n_channels)
-    first, second = halves(whole)
+    _check_channels(model, recording)
+    first, second = halves(recording.values)
     comparisons = [Comparison(first, second, settings), Comparison(second, first, settings)]
-    if not model.n_inputs:
+    if not recording.n_inputs:
         return comparisons
     # The halves may have had other inputs, so runs get those of all the data, and match all.
     floors = np.mean([comparison.floors for comparison in comparisons], axis=0)
-    driven = Comparison(whole, whole, settings)
+    driven = Comparison(recording.values, recording.values, settings)
     driven.floors, driven.in_step = (floors[0], floors[1]), True
     return [driven]
 
@@ -127,12 +138,13 @@ def _split(trials: Trials, steps: int) -> tuple[Trials, Trials]:
     return [part for part in before if len(part)], [part for part in after if len(part)]
 
 
-def _check_channels(model: Model, trials: Trials) -> None:
-    if not sum(map(len, trials)):
+def _check_channels(model: StateSpace, recording: Recording) -> None:
+    if not recording.length:
         raise InputError("there are no data to score against")
-    for trial in trials:
-        if trial.shape[1:] != (model.n_channels + model.n_inputs,):
-            raise InputError(f"the model has {model.n_channels} channels, the data {trial.shape}")
+    k = model.sensor.n_observed
+    for trial in recording.rows:
+        if trial.shape[1:] != (k + model.dynamics.n_inputs,):
+            raise InputError(f"the model has {k} channels, the data {trial.shape}")
 
 
 class Comparison:
@@ -182,19 +194,28 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """Free runs from several starts. `scores` holds D_stsp and D_H, if they were compared."""
+    """Free runs from several starts. `scores` holds D_stsp and D_H, if they were compared.
 
-    statuses: list[str]
-    spectra: Float[Array, "start exponent"]
+    Only the first few `runs` keep their values.
+    """
+
+    runs: list[FreeRun]
     scores: Float[Array, "start comparison 2"]
+
+    @property
+    def statuses(self) -> list[str]:
+        return [run.status for run in self.runs]
 
     def distances(self) -> dict[str, Any]:
         (d_stsp, d_h), (d_stsp_se, d_h_se) = mean_and_error(self.scores.mean(axis=1))
         return {"d_stsp": d_stsp, "d_stsp_se": d_stsp_se, "d_h": d_h, "d_h_se": d_h_se}
 
     def long_run(self, dt: float | None) -> dict[str, Any]:
+        if dt is not None and not 0 < dt < np.inf:
+            raise InputError(f"dt must be positive and finite, not {dt}")
         # A diverged start has no exponents, so then the model has none.
-        lyapunov, lyapunov_se = mean_and_error(self.spectra)
+        spectra = np.array([run.exponents for run in self.runs]) / (dt or 1.0)
+        lyapunov, lyapunov_se = mean_and_error(spectra)
         return {
             "lyapunov": lyapunov,
             "lyapunov_se": lyapunov_se,
@@ -205,39 +226,34 @@ class Runs:
 
 
 def scored_runs(
-    model: Model,
+    model: StateSpace,
     comparisons: list[Comparison],
-    trials: Trials,
+    recording: Recording,
     settings: DynamicsSettings,
     rollout: Rollout,
-    dt: float | None,
     seed: int,
     *,
     own_starts: bool = False,
     measured: bool = False,
 ) -> Runs:
     """`own_starts` are not taken from the data. `measured` runs get the observation noise."""
-    spectra, statuses, scores = [], [], []
-    steps = settings.burn_in + settings.steps
-    inputs = inputs_for(model, trials, settings.burn_in, settings.steps)
-    starts = draw_starts(model, settings.starts, seed, None if own_starts else trials)
+    runs, scores, inputs = [], [], inputs_for(recording, settings.burn_in, settings.steps)
+    starts = draw_starts(model, settings.starts, seed, None if own_starts else recording)
     kind = "noise-free" if rollout == "core" else "noisy"
     with progress(f"Scoring {kind} runs", settings.starts) as advance:
-        for number, start in enumerate(starts):
-            orbit = run_orbit(model, start, steps, rollout, derive_seed(seed, number), inputs)
-            growth = stretches(model, orbit, settings.exponents)
-            statuses.append(orbit_status(model, orbit, growth[:, 0]))
-            spectra.append(exponents(growth[settings.burn_in :], dt))
-            values, diverged = orbit.values[settings.burn_in :], statuses[-1] == "diverged"
+        for number, run in enumerate(free_runs(model, starts, settings, inputs, rollout, seed)):
+            values = run.values
             if measured:
-                values = generator("measured", seed, number).normal(values, np.sqrt(model.R))
-            scores.append([comparison.score(values, diverged) for comparison in comparisons])
+                spread = np.sqrt(model.sensor.noise)
+                values = generator("measured", seed, number).normal(values, spread)
+            scores.append([one.score(values, run.status == "diverged") for one in comparisons])
+            runs.append(run if number < COMPARED_RUNS else run._replace(values=values[:0].copy()))
             advance(1)
-    return Runs(statuses, np.array(spectra), np.array(scores))
+    return Runs(runs, np.array(scores))
 
 
 def described(comparisons: list[Comparison]) -> dict[str, Any]:
-    """The fields of `Dynamics` that do not depend on the model."""
+    """The fields of `DynamicsScores` that do not depend on the model."""
     floors = np.mean([comparison.floors for comparison in comparisons], axis=0).tolist()
     return {
         "d_stsp_floor": floors[0],
@@ -251,5 +267,5 @@ def described(comparisons: list[Comparison]) -> dict[str, Any]:
 def mean_and_error(
     rows: Float[Array, "start score"],
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    error = rows.std(axis=0, ddof=1) / np.sqrt(len(rows))
+    error = rows.std(axis=0, ddof=1) / np.sqrt(len(rows)) if len(rows) > 1 else np.nan * rows[0]
     return tuple(rows.mean(axis=0).tolist()), tuple(error.tolist())

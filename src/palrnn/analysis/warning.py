@@ -1,11 +1,12 @@
 """The words of every warning about a model or its data: what is wrong, and what to try.
 
-`checks` and `verdicts` decide when each applies.
+`checks` and `quality` decide when each applies.
 """
 
 import logging
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from enum import StrEnum, auto
+from typing import Self
 
 from palrnn.data.series import listed
 from palrnn.data.time_scale import FEWEST_PERIODS
@@ -15,39 +16,90 @@ FEW_ROWS = 1_000
 _AGAIN = "Fit again with another --seed, a larger --budget, or a longer recording."
 
 
-class Caution(NamedTuple):
+class WarningKind(StrEnum):
+    """What a warning is about. Each kind equals its name in lower case."""
+
+    OTHER_UNITS = auto()
+    FAR_INPUTS = auto()
+    MISSING_VALUES = auto()
+    TRAINING_ROWS = auto()
+    TOO_LITTLE_DATA = auto()
+    DRIFT = auto()
+    HIGH_FLOOR = auto()
+    BLURRED_SPECTRUM = auto()
+    DIVERGES = auto()
+    DIVERGES_WITH_NOISE = auto()
+    COMES_TO_REST = auto()
+    PARTLY_CHAOTIC = auto()
+    MISSES_PLACES = auto()
+    OTHER_RHYTHM = auto()
+    ONLY_LINEAR = auto()
+    SMALL_ENSEMBLE = auto()
+    UNIDENTIFIED = auto()
+    TUNED_FOR_THE_WORSE = auto()
+    OTHER_GATES = auto()
+    LOST_VARIANCE = auto()
+    MEAN_BEAT = auto()
+    GLITCHES = auto()
+    BUDGET_ENDED = auto()
+    INPUTS_HELD = auto()
+    UNEXPECTED_ROWS = auto()
+    UNKNOWN_STATE = auto()
+    MEMBERS_DIVERGED = auto()
+    PART_SKIPPED = auto()
+    OVERCONFIDENT = auto()
+    PARTICLES_DEPLETED = auto()
+    NO_CURVATURE_GAP = auto()
+
+
+class ResultWarning(str):
+    """A warning of a result. It is text, and has a `kind` for programs to test.
+
+    Attributes:
+        kind: What it is about, such as `"diverges"`.
+        headline: What is wrong, in one sentence.
+        advice: The details, and what to try.
+    """
+
+    kind: WarningKind
     headline: str
     advice: str
 
-    def __str__(self) -> str:
-        return f"{self.headline} {self.advice}"
+    def __new__(cls, kind: WarningKind, headline: str, advice: str) -> Self:
+        self = super().__new__(cls, f"{headline} {advice}")
+        self.kind, self.headline, self.advice = kind, headline, advice
+        return self
+
+    def __getnewargs__(self) -> tuple[WarningKind, str, str]:  # type: ignore[override]
+        return self.kind, self.headline, self.advice
 
 
-def once(cautions: Iterable[Caution], said: Sequence[str] = ()) -> list[Caution]:
-    """The first of each kind, unless one of that kind has been `said`."""
-    firsts: dict[str, Caution] = {}
-    for caution in cautions:
-        if not any(text.startswith(caution.headline) for text in said):
-            firsts.setdefault(caution.headline, caution)
-    return list(firsts.values())
+def once(warnings: Iterable[ResultWarning]) -> tuple[ResultWarning, ...]:
+    """Without repeats of one headline."""
+    firsts: dict[str, ResultWarning] = {}
+    for one in warnings:
+        firsts.setdefault(one.headline, one)
+    return tuple(firsts.values())
 
 
-def announced(cautions: Iterable[Caution], said: Sequence[str] = ()) -> tuple[str, ...]:
+def announced(warnings: Iterable[ResultWarning]) -> tuple[ResultWarning, ...]:
     """The `warnings` of a result. They are logged too, for callers who read only the numbers."""
-    texts = (*said, *map(str, once(cautions, said)))
-    for text in texts:
-        logger.warning("%s", text)
-    return texts
+    for one in (distinct := once(warnings)):
+        logger.warning("%s", one)
+    return distinct
 
 
 # The data.
 
 
-def other_units(name: str, others: int, offset: float, spread: float, is_scaled: bool) -> Caution:
+def other_units(
+    name: str, others: int, offset: float, spread: float, is_scaled: bool
+) -> ResultWarning:
     more = f" (and {others:,} more are far off)" if others else ""
     usual = "in training" if is_scaled else "in the model's own runs"
     remedy = "." if is_scaled else ", or import the model with --standardize."
-    return Caution(
+    return ResultWarning(
+        WarningKind.OTHER_UNITS,
         "The data seem to be in other units than the model's.",
         f"The channel {name!r} has {spread:.4g} times the scale that it has {usual}, and an offset "
         f"of {offset:.4g} standard deviations{more}. The scores then say nothing about the model. "
@@ -55,25 +107,30 @@ def other_units(name: str, others: int, offset: float, spread: float, is_scaled:
     )
 
 
-def other_unit_names(name: str, given: str, trained: str) -> Caution:
-    return Caution(
+def other_unit_names(name: str, given: str, trained: str) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.OTHER_UNITS,
         "The data seem to be in other units than the model's.",
         f"The channel {name!r} is in {given!r}, and was in {trained!r} in training. Nothing is "
         "converted.",
     )
 
 
-def far_inputs(names: Sequence[str]) -> Caution:
-    return Caution(
+def far_inputs(names: Sequence[str]) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.FAR_INPUTS,
         "The inputs lie far outside their training range.",
         f"The model can only guess the effect of {listed(names)} there. Check the units.",
     )
 
 
-def missing_values(seen: int, total: int, empty: Sequence[str], sparse: Sequence[str]) -> Caution:
+def missing_values(
+    seen: int, total: int, empty: Sequence[str], sparse: Sequence[str]
+) -> ResultWarning:
     gaps = f"There is no value at all in {listed(empty)}. " if empty else ""
     gaps += f"Over half are missing in {listed(sparse)}. " if sparse else ""
-    return Caution(
+    return ResultWarning(
+        WarningKind.MISSING_VALUES,
         "Many values are missing.",
         f"{gaps}Only {seen:,} of {total:,} values can be scored, so the evidence per step "
         "cannot be compared with that of a complete recording. Spectra bridge gaps with straight "
@@ -81,17 +138,19 @@ def missing_values(seen: int, total: int, empty: Sequence[str], sparse: Sequence
     )
 
 
-def training_rows(share: float) -> Caution:
-    return Caution(
+def training_rows(share: float) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.TRAINING_ROWS,
         "These are training data.",
         f"The model was fitted to about {round(20 * share) / 20:.0%} of these rows, so the scores "
         "flatter it. Score it on held-out data.",
     )
 
 
-def too_little_data(rows: int, periods: float) -> Caution:
+def too_little_data(rows: int, periods: float) -> ResultWarning:
     needed = max(FEW_ROWS, rows * FEWEST_PERIODS / max(periods, 1e-3))
-    return Caution(
+    return ResultWarning(
+        WarningKind.TOO_LITTLE_DATA,
         "Too little data.",
         f"The recording is too short to judge an attractor by, or it drifts: {rows:,} rows hold "
         f"about {periods:,.0f} of its periods. A poor model can then score like a good one. Remove "
@@ -99,8 +158,9 @@ def too_little_data(rows: int, periods: float) -> Caution:
     )
 
 
-def drift(names: Sequence[str]) -> Caution:
-    return Caution(
+def drift(names: Sequence[str]) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.DRIFT,
         "The recording drifts.",
         f"The level of {listed(names)} wanders over the whole recording, as in a random walk or a "
         "trend. Such data are not stationary and show no attractor, so a score near its floor says "
@@ -108,16 +168,18 @@ def drift(names: Sequence[str]) -> Caution:
     )
 
 
-def high_floor(part: str, floor: float) -> Caution:
-    return Caution(
+def high_floor(part: str, floor: float) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.HIGH_FLOOR,
         f"The {part} is too short to judge the attractor.",
         f"Its two halves visit different places: they differ by a D_stsp of {floor:.1f}, so a "
         "score near that floor says little. Run `evaluate` on a longer recording.",
     )
 
 
-def blurred_spectrum() -> Caution:
-    return Caution(
+def blurred_spectrum() -> ResultWarning:
+    return ResultWarning(
+        WarningKind.BLURRED_SPECTRUM,
         "Too little data to judge the spectrum.",
         "At this length, the smoothing of D_H is so wide that it blurs the main peak away, so a "
         "small D_H says little.",
@@ -127,89 +189,131 @@ def blurred_spectrum() -> Caution:
 # The model.
 
 
-def diverges(count: int, runs: int) -> Caution:
-    return Caution(
+def diverges(count: int, runs: int) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.DIVERGES,
         "The noise-free model diverges.",
         f"It grows without bound in {count} of {runs} free runs. Use it for short forecasts only. "
         + _AGAIN,
     )
 
 
-def diverges_with_noise(count: int, runs: int, steps: int) -> Caution:
-    return Caution(
+def diverges_with_noise(count: int, runs: int, steps: int) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.DIVERGES_WITH_NOISE,
         "The noisy model diverges.",
         f"Noise throws {count} of {runs} runs of {steps:,} steps off the attractor, though the "
         "noise-free model stays bounded. Check any long series that you generate with noise.",
     )
 
 
-def comes_to_rest(count: int, runs: int) -> Caution:
-    return Caution(
+def comes_to_rest(count: int, runs: int) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.COMES_TO_REST,
         "The model collapses to a fixed point.",
         f"Without noise it comes to rest in {count} of {runs} free runs. That is right only if the "
         f"system settles, or if noise keeps it moving. {_AGAIN}",
     )
 
 
-def partly_chaotic() -> Caution:
-    return Caution(
+def partly_chaotic() -> ResultWarning:
+    return ResultWarning(
+        WarningKind.PARTLY_CHAOTIC,
         "The model is not always chaotic.",
         "Some free runs stay chaotic and others end in regular motion, so the exponents depend on "
         "the start.",
     )
 
 
-def misses_places(over_floor: float, fits_with_noise: bool) -> Caution:
+def misses_places(over_floor: float, fits_with_noise: bool) -> ResultWarning:
     aside = "Runs with noise fit, so the system may need its noise to get there. "
-    return Caution(
+    return ResultWarning(
+        WarningKind.MISSES_PLACES,
         "Free runs miss places that the data visit.",
         f"D_stsp is {over_floor:.1f} times its floor. {aside if fits_with_noise else ''}{_AGAIN}",
     )
 
 
-def other_rhythm(d_h: float, floor: float) -> Caution:
-    return Caution(
+def other_rhythm(d_h: float, floor: float) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.OTHER_RHYTHM,
         "The model's rhythm differs from the data's.",
         f"D_H is {d_h:.2f}, and {floor:.2f} between the data's halves. Filter out any slow drift.",
     )
 
 
-def only_linear() -> Caution:
-    return Caution(
+def only_linear() -> ResultWarning:
+    return ResultWarning(
+        WarningKind.ONLY_LINEAR,
         "Nothing beyond a linear model was found.",
         "An autoregression predicts held-out rows as well as the model does. The recording may be "
         "noise, too short or sampled too coarsely, or the model may not suit it.",
     )
 
 
-def small_ensemble(kept: int, wanted: int) -> Caution:
-    return Caution(
+def small_ensemble(kept: int, wanted: int) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.SMALL_ENSEMBLE,
         "Several refits failed.",
         f"The ensemble has {kept} models and not {wanted}, since the others diverged or predicted "
         "clearly worse. A longer recording would help.",
     )
 
 
-def unidentified(numbers: Sequence[int]) -> Caution:
+def unidentified(numbers: Sequence[int]) -> ResultWarning:
     names = ", ".join(f"λ{number}" for number in numbers)
-    return Caution(
+    return ResultWarning(
+        WarningKind.UNIDENTIFIED,
         "The data do not identify every exponent.",
         f"They bound {names} from one side only. Noise hides how fast errors shrink, and hidden "
         "states add exponents of their own.",
     )
 
 
-def tuned_for_the_worse(changes: Sequence[str]) -> Caution:
-    return Caution(
+def tuned_for_the_worse(changes: Sequence[str]) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.TUNED_FOR_THE_WORSE,
         "Fine-tuning made the model worse.",
         f"On the held-out part, {', and '.join(changes)}. Keep the model that you began with, "
         "unless `evaluate` on other data speaks for the new one.",
     )
 
 
-def other_gates(given: int, best: int, errors: tuple[float, float]) -> Caution:
-    return Caution(
+def other_gates(given: int, best: int, errors: tuple[float, float]) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.OTHER_GATES,
         "The number of gated units seems wrong.",
         f"Under teacher forcing, the mean squared error on the data is {errors[0]:.3g} with "
         f"{given} gated units, and {errors[1]:.3g} with {best}. Import it with --gated {best}.",
+    )
+
+
+# The search.
+
+
+def lost_variance(share: float) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.LOST_VARIANCE,
+        f"The model's components leave out {share:.0%} of the channels' variance, beyond their "
+        "white noise.",
+        "That may be slow noise of each channel, or it may need more --states.",
+    )
+
+
+def glitches(count: int) -> ResultWarning:
+    headline = f"{count:,} values leap far from their neighbours."
+    return ResultWarning(WarningKind.GLITCHES, headline, "They count as missing.")
+
+
+def budget_ended(seconds: float) -> ResultWarning:
+    headline = f"The budget of {seconds:g} s ended the search."
+    return ResultWarning(WarningKind.BUDGET_ENDED, headline, "A larger one may help.")
+
+
+def mean_beat() -> ResultWarning:
+    return ResultWarning(
+        WarningKind.MEAN_BEAT,
+        "The model repeats the recording's mean beat, since no fitted model kept its rhythm.",
+        "Noise alone varies the intervals, and odd beats are left out. Its exponents say nothing "
+        "of chaos, and a linear model may predict the next steps better.",
     )

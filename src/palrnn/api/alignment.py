@@ -4,13 +4,11 @@ import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from palrnn.api.arguments import Data, checked, read
+from palrnn.api.arguments import Data, read
 from palrnn.data.names import SECONDS
-from palrnn.data.pairing import Pairing
 from palrnn.data.preparation import recorded_labels
 from palrnn.data.series import Series
 from palrnn.model.model import Model
-from palrnn.settings.data import ReadSettings
 from palrnn.support.arrays import Values
 from palrnn.support.errors import InputError
 
@@ -30,8 +28,8 @@ class TimeStep(NamedTuple):
 def read_for(model: Model, data: Data, **reading: Any) -> Series:
     """As `read`, which by default takes the model's inputs from the columns of their names."""
     has_inputs = reading.get("inputs") is not None or (isinstance(data, Series) and data.inputs)
-    if model.meta.get("inputs") and not has_inputs:
-        reading["inputs"] = model.meta["inputs"]
+    if model.metadata.inputs and not has_inputs:
+        reading["inputs"] = model.metadata.inputs
     series = read(data, **reading)
     check_time_step(model, series, "data")
     return series
@@ -55,31 +53,18 @@ def check_time_step(model: Model, series: Series, role: str) -> None:
     )
 
 
-def time_step(model: Model, series: Series) -> TimeStep:
-    """The model's step, so that its exponents do not depend on how a file writes its clock."""
-    trained = _model_step(model)
-    if not trained.dt:
-        return TimeStep(series.dt, series.time_unit if series.dt else "")
-    return TimeStep(trained.dt, trained.unit or series.time_unit)
-
-
-def paired(model: Model, series: Series) -> Pairing:
-    dt, unit = time_step(model, series)
-    return replace(Pairing.of(model, series, dt), time_unit=unit)
-
-
 def model_layout(model: Model, values: Values) -> Series:
     """`values` with the model's names, units and time step."""
-    channels = recorded_labels(model.meta, model.n_channels)
+    channels = recorded_labels(model.metadata, model.n_channels)
     # A delay embedding lists its copies after the recorded channels.
-    units = tuple(model.meta.get("units") or ())[: len(channels)]
+    units = model.metadata.units[: len(channels)]
     dt, time_unit = _model_step(model)
     return Series((values,), channels, dt, units=units, time_unit=time_unit)
 
 
 def as_modelled(model: Model, series: Series) -> Series:
     """The model's channels of a recording, with the names, units and step that either one knows."""
-    own, names = model_layout(model, series.trials[0]), model.meta.get("channels") or ()
+    own, names = model_layout(model, series.trials[0]), model.metadata.channels
     series = series.matching(names, len(own.channels), "the model")
     series = replace(
         series, channels=own.channels if names else series.labels, units=own.units or series.units
@@ -103,5 +88,5 @@ def continuation(series: Series, values: Values) -> Series:
 
 
 def _model_step(model: Model) -> TimeStep:
-    dt = checked(ReadSettings, dt=model.meta.get("dt")).dt
-    return TimeStep(dt, str(model.meta.get("time_unit") or "") if dt else "")
+    meta = model.metadata
+    return TimeStep(meta.dt, meta.time_unit if meta.dt else "")

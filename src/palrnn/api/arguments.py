@@ -28,7 +28,7 @@ def as_model(model: ModelLike, *, uses_noise: bool = True) -> Model:
             f"expected a Model or the path of a model file, not {type(model).__name__}. "
             "The result of fit or finetune has its model in `.model`."
         )
-    if uses_noise and model.meta.get("noise") == "placeholder":
+    if uses_noise and model.metadata.noise == "placeholder":
         logger.warning(
             "This model was imported without data, so its noise is a placeholder. "
             "Run `palrnn finetune --method calibrate` on it first."
@@ -38,7 +38,7 @@ def as_model(model: ModelLike, *, uses_noise: bool = True) -> Model:
 
 def forcing_interval(model: Model, tau: int | None = None) -> int:
     """The given interval, or else the one that the model was trained with."""
-    if tau is None and (tau := model.meta.get("tau")) is None:
+    if tau is None and (tau := model.metadata.tau) is None:
         logger.warning("The model does not record its tau: using %d", DEFAULT_TAU)
         return DEFAULT_TAU
     return whole_number("tau", tau)

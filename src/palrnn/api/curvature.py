@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from palrnn.api import sample_sizes
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked, forcing_interval
-from palrnn.data.for_model import for_model
+from palrnn.data.pairing import Pairing
 from palrnn.data.windows import Windows
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.support.devices import device_for
@@ -51,7 +51,7 @@ def curvature(
         particles: The number of particles in the filter behind each path.
         probes: The number of random probes of each path's Hessian.
         seed: The seed of all random draws.
-        device: `auto`, `cpu` or `cuda`.
+        device: `auto`, `cpu` or `cuda`. Only teacher forcing uses a GPU, so this runs on the CPU.
         **reading: How to read the data: any option of [`read`][palrnn.read].
 
     Returns:
@@ -62,12 +62,16 @@ def curvature(
 
     sizes = {"paths": paths, "particles": particles, "probes": probes}
     asked = checked(CurvatureSettings, window=window, windows=windows, **sizes)
-    model, device = as_model(model), device_for(device)
+    model = as_model(model)
+    device_for(device)
     tau = forcing_interval(model, tau)
-    cut = Windows(for_model(read_for(model, data, **reading), model), asked.window)
+    cut = Windows(
+        Pairing.of(model, read_for(model, data, **reading), drop_outliers=False).recording.rows,
+        asked.window,
+    )
     model = model.reduced()
     tiles = cut.tile(windows or sample_sizes.curvature_windows(model, cut.length))
     settings = sample_sizes.curvature_settings(model, cut.length, len(tiles), **sizes)
     logger.info("Curvature at tau = %d with %s", tau, "no sampling" if model.factors else settings)
-    found = estimate_curvature([model], list(tiles), [tau], settings, seeds=[seed], device=device)
+    found = estimate_curvature([model], list(tiles), [tau], settings, seeds=[seed])
     return Curvature(**vars(found[0]))

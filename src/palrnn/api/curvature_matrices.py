@@ -6,7 +6,7 @@ from jaxtyping import Float
 
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked, forcing_interval
-from palrnn.data.for_model import for_model
+from palrnn.data.pairing import Pairing
 from palrnn.settings.curvature import MatrixSettings
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
@@ -52,5 +52,6 @@ def curvature_matrices(
             f"{most:,} weights" if model.factors else f"{_MOST_LATENT_FOR_MATRICES} latent units"
         )
         raise InputError(f"whole matrices are limited to {limit}")
-    trials, tau = for_model(read_for(model, data, **reading), model), forcing_interval(model, tau)
+    pair = Pairing.of(model, read_for(model, data, **reading), drop_outliers=False)
+    trials, tau = pair.recording.rows, forcing_interval(model, tau)
     return complete_matrices(model.reduced(), trials, tau, settings, seed=seed)

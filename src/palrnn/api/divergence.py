@@ -27,9 +27,9 @@ def has_diverged(
 
 def _spread(model: Model) -> float:
     """The size of the standardised data, which is 1 unless the model was made without scaling."""
-    if model.data_mean.any() or (model.data_scale != 1).any():
+    if model.is_scaled:
         return 1.0
-    if model.meta.get("noise") == "placeholder":  # It has seen no data, which may be in any unit.
+    if model.metadata.noise == "placeholder":  # It has seen no data, which may be in any unit.
         return 200.0
     k = model.n_observed
     return max(1.0, np.sqrt(model.init_mean[:k] ** 2 + np.diag(model.init_cov)[:k]).max())

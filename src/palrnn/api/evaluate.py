@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from palrnn.analysis.evaluation import evaluation
 from palrnn.analysis.warning import announced
-from palrnn.api.alignment import paired, read_for
+from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked, whole_number
-from palrnn.paper.evaluation import evaluation
+from palrnn.data.pairing import Pairing
 from palrnn.results.evaluation import Evaluation
 from palrnn.settings.dynamics import DynamicsSettings
 
@@ -64,6 +65,8 @@ def evaluate(
     model = as_model(model)
     series = read_for(model, data, dt=dt, **reading)
     horizon = None if horizon is None else whole_number("horizon", horizon, most=_MOST_HORIZON)
-    pair = paired(model, series)
-    result, found = evaluation(pair, settings, horizon, seed)
-    return Evaluation(**vars(replace(result, warnings=announced(found))), time_unit=pair.time_unit)
+    pair = Pairing.of(model, series)
+    result = evaluation(pair, settings, horizon, seed)
+    return Evaluation(
+        **vars(replace(result, warnings=announced(result.warnings))), time_unit=pair.time_unit
+    )

@@ -9,7 +9,7 @@ from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked
 from palrnn.data.pairing import Pairing
 from palrnn.data.windows import Windows
-from palrnn.paper.evaluation import compared_evidence
+from palrnn.paper.data_evidence import compared_evidence
 from palrnn.results.evidence import DataEvidence
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.support.devices import device_for
@@ -41,7 +41,7 @@ def evidence(
         repeats: The number of independent filters on each window, which give the Monte Carlo
             error. The default follows the problem's size.
         seed: The seed of all random draws.
-        device: `auto`, `cpu` or `cuda`.
+        device: `auto`, `cpu` or `cuda`. Only teacher forcing uses a GPU, so this runs on the CPU.
         **reading: How to read the data: any option of [`read`][palrnn.read].
 
     Returns:
@@ -50,9 +50,10 @@ def evidence(
     asked = checked(
         EvidenceSettings, window=window, windows=windows, particles=particles, repeats=repeats
     )
-    model, device = as_model(model), device_for(device)
+    model = as_model(model)
+    device_for(device)
     pair = Pairing.of(model, read_for(model, data, **reading), drop_outliers=False)
-    tiles = Windows(pair.whole, asked.window).tile(windows)
+    tiles = Windows(pair.channels.rows, asked.window).tile(windows)
     settings = sample_sizes.evidence_settings(model, tiles.shape[1], len(tiles), particles, repeats)
-    result, found = compared_evidence(pair, tiles, settings, seed, device)
-    return DataEvidence(**vars(replace(result, warnings=announced(found))))
+    result = compared_evidence(pair, tiles, settings, seed)
+    return DataEvidence(**vars(replace(result, warnings=announced(result.warnings))))

@@ -2,8 +2,6 @@
 
 import logging
 
-import numpy as np
-
 from palrnn.api.arguments import ModelLike, PathLike, as_model, writable
 from palrnn.model.state_dict import save_state_dict
 from palrnn.support.written import record_written
@@ -25,5 +23,5 @@ def export_state_dict(model: ModelLike, path: PathLike) -> None:
         logger.warning("Start the network at the model's init_mean: x B lacks the gates' biases")
     if model.n_inputs:
         logger.warning("C weighs the inputs as (u − input_mean) / input_scale")
-    if np.any(model.data_mean != 0) or np.any(model.data_scale != 1):
+    if model.is_scaled:
         logger.warning("A state dict has no scaling: give the network (x − data_mean) / data_scale")

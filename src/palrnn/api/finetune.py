@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from palrnn.analysis import checks, warning
-from palrnn.analysis.status import STATUSES
-from palrnn.api.alignment import read_for, time_step
+from palrnn.analysis.exponents import STATUSES
+from palrnn.api.alignment import read_for
 from palrnn.api.arguments import (
     Data,
     ModelLike,
@@ -20,18 +20,22 @@ from palrnn.api.arguments import (
     writable,
 )
 from palrnn.api.checkpoints import finish, workspace
-from palrnn.data.for_model import prepare_for_model
-from palrnn.data.inputs import channels_of
-from palrnn.data.pairing import Pairing
+from palrnn.cache import Workspace
+from palrnn.data.pairing import Pairing, prepare_for_model
+from palrnn.data.preparation import Prepared
+from palrnn.fitting.evidence.finetune import tune_factors
 from palrnn.model.model import Model
 from palrnn.paper import stages
+from palrnn.paper.data_evidence import held_out_evidence
 from palrnn.paper.finetuning.result import KEPT
-from palrnn.paper.held_out import held_out_dynamics, held_out_evidence
+from palrnn.paper.selection import held_out_dynamics
 from palrnn.results.evidence import DataEvidence
 from palrnn.results.finetuning import Finetuning, Scores
+from palrnn.settings.base import Settings
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.methods import METHODS
 from palrnn.support.errors import InputError
+from palrnn.support.provenance import versions
 
 logger = logging.getLogger(__name__)
 _SLIGHTLY, _FEW_NATS = 0.1, 0.01
@@ -66,7 +70,7 @@ def finetune(
         steps: The number of gradient steps or EM iterations. The default depends on the method.
         validation: The share of the data that is held out. The default is that of the model's fit.
         seed: The seed of all random draws.
-        device: `auto`, `cpu` or `cuda`.
+        device: `auto`, `cpu` or `cuda`. Only teacher forcing uses a GPU, so this runs on the CPU.
         checkpoints: A folder in which to keep unfinished work, so that the same call goes on
             where an interrupted one stopped.
         out: A model file to write. The checkpoints are removed only once it is written.
@@ -82,41 +86,53 @@ def finetune(
     model = as_model(model, uses_noise=False)
     series = read_for(model, data, **reading)
     if validation is None:
-        validation = model.meta.get("validation")
+        validation = model.metadata.validation
     parts = prepare_for_model(
         series, model, checked(PrepareSettings, validation=validation).validation
     )
-    (dt, time_unit), given = time_step(model, series), model
+    pair, given, held_out = Pairing.of(model, series), model, parts.recording(parts.validation)
     model = replace(model.reduced(), members=()) if model.members else model.reduced()
 
     def scores(scored: Model) -> Scores:
-        evidence = held_out_evidence(scored, parts.validation, seed, work.device)
+        evidence = held_out_evidence(scored, parts.validation, seed)
         per_step = evidence.log_evidence_per_step + parts.evidence_shift
         evidence = DataEvidence(**vars(replace(evidence, log_evidence_per_step=per_step)))
-        return Scores(evidence, held_out_dynamics(scored, parts.validation, dt, seed))
+        return Scores(evidence, held_out_dynamics(scored, held_out, pair.dt, seed))
 
-    # Only a model without noise of its own needs its forcing interval here.
-    tau = forcing_interval(model) if model.meta.get("noise") == "placeholder" else 0
-    tuned = stages.finetune(parts, stages.Fitted(tau, seed, "given", model), method, settings, work)
+    tuned = _tuned(model, parts, method, settings, seed, work)
     assert tuned.model
     before = scores(model)
     after = before if model.factors and tuned.status == KEPT else scores(tuned.model)
-    pair = Pairing.of(given, series, dt)
-    found = [*_about_change(before, after), *checks.about_data(pair, parts.validation)]
+    found = [*_about_change(before, after), *checks.about_data(pair, held_out)]
     if after.dynamics:
-        held_out = channels_of(parts.validation, model.n_channels)
-        found += checks.about_floors(after.dynamics, held_out, "validation part")
-    result = parts.lifted(checks.fitted_to(tuned.model, parts.train))
+        found += checks.about_floors(after.dynamics, held_out.values, "validation part")
+    result = parts.lifted(checks.fitted_to(tuned.model, parts.recording(parts.train)))
     if given.members and tuned.status == KEPT:
         result = replace(result, members=given.members)
     elif given.members:
         logger.warning("The tuned model has no ensemble: use `fit --ensemble` for a new one")
     finish(work, result, file)
     warnings = warning.announced(checks.about_units(pair) or found)
-    return Finetuning(result, method, tuned.status, before, after, warnings, time_unit)
+    return Finetuning(result, method, tuned.status, before, after, warnings, pair.time_unit)
 
 
-def _about_change(before: Scores, after: Scores) -> Iterator[warning.Caution]:
+def _tuned(
+    model: Model, data: Prepared, method: str, settings: Settings, seed: int, work: Workspace
+) -> stages.Fitted:
+    if not model.factors:
+        # Only a model without noise of its own needs its forcing interval here.
+        tau = forcing_interval(model) if model.metadata.noise == "placeholder" else 0
+        return stages.finetune(
+            data, stages.Fitted(tau, seed, "given", model), method, settings, work
+        )
+    # This takes seconds, so nothing is kept for resuming.
+    tuned = tune_factors(model, data, method, getattr(settings, METHODS[method].steps), seed)
+    record = {"method": method, "status": tuned.status, "seed": seed, "settings": tuned.settings}
+    model = tuned.model.with_meta(finetuning=record, versions=versions())
+    return stages.Fitted(0, seed, tuned.status, model)
+
+
+def _about_change(before: Scores, after: Scores) -> Iterator[warning.ResultWarning]:
     """A change counts if it is larger than its Monte Carlo error."""
     changes, old, new = [], before.dynamics, after.dynamics
     if old and new:

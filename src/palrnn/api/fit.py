@@ -10,20 +10,17 @@ from typing import Any, Literal, get_args
 from palrnn.analysis import checks, warning
 from palrnn.analysis.conditions import conditions, least_stable
 from palrnn.analysis.intervals import ensemble_intervals
-from palrnn.analysis.judge import Judge
-from palrnn.analysis.quality import Verdict
 from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable
 from palrnn.api.checkpoints import finish, stored_training, workspace
 from palrnn.cache import Workspace
-from palrnn.data.preparation import Prepared, prepare
+from palrnn.data.preparation import prepare
 from palrnn.data.series import listed
-from palrnn.fitting.attempts import Problem, scored
+from palrnn.fitting.attempts import Attempt, Problem, best_run, scored
 from palrnn.fitting.ensembles import Refitter
 from palrnn.fitting.recipes import Recipe
-from palrnn.fitting.search import Found, Method, for_all_channels, search
-from palrnn.model.model import Model, oversampling
+from palrnn.fitting.search import Method, search
+from palrnn.model.model import Model
 from palrnn.paper.forcing.train import Run
-from palrnn.paper.selection import choose, score_candidates
 from palrnn.paper.stages import calibrate, train
 from palrnn.results.fit import Fit
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
@@ -100,7 +97,7 @@ def fit(
         lag: The number of steps between delays. By default it is taken from the data.
         validation: The share of the data that is held out. The default is 0.15.
         seed: The seed of all random draws.
-        device: `auto`, `cpu` or `cuda`.
+        device: Where teacher forcing trains: `auto`, `cpu` or `cuda`.
         checkpoints: A folder in which to keep unfinished work, so that the same call goes on
             where an interrupted one stopped.
         out: A model file to write. The checkpoints are removed only once it is written.
@@ -137,79 +134,52 @@ def fit(
     if states is None and not (by_hand and (latent or series.n_channels <= MAX_STATES)):
         split = split.model_copy(update={"states": "auto"})
     prepared = prepare(series, split, latent)
+    problem, seed = Problem(prepared, work), int(seed)
     if by_hand:
         if series.n_channels == 1 and delays is None:
             logger.warning("One channel seldom shows a system's whole state: try --delays auto")
         settings = _itf_settings(len(prepared.mean), **given)
         trainer = replace(work, device=device_for(device, len(runs)), together=True)
-        found = _by_hand(prepared, runs, settings, str(chooser), noise, work, trainer)
+        found = _by_hand(problem, runs, settings, str(chooser), noise, trainer)
     else:
         found = search(
-            prepared,
-            method or "auto",
-            int(seed),
-            budget,
-            work,
-            noise,
-            None if states == "auto" else states,
+            problem, method or "auto", seed, budget, noise, None if states == "auto" else states
         )
-    if not (found.model and found.verdict):
-        work.clear()
-        raise Diverged("every attempt failed. Look for outliers or a trend.")
     if not prepared.readout:  # The components of many channels have hardly any noise.
         _report_variance_floor(found.model, prepared.channels)
-    factors, found = found.model.factors, for_all_channels(found, prepared)
-    assert found.model and found.verdict
-    model, warnings = checks.after_fit(found.model, prepared, found.warnings, int(seed))
-    best, dt, intervals = found.best, prepared.meta["dt"], None
+    model, warnings = checks.after_fit(found.model, prepared, found.verdict, seed)
     if others:
-        problem = Problem(prepared, work)
-        refitter = Refitter(problem, found, problem.judge.train, int(seed), noise)
+        refitter = Refitter(problem, found, problem.judge.train, seed, noise)
         model = refitter.with_members(model, others, 2 * others + 1)
-        intervals = ensemble_intervals(model.reduced(), prepared.train, dt, int(seed))
         if (kept := len(model.members)) < others:
-            warnings += warning.announced([warning.small_ensemble(kept + 1, others + 1)])
-    exponents = tuple(exponent / (dt or 1) for exponent in found.verdict.exponents)
-    runs_of = DynamicsSettings(exponents=len(exponents)).oversampled(oversampling(model))
-    whole = [*prepared.train, *prepared.validation]
-    if each := conditions(model.reduced(), whole, runs_of, dt, int(seed)):
+            warnings.append(warning.small_ensemble(kept + 1, others + 1))
+    verdict, dt = found.verdict, series.dt
+    sizes = DynamicsSettings(exponents=len(verdict.exponents)).oversampled(
+        model.metadata.oversampling
+    )
+    if each := conditions(model, problem.judge.whole, sizes, dt, seed):
         exponents, intervals = least_stable(each).lyapunov, least_stable(each).lyapunov_intervals
+    else:
+        exponents = tuple(exponent / (dt or 1) for exponent in verdict.exponents)
+        intervals = ensemble_intervals(model, problem.judge.train, dt, seed)
     finish(work, model, file)
-    judged = found.verdict.findings
     return Fit(
         model,
-        states=factors.n_states if factors else found.model.n_observed,
+        states=model.dynamics.dimension,
         candidates=found.candidates,
-        warnings=warnings,
+        warnings=warning.announced(warnings),
         lyapunov=exponents,
         conditions=each,
         lyapunov_unit="per unit time" if dt else "per step",
         lyapunov_intervals=intervals,
         ensemble=len(model.members) + 1,
-        reason=_reason(found.verdict),
-        d_stsp_floor=judged.d_stsp / judged.recording
-        if 0 < judged.recording < math.inf
-        else math.nan,
-        d_h_floor=judged.rhythm_floor,
+        reason=verdict.reason,
+        d_stsp_floor=verdict.findings.d_stsp_floor,
+        d_h_floor=verdict.findings.rhythm_floor,
         time_unit=series.time_unit,
         recording=series,
-        **asdict(scored(best, found.verdict)),
+        **asdict(scored(found.candidate, verdict)),
     )
-
-
-def _reason(verdict: Verdict) -> str:
-    found = verdict.findings
-    if verdict.quality == "good":
-        return "The model's free runs go where the data go, and at their rhythm."
-    if found.status == "diverged":
-        return "The model's free runs grow without bound."
-    if found.is_linear:
-        return "A linear model predicts the data as well."
-    if verdict.is_sound:
-        return "The model's free runs suit the data, but these are too few to be sure."
-    if found.status == "fixed point":
-        return "The model's free runs come to rest."
-    return "The model's free runs can be told from the data."
 
 
 def _check_method(method: str | None, budget: float | None, options: list[str]) -> None:
@@ -225,32 +195,21 @@ def _check_method(method: str | None, budget: float | None, options: list[str]) 
 
 
 def _by_hand(
-    data: Prepared,
+    problem: Problem,
     runs: list[Run],
     settings: ITFSettings,
     select: str,
     noise: CalibrationSettings | None,
-    work: Workspace,
     trainer: Workspace,
-) -> Found:
-    trained = stored_training(data, runs, settings, work)
-    trained = trained or train(data, runs, settings, trainer)
+) -> Attempt[Model]:
+    data, work = problem.data, problem.work
+    trained = stored_training(data, runs, settings, work) or train(data, runs, settings, trainer)
     if not any(run.model for run in trained):
         work.clear()
         raise Diverged("training diverged in every run. Try a smaller --tau or --rate.")
     trained = calibrate(data, trained, noise, work) if noise else trained
-    candidates = score_candidates(trained, data.validation, work.device)
-    best = choose(candidates, select)
-    place = runs.index(Run(best.tau, best.seed))
-    model = trained[place].model
-    assert model
-    evidence = best.validation_evidence if noise else math.nan
-    verdict = Judge.of(data).judge(model, evidence, best.seed)
-    if best.dynamics is None:  # The held-out part alone was too short to score.
-        best = scored(best, verdict)
-    candidates[place] = best = replace(best, quality=verdict.quality)
-    recipe = Recipe(best.tau, settings)
-    return Found(model, best, verdict, tuple(candidates), verdict.warnings, recipe)
+    found = best_run(problem, trained, select, has_noise=bool(noise))[1]
+    return replace(found, settings=Recipe(found.candidate.tau, settings))
 
 
 def _itf_settings(

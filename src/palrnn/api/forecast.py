@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
-from palrnn.analysis.warning import Caution, announced
+from palrnn.analysis.warning import ResultWarning, WarningKind, announced
 from palrnn.api.alignment import as_modelled, continuation, read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked
 from palrnn.api.divergence import has_diverged
 from palrnn.api.runs import as_recorded, coming_inputs, in_model_order, last_rows, step_inputs
-from palrnn.data.for_model import for_model
+from palrnn.data.pairing import Pairing
 from palrnn.data.series import check_value_count
 from palrnn.inference.forecast import band_covers, default_history, forecast_band
 from palrnn.inference.forecast import forecast as forecast_ensemble
@@ -73,19 +73,19 @@ def forecast(
     steps = settings.horizon if coming is None or len(coming) == 1 else len(coming)
     check_value_count(settings.members * steps * model.n_channels, "the ensemble")
     end = last_rows(series, len(series.trials[-1]), coming)
-    past = for_model(end, model, drop_outliers=True)[0][
-        -1 - (history or default_history(model)) : -1
-    ]
+    whole = Pairing.of(model, end).recording
+    past = whole.rows[0][-1 - (history or default_history(model)) : -1]
     if not len(past):
         raise InputError("the last trial is too short for the model's delay embedding")
     found = []
     if np.isnan(past[:, : model.n_observed]).all():
         advice = f"The last {len(past):,} steps hold no value to forecast from."
-        found.append(Caution("The present state is unknown.", advice))
+        found.append(
+            ResultWarning(WarningKind.UNKNOWN_STATE, "The present state is unknown.", advice)
+        )
     driving = step_inputs(model, coming, steps)
-    ensemble = forecast_ensemble(
-        widened(model.reduced(), [past]), past, steps, settings.members, seed, driving
-    )
+    models = widened(model, whole.with_rows([past]), members=True)
+    ensemble = forecast_ensemble(models, past, driving, settings.members, seed)
     ensemble = as_recorded(model, ensemble, generator("channels", seed))
     lost = has_diverged(model, ensemble, past, driving)
     _check_losses(lost, settings.level)
@@ -96,7 +96,11 @@ def forecast(
             f"{lost.any(axis=0).argmax() + 1}. They are left out of the mean, and count as lying "
             "outside the interval."
         )
-        found.append(Caution("A few runs left the range of the data.", advice))
+        found.append(
+            ResultWarning(
+                WarningKind.MEMBERS_DIVERGED, "A few runs left the range of the data.", advice
+            )
+        )
     lower, _, upper = forecast_band(ensemble, settings.level * len(lost) / len(ensemble))
     mean, recording = ensemble.mean(axis=0), as_modelled(model, series)
     return Forecast(

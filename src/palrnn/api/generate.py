@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from palrnn.analysis.exponents import STILL_RANGE
 from palrnn.analysis.runs import run_orbit, start_in_basin
-from palrnn.analysis.status import STILL_RANGE
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, whole_number
 from palrnn.api.divergence import has_diverged
 from palrnn.api.initial_state import given_state, state_after, state_showing
 from palrnn.api.runs import as_recorded, coming_inputs, step_inputs
-from palrnn.data.inputs import Inputs
+from palrnn.data.recording import Inputs
 from palrnn.data.series import check_value_count
-from palrnn.model.model import Model, oversampling
+from palrnn.model.dynamics import State
+from palrnn.model.model import Model
 from palrnn.settings.dynamics import MAX_ROLLOUT_STEPS
-from palrnn.support.arrays import ByLatent, Values
+from palrnn.support.arrays import Values
 from palrnn.support.errors import Diverged, InputError
 from palrnn.support.seeds import generator
 
@@ -70,13 +71,13 @@ def generate(
     steps = None if steps is None else whole_number("steps", steps, most=MAX_ROLLOUT_STEPS)
     model = as_model(model, uses_noise=stochastic or after is not None)
     if burn_in is None:
-        burn_in = 0 if chosen else round(oversampling(model) * _BURN_IN)
+        burn_in = 0 if chosen else model.metadata.rows(_BURN_IN)
     burn_in = whole_number("burn_in", burn_in, least=0, most=MAX_ROLLOUT_STEPS)
     coming = coming_inputs(model, inputs, steps, "--inputs")
     if steps is None and (coming is None or len(coming) == 1):
         raise InputError("give the number of steps with --steps")
     steps = steps or len(coming)  # type: ignore[arg-type]
-    width = model.factors.n_states if model.factors else model.n_latent
+    width = model.dynamics.n_states
     check_value_count(
         (steps + burn_in) * (model.n_channels + states * width), "the generated series"
     )
@@ -89,8 +90,8 @@ def generate(
     elif state is not None:
         first = given_state(model, state)
     else:
-        first = start_in_basin(model.reduced(), seed, driving[0])
-    values, latent = _run(model.reduced(), first, bool(chosen), driving, stochastic, states, seed)
+        first = start_in_basin(model, seed, driving[0])
+    values, latent = _run(model, first, bool(chosen), driving, stochastic, states, seed)
     begun = model.observe(first) if chosen else np.empty(0)
     if (lost := has_diverged(model, as_recorded(model, values, None), begun, driving)).any():
         raise _lost_run(int(lost.argmax()) - burn_in + 1, burn_in, stochastic)
@@ -115,7 +116,7 @@ def _lost_run(row: int, burn_in: int, stochastic: bool) -> Diverged:
 
 def _run(
     model: Model,
-    first: ByLatent,
+    first: State,
     shows_first: bool,
     driving: Inputs,
     stochastic: bool,
@@ -129,5 +130,6 @@ def _run(
     values, states = orbit.values, np.empty((steps, 0)) if orbit.states is None else orbit.states
     if not shows_first:
         return values, states
-    shown = generator("first row", seed).normal(model.observe(first), stochastic * np.sqrt(model.R))
+    spread = stochastic * np.sqrt(model.sensor.noise)
+    shown = generator("first row", seed).normal(first[: model.n_observed], spread)
     return np.r_[shown[None], values[:-1]], np.r_[first[None, : states.shape[1]], states[:-1]]

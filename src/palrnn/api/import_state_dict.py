@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from palrnn.analysis import checks, warning
-from palrnn.analysis.long_runs import long_runs
+from palrnn.analysis.evaluation import judged_runs
 from palrnn.api.arguments import Data, PathLike, read, whole_number
 from palrnn.api.checkpoints import workspace
-from palrnn.data.for_model import prepare_for_model
-from palrnn.data.pairing import Pairing
+from palrnn.data.pairing import Pairing, prepare_for_model
 from palrnn.data.preparation import prepare
 from palrnn.data.windows import Windows
 from palrnn.fitting.evidence.finetune import tune_factors, with_own_starts
@@ -53,12 +52,12 @@ def import_state_dict(
         standardize: Whether the network was trained on z-scores of the data.
         tau: The forcing interval that it was trained with.
         seed: The seed of all random draws.
-        device: `auto`, `cpu` or `cuda`.
+        device: `auto`, `cpu` or `cuda`. Only teacher forcing uses a GPU, so this runs on the CPU.
         **reading: How to read the data: any option of [`read`][palrnn.read].
 
     Returns:
         The model. Its `meta["noise"]` says whether the noise was calibrated. With `data`, any
-            cautions are in `meta["warnings"]`, such as that another `gated` suits the data better.
+            warnings are in `meta["warnings"]`, such as that another `gated` suits the data better.
     """
     if standardize and data is None:
         raise InputError("standardize needs data to take the mean and scale from")
@@ -86,13 +85,13 @@ def import_state_dict(
     pair = Pairing.of(model, series)
     found += checks.about_units(pair) or checks.about_data(pair)
     with suppress(InputError):  # The data may be too few to score runs against.
-        sizes = affordable_runs(model, pair.trials)
-        found += checks.about_runs(long_runs(model, pair.trials, sizes, dt=None, seed=seed))
+        sizes = affordable_runs(model, pair.recording)
+        found += judged_runs(model, pair.recording, sizes, None, seed)[1]
     warnings = warning.announced(found)
-    return model.with_meta(warnings=list(warnings)) if warnings else model
+    return model.with_meta(warnings=list(map(str, warnings))) if warnings else model
 
 
-def _about_gates(model: Model, trials: Trials, tau: int) -> Iterator[warning.Caution]:
+def _about_gates(model: Model, trials: Trials, tau: int) -> Iterator[warning.ResultWarning]:
     """Try every number of gated units under teacher forcing, which is what trained the weights."""
     if model.factors:
         return

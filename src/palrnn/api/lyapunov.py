@@ -10,7 +10,7 @@ import numpy as np
 from palrnn.analysis import checks, warning
 from palrnn.analysis.chaos import Answer, Inquiry, from_length
 from palrnn.analysis.conditions import Condition, by_condition, least_stable
-from palrnn.analysis.intervals import MAJORITY, Basis, Survey, as_intervals, bounds, dimension
+from palrnn.analysis.intervals import MAJORITY, Survey, as_intervals, basis_of, bounds, dimension
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import Verdict
 from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable
@@ -19,12 +19,14 @@ from palrnn.data.preparation import prepare
 from palrnn.data.series import Series
 from palrnn.fitting.attempts import Problem
 from palrnn.fitting.ensembles import Refitter
-from palrnn.fitting.search import for_all_channels, search
+from palrnn.fitting.search import search
+from palrnn.model.metadata import EnsembleBasis
+from palrnn.model.model import Model
 from palrnn.results.lyapunov import Lyapunov
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
-from palrnn.support.errors import InputError
+from palrnn.support.errors import Diverged, InputError
 from palrnn.support.progress import progress
 from palrnn.support.written import record_written
 
@@ -77,46 +79,49 @@ def _examined(series: Series, settings: PrepareSettings, states: int | None, see
         return Lyapunov(early.kind, early.reason)
     problem, noise = Problem(prepare(series, settings), Workspace()), CalibrationSettings()
     data, judge = problem.data, problem.judge
-    if early := from_length(rows, judge.scale) or _too_wide(judge.channels, states):
+    if early := from_length(rows, judge.scale) or _too_wide(judge.train.n_channels, states):
         return Lyapunov(early.kind, early.reason)
-    found = search(data, "evidence", seed, None, problem.work, noise, states)
-    found = for_all_channels(found, data)
-    if not (found.model and found.verdict):
+    try:
+        found = search(problem, "evidence", seed, None, noise, states)
+    except Diverged:
         return Lyapunov("undecided", "Every fit failed. Look for outliers or a trend.")
-    model, trials = (
-        checks.with_time_scale(found.model, judge.scale),
-        [*judge.train, *judge.validation],
-    )
-    has_ensemble = judge.scale.is_periodic or not found.verdict.findings.is_linear
-    if has_ensemble:
-        refitter = Refitter(problem, found, trials, seed, noise)
-        model = refitter.with_members(model, _MEMBERS, _MOST_TRIES)
-    reduced = model.reduced()
-    if has_ensemble and (groups := by_condition(reduced, trials)):
-        each = []
-        with progress("Examining each condition", len(groups)) as advance:
-            for values, own in groups:
-                one = Judge(own, [], judge.inputs)
-                basis, survey = Basis.of(reduced, own, one.scale), Survey.of(reduced, own, seed)
-                each.append((values, _answered(one, found.verdict, basis, survey, series.dt)))
-                advance(1)
-        result = _for_all_conditions(each)
-    elif has_ensemble:
-        basis, survey = Basis(**model.meta["ensemble"]), Survey.of(reduced, trials, seed)
-        result = _answered(judge, found.verdict, basis, survey, series.dt)
+    model, verdict, doubts = found.model, found.verdict, checks.about_recording(data)
+    if judge.scale.is_periodic or not verdict.findings.is_linear:
+        model = Refitter(problem, found, judge.whole, seed, noise).with_members(
+            model, _MEMBERS, _MOST_TRIES
+        )
+        result = _surveyed(model, judge, verdict, series.dt, seed)
+        if (kept := len(result.members)) <= _MEMBERS * MAJORITY:
+            doubts.append(warning.small_ensemble(kept, _MEMBERS + 1))
     else:
-        result = _answered(judge, found.verdict, Basis(rows, False, None), None, series.dt)
+        basis = EnsembleBasis(rows=rows, is_flow=False, tracked=None)
+        result = _answered(judge, verdict, basis, None, series.dt)
     # That a model comes to rest, or finds nothing, is no fault if that is the answer.
-    said = () if result.verdict in ("noise", "fixed point") else found.warnings
-    doubts = checks.about_recording(model, data)
-    if has_ensemble and (kept := len(result.members)) <= _MEMBERS * MAJORITY:
-        doubts.append(warning.small_ensemble(kept, _MEMBERS + 1))
-    warnings = warning.announced(doubts, [*said, *result.warnings])
-    return replace(result, warnings=warnings, model=checks.fitted_to(model, trials))
+    said = () if result.verdict in ("noise", "fixed point") else verdict.warnings
+    warnings = warning.announced([*said, *doubts, *result.warnings])
+    return replace(result, warnings=warnings, model=checks.fitted_to(model, judge.whole))
+
+
+def _surveyed(
+    model: Model, judge: Judge, verdict: Verdict, dt: float | None, seed: int
+) -> Lyapunov:
+    """What the ensemble says: of the whole recording, or else of each condition."""
+    if not (groups := by_condition(model, judge.whole)):
+        assert model.metadata.ensemble
+        return _answered(
+            judge, verdict, model.metadata.ensemble, Survey.of(model, judge.whole, seed), dt
+        )
+    each = []
+    with progress("Examining each condition", len(groups)) as advance:
+        for values, own in groups:
+            basis, survey = basis_of(model, own, own.scale), Survey.of(model, own, seed)
+            each.append((values, _answered(Judge(own), verdict, basis, survey, dt)))
+            advance(1)
+    return _for_all_conditions(each)
 
 
 def _answered(
-    judge: Judge, verdict: Verdict, basis: Basis, survey: Survey | None, dt: float | None
+    judge: Judge, verdict: Verdict, basis: EnsembleBasis, survey: Survey | None, dt: float | None
 ) -> Lyapunov:
     answer = Inquiry(judge, verdict, basis, survey).answer()
     result = Lyapunov(answer.kind, answer.reason)
@@ -146,7 +151,11 @@ def _too_wide(components: int, states: int | None) -> Answer | None:
 
 
 def _with_exponents(
-    result: Lyapunov, survey: Survey, basis: Basis | None, period: float | None, dt: float | None
+    result: Lyapunov,
+    survey: Survey,
+    basis: EnsembleBasis | None,
+    period: float | None,
+    dt: float | None,
 ) -> Lyapunov:
     exponents = tuple((survey.exponents / (dt or 1)).tolist())
     members = tuple(map(tuple, (survey.spectra / (dt or 1)).tolist()))
@@ -156,6 +165,6 @@ def _with_exponents(
     low, high = bounds(survey, basis)
     intervals = as_intervals(low, high, dt)
     if unknown := [number for number, ends in enumerate(intervals, 1) if None in ends]:
-        result = replace(result, warnings=(str(warning.unidentified(unknown)),))
+        result = replace(result, warnings=(warning.unidentified(unknown),))
     size, ends = dimension(survey.exponents, low, high, period)
     return replace(result, intervals=intervals, kaplan_yorke=size, kaplan_yorke_interval=ends)

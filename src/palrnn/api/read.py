@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import torch
 
-Recording: TypeAlias = "str | os.PathLike[str] | ArrayLike | pd.DataFrame | torch.Tensor | Series"
-Data: TypeAlias = "Recording | Sequence[Recording]"
+Source: TypeAlias = "str | os.PathLike[str] | ArrayLike | pd.DataFrame | torch.Tensor | Series"
+Data: TypeAlias = "Source | Sequence[Source]"
 _Settings = TypeVar("_Settings", bound=Settings)
 _NUMBERS = "Write a constant input as a float, such as 3.0, and a column as text, such as '3'."
 

@@ -4,13 +4,12 @@ from itertools import cycle
 
 from jaxtyping import Bool
 
-from palrnn.analysis.agreement import agreements
-from palrnn.analysis.regions import fixed_points, searches_every_region, visited_regions
-from palrnn.analysis.warning import Caution, announced
+from palrnn.analysis.fixed_points import agreements, fixed_points
+from palrnn.analysis.regions import visited_regions
+from palrnn.analysis.warning import ResultWarning, WarningKind, announced
 from palrnn.api.arguments import ModelLike, as_model, checked
 from palrnn.data.names import with_unit
 from palrnn.data.preparation import model_labels
-from palrnn.model.model import oversampling
 from palrnn.results.interpretation import Equilibrium, Interpretation, Region, Transition
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
@@ -28,17 +27,21 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
         The regions, the moves between them, and the fixed points.
     """
     settings, model = checked(DynamicsSettings, steps=steps), as_model(model, uses_noise=False)
-    settings = settings.oversampled(oversampling(model))
+    settings = settings.oversampled(model.metadata.oversampling)
     notes = []
     if model.input_mean is not None:
         held = ", ".join(f"{value:.4g}" for value in model.input_mean)
         advice = f"That is {held}. For other values, see Model.at_inputs."
-        notes.append(Caution("The inputs are held at their training mean.", advice))
+        notes.append(
+            ResultWarning(
+                WarningKind.INPUTS_HELD, "The inputs are held at their training mean.", advice
+            )
+        )
     model = model.at_inputs()
-    found = visited_regions(model.reduced(), settings.steps, seed, burn_in=settings.burn_in)
+    found = visited_regions(model, settings.steps, seed, burn_in=settings.burn_in)
     names = [_name(pattern) for pattern in found.patterns]
     moves = sorted(found.transitions.tolist(), key=lambda move: -move[2])
-    solved = fixed_points(model.reduced(), found.patterns)
+    solved = fixed_points(model, model.metadata.oversampling)
     agreed = agreements(model, solved) if model.members else [(None, None)] * len(solved)
     points = [
         Equilibrium(
@@ -48,20 +51,20 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
             spectral_radius=point.spectral_radius,
             visited=_name(point.pattern) in names,
             position=model.to_data_units(model.observe(point.state)),
-            state=point.state,
-            eigenvalues=point.eigenvalues.astype(complex),
+            state=model.dynamics.latent(point.state),
+            eigenvalues=point.eigenvalues,
             support=support,
             position_sd=spread,
         )
         for point, (support, spread) in zip(solved, agreed, strict=True)
     ]
-    units = cycle(model.meta.get("units") or [""])  # Delayed copies have their channels' units.
+    units = cycle(model.metadata.units or [""])  # Delayed copies have their channels' units.
     return Interpretation(
         regions=tuple(map(Region, names, found.occupancy.tolist())),
         transitions=tuple(Transition(names[a], names[b], count) for a, b, count in moves),
         fixed_points=tuple(points),
-        exhaustive=searches_every_region(model),
-        channels=tuple(map(with_unit, model_labels(model.meta, model.n_channels), units)),
+        exhaustive=model.dynamics.finds_every_fixed_point,
+        channels=tuple(map(with_unit, model_labels(model.metadata, model.n_channels), units)),
         warnings=announced(notes),
     )
 

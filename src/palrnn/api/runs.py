@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.api.alignment import check_time_step
-from palrnn.data.for_model import components_of, model_inputs
-from palrnn.data.inputs import Inputs
+from palrnn.data.pairing import model_inputs
 from palrnn.data.preparation import recorded_labels
+from palrnn.data.recording import Inputs
 from palrnn.data.series import Series, listed
 from palrnn.io.inputs import read_inputs
 from palrnn.model.model import Model, finite_copy
@@ -24,7 +24,7 @@ _FAR_INPUT = 6.0
 
 def coming_inputs(model: Model, given: Any, steps: int | None, flag: str) -> Inputs | None:
     """A row for each step, in the inputs' own units, or just one row if they are constant."""
-    names = tuple(model.meta.get("inputs") or ())
+    names = model.metadata.inputs
     if given is None:
         if model.n_inputs:
             raise InputError(
@@ -76,7 +76,7 @@ def in_model_order(model: Model, series: Series) -> Series:
     """With its inputs as the model lists them, so that others can be joined to them."""
     if not (series.inputs and model.n_inputs):
         return series
-    names = model.meta.get("inputs") or ()
+    names = model.metadata.inputs
     inputs = series.inputs.matching(names, model.n_inputs, "the model's inputs")
     return replace(series, inputs=inputs)
 
@@ -94,8 +94,7 @@ def as_recorded(
 ) -> Float[Array, "*run recorded"]:
     """In the data's units, and without the delayed copies of an embedding.
 
-    With `rng`, channels get the part of their noise that components lack.
+    With `rng`, channels get the part of their noise that their summaries lack.
     """
-    if components := components_of(model):
-        values = components.lift(values, rng)
-    return model.to_data_units(values)[..., : len(recorded_labels(model.meta, model.n_channels))]
+    values = model.to_data_units(model.sensor.expand(values, rng))
+    return values[..., : len(recorded_labels(model.metadata, model.n_channels))]

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.analysis.warning import Caution, announced
+from palrnn.analysis.warning import ResultWarning, WarningKind, announced
 from palrnn.api.alignment import as_modelled, read_for
 from palrnn.api.arguments import Data, ModelLike, as_model
-from palrnn.data.embedding import Embedding
-from palrnn.data.for_model import components_of, model_inputs, standardised
 from palrnn.data.inputs import with_inputs
+from palrnn.data.pairing import model_inputs, standardised
 from palrnn.data.preparation import recorded_labels
+from palrnn.data.recording import Recording
 from palrnn.data.series import Series, check_value_count
+from palrnn.inference.filter import Filter
 from palrnn.inference.process_noise import weight_error_share, widened
-from palrnn.inference.smoother import Smoother
-from palrnn.inference.state_space import StateSpace
+from palrnn.inference.smoother import smoothed
 from palrnn.model.model import Model
 from palrnn.results.smoothed import Smoothed
 from palrnn.support.progress import progress
@@ -38,22 +38,21 @@ def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Sm
     """
     model = as_model(model)
     series = read_for(model, data, **reading)
-    own, channels = smoothers(model, series, seed), recorded_labels(model.meta, model.n_channels)
-    N, k, space = len(channels), model.n_observed, own[0].space
-    widths = N, N, len(space.system.Q), space.n_gates
+    trials, sensor, k = filters(model, series, seed), model.sensor, model.n_observed
+    N = len(recorded_labels(model.metadata, model.n_channels))
+    widths = N, N, model.dynamics.n_states, model.dynamics.n_gates
     check_value_count(series.steps * sum(widths[2:]), "the table of states and gates")
     mean, variance, states, gates = (np.empty((series.steps, width)) for width in widths)
-    loadings = (np.eye(k) if model.O is None else model.O)[:N]
     first = surprises = 0
     with progress("Smoothing", 2 * series.steps) as advance:
-        for smoother in own:
-            for part in smoother.stretches(advance):
+        for trial in trials:
+            for part in smoothed(trial, advance):
                 rows = slice(first + part.start, first + part.start + len(part.states))
                 states[rows], gates[rows] = part.states, part.gates
-                mean[rows] = part.states[:, :k] @ loadings.T
-                variance[rows] = np.vecdot(loadings @ part.covariances, loadings)
+                mean[rows] = sensor.expand(part.states[:, :k])[:, :N]
+                variance[rows] = sensor.variances(part.covariances)[:, :N]
                 surprises += part.followed + int(np.isinf(part.squares).any(axis=1).sum())
-            first += len(smoother.values)
+            first += len(trial.values)
     found = []
     if surprises > _MANY_SURPRISES * series.steps:
         headline = f"The model does not expect {surprises / series.steps:.0%} of the rows."
@@ -61,30 +60,32 @@ def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Sm
             "There, `sd` is too small. Check that the data are of the same system, and in the same "
             "units, as the training data."
         )
-        found.append(Caution(headline, advice))
+        found.append(ResultWarning(WarningKind.UNEXPECTED_ROWS, headline, advice))
     centre, scale = model.data_mean[:N], model.data_scale[:N]
-    variance = np.maximum(variance, 0) + weight_error_share(model) * (loadings**2 @ space.R)
+    variance = (
+        np.maximum(variance, 0)
+        + weight_error_share(model) * sensor.variances(np.diag(sensor.noise))[:N]
+    )
     sd = np.sqrt(variance) * scale
     mean, lengths = mean * scale + centre, tuple(map(len, series.trials))
-    trials = tuple(np.split(mean, np.cumsum(lengths)[:-1]))
+    parts = tuple(np.split(mean, np.cumsum(lengths)[:-1]))
     recording = as_modelled(model, series)
-    denoised, names = replace(recording, trials=trials), recording.channels
+    denoised, names = replace(recording, trials=parts), recording.channels
     return Smoothed(mean, sd, states, gates, names, lengths, denoised, recording, announced(found))
 
 
-def smoothers(model: Model, series: Series, seed: int) -> list[Smoother]:
+def filters(model: Model, series: Series, seed: int) -> list[Filter]:
     """One for each trial. Delayed copies from before a trial's start count as missing."""
-    span = Embedding.from_meta(model.meta).span
+    span = model.metadata.embedding.span
     padded = series
     if span:
         rows = [np.pad(one, [(span, 0), (0, 0)], constant_values=np.nan) for one in series.trials]
         padded = replace(series, trials=tuple(rows), origins=())
     trials = standardised(padded, model, drop_outliers=True)
     inputs = model_inputs(series.inputs, model) or [np.empty((len(one), 0)) for one in trials]
-    reduced, components = model.reduced(), components_of(model)
-    observed = [components.project(trial) for trial in trials] if components else trials
-    space = StateSpace.of(widened(replace(reduced, members=()), with_inputs(observed, inputs)))
+    summaries = with_inputs(list(map(model.sensor.summarise, trials)), inputs)
+    (tracking,) = widened(model, Recording(summaries, model.n_inputs))
     return [
-        Smoother(space, trial, own, components, derive_seed(seed, number))
+        Filter(tracking.dynamics, model.sensor, trial, own, derive_seed(seed, number))
         for number, (trial, own) in enumerate(zip(trials, inputs, strict=True))
     ]

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from palrnn.api.alignment import paired, read_for
+from palrnn.analysis.warning import ResultWarning
+from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, PathLike, as_model, writable
+from palrnn.data.pairing import Pairing
 from palrnn.support.written import record_written
 
 
@@ -16,7 +18,7 @@ def write_report(
     title: str = "Model report",
     seed: int = 0,
     **reading: Any,
-) -> list[str]:
+) -> list[ResultWarning]:
     """Write one self-contained HTML page on a model and a recording.
 
     Args:
@@ -34,7 +36,7 @@ def write_report(
     out = writable(out)
     model = as_model(model)
     series = read_for(model, data, dt=dt, **reading)
-    pair = paired(model, series)
+    pair = Pairing.of(model, series)
     from palrnn.report import page
 
     warnings = page.write_report(pair, out, seed=seed, title=title)

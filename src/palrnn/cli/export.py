@@ -30,6 +30,8 @@ def export(
         f"Wrote the weights of {counted(loaded.n_latent, 'latent unit')} to {out}.",
         f"The last {loaded.n_gated:,} are gated: import it with --gated {loaded.n_gated}.",
     ]
-    rows = list(zip(model_labels(loaded.meta, loaded.n_channels), *scaling.values(), strict=True))
+    rows = list(
+        zip(model_labels(loaded.metadata, loaded.n_channels), *scaling.values(), strict=True)
+    )
     summary = Summary(answer, [Table(["channel", *scaling], rows)])
     return Output({"out": out, "gated": loaded.n_gated, **scaling}, summary)

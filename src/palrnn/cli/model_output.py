@@ -21,7 +21,7 @@ def described(model: "palrnn.Model", out: Path) -> dict[str, Any]:
         "out": out,
         "latent": model.n_latent,
         "gated": model.n_gated,
-        "channels": model_labels(model.meta, model.n_channels),
+        "channels": model_labels(model.metadata, model.n_channels),
         **{key: model.meta[key] for key in ("units", "inputs") if key in model.meta},
         "dt": model.meta.get("dt"),
         **{key: model.meta[key] for key in ("time_unit",) if key in model.meta},

@@ -5,16 +5,15 @@ rounded first, so that a copy in single precision or with fewer digits is recogn
 """
 
 import base64
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from jaxtyping import UInt32
 
-from palrnn.support.arrays import Array, Trials
+from palrnn.data.recording import Recording
+from palrnn.model.metadata import Metadata
+from palrnn.support.arrays import Array
 
-KEY = "fitted_rows"
 _MARKS, _STRETCH = 256, 32
 _CHANNELS = 3
 _LEVELS = 128  # In a standard deviation.
@@ -22,23 +21,23 @@ _MOST_KEPT = 8
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def noted(meta: Mapping[str, Any], trials: Trials, channels: int) -> dict[str, Any]:
-    """The entry of a model's meta once it has been fitted to `trials` too, in model units."""
-    hashes = _hashes(trials, channels)
+def noted(meta: Metadata, recording: Recording) -> list[str]:
+    """A model's `fitted_rows` once it has been fitted to `recording` too."""
+    hashes = _hashes(recording)
     spacing = max(_STRETCH, -(-len(hashes) // _MARKS))
     marks, ordered = hashes[::spacing], np.sort(hashes)
     # A stretch that the recording repeats, as a flat line does, could be in any other.
     repeats = np.searchsorted(ordered, marks, "right") - np.searchsorted(ordered, marks) > 1
     text = base64.b64encode(np.where(repeats, 0, marks).astype("<u4").tobytes()).decode()
     own = f"{spacing}:{text}"
-    return {KEY: [*(one for one in _stored(meta) if one != own), own][-_MOST_KEPT:]}
+    return [*(one for one in _stored(meta) if one != own), own][-_MOST_KEPT:]
 
 
-def fitted_share(meta: Mapping[str, Any], trials: Trials, channels: int) -> float:
-    """About how much of `trials` the model was fitted to, or 0 if its meta does not say."""
+def fitted_share(meta: Metadata, recording: Recording) -> float:
+    """About how much of `recording` the model was fitted to, or 0 if its meta does not say."""
     if not (stored := _stored(meta)):
         return 0.0
-    hashes = _hashes(trials, channels)
+    hashes = _hashes(recording)
     known = np.zeros(len(hashes), bool)
     for one in stored:
         with suppress(ValueError):  # Anyone may write a model's meta.
@@ -54,14 +53,14 @@ def fitted_share(meta: Mapping[str, Any], trials: Trials, channels: int) -> floa
     return float(known.mean()) if len(known) else 0.0
 
 
-def _stored(meta: Mapping[str, Any]) -> list[str]:
-    stored = meta.get(KEY)
+def _stored(meta: Metadata) -> list[str]:
+    stored = meta.fitted_rows
     return [one for one in stored if isinstance(one, str)] if isinstance(stored, list) else []
 
 
-def _hashes(trials: Trials, channels: int) -> UInt32[Array, " row"]:
+def _hashes(recording: Recording) -> UInt32[Array, " row"]:
     """Of the stretch that begins at each row of the joined trials."""
-    sums = np.concatenate([np.nansum(t[:, : min(channels, _CHANNELS)], axis=1) for t in trials])
+    sums = np.concatenate([np.nansum(t[:, :_CHANNELS], axis=1) for t in recording.values])
     levels = np.rint(np.clip(sums, -1e9, 1e9) * _LEVELS).astype(np.int64).view(np.uint64)
     mixed = np.ones(max(0, len(levels) - _STRETCH + 1), np.uint64)
     for first in range(0, _STRETCH, 2):

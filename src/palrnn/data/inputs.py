@@ -1,28 +1,20 @@
-"""Known inputs, such as a stimulus or a control parameter.
-
-In model units a row of a trial holds the channels and then the inputs, so that whatever cuts trials
-keeps the two together. A row's inputs drive the step from that row to the next.
-"""
+"""Preparing known inputs, such as a stimulus or a control parameter."""
 
 import logging
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
+from palrnn.data.recording import Inputs
 from palrnn.support.arrays import Array, Trials, Values
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
-Inputs = Float[Array, "time input"]
 ByInput = Float[Array, " input"]
 _MOST_DEVIATIONS = 4
 _CLEARLY_BETTER = 0.05
 _FEWEST_ROWS = 50
-
-
-def channels_of(trials: Trials, count: int) -> list[Values]:
-    return [trial[:, :count] for trial in trials]
 
 
 def with_inputs(trials: Trials, inputs: Sequence[Inputs]) -> list[Values]:
@@ -32,35 +24,6 @@ def with_inputs(trials: Trials, inputs: Sequence[Inputs]) -> list[Values]:
     lost = max(map(len, inputs)) - max(map(len, trials), default=0)
     kept = [own[lost:] for own in inputs if len(own) > lost]
     return [np.c_[trial, own] for trial, own in zip(trials, kept, strict=True)]
-
-
-def recorded_inputs(
-    trials: Trials | None, channels: int, steps: int, first: int = 0
-) -> Inputs | None:
-    """The trials' inputs from row `first` on, over and over, or None if they have none."""
-    if not trials or trials[0].shape[1] == channels:
-        return None
-    joined = np.concatenate([trial[:, channels:] for trial in trials])
-    return np.take(joined, first + np.arange(steps), axis=0, mode="wrap")
-
-
-def is_driven(trials: Trials, channels: int) -> bool:
-    """Whether the trials have inputs that vary."""
-    return bool(np.ptp(np.concatenate([trial[:, channels:] for trial in trials]), axis=0).any())
-
-
-def constant_inputs(trials: Trials, channels: int) -> Bool[Array, " input"]:
-    """Which inputs are constant within each trial, as a dose is."""
-    return ~np.any([np.ptp(trial[:, channels:], axis=0) for trial in trials], axis=0)
-
-
-def grouped_by_condition(trials: Trials, channels: int) -> list[list[Values]]:
-    """The trials at each value of the constant inputs, in rising order. Without any it is empty."""
-    groups: dict[tuple[float, ...], list[Values]] = {}
-    if (constant := constant_inputs(trials, channels)).any():
-        for trial in trials:
-            groups.setdefault(tuple(trial[0, channels:][constant]), []).append(trial)
-    return [groups[key] for key in sorted(groups)]
 
 
 def input_scaling(inputs: Sequence[Inputs], names: Sequence[str]) -> tuple[ByInput, ByInput]:

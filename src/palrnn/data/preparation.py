@@ -1,41 +1,47 @@
 """From a Series to trials in model units, for training."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from palrnn.data.components import Components
-from palrnn.data.embedding import Embedding, suggest_embedding, suggest_lag
+from palrnn.data.delays import suggest_embedding, suggest_lag
+from palrnn.data.factor_analysis import factor_analysis
 from palrnn.data.inputs import (
     ByInput,
-    Inputs,
-    channels_of,
     input_lead,
     input_scaling,
     led,
     with_inputs,
 )
+from palrnn.data.recording import Inputs, Recording
 from palrnn.data.scaling import fit_scaling, outlier_bounds, report_outliers, without_outliers
 from palrnn.data.series import Series, check_channel_count, check_value_count, default_labels
 from palrnn.data.splits import split_each, split_in_time
+from palrnn.model.embedding import Embedding
+from palrnn.model.matrix_sensor import MatrixSensor
+from palrnn.model.metadata import Metadata
+from palrnn.model.model import Model
 from palrnn.settings.base import MAX_LATENT
 from palrnn.settings.data import PrepareSettings
-from palrnn.support.arrays import ByChannel, Trials, Values
+from palrnn.support.arrays import ByChannel, Trials
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 FEWEST_STEPS = 20
 _LONG_TRIAL = 200
-_Model = TypeVar("_Model", bound=Any)
 
 
 class Readout(NamedTuple):
-    """How components give the channels, whose own `mean` and `scale` these are."""
+    """How components give the channels, whose own `mean` and `scale` these are.
 
-    components: Components
+    `lost` is the share of the channels' variance that is neither white noise nor in the components.
+    """
+
+    sensor: MatrixSensor
+    lost: float
     mean: ByChannel
     scale: ByChannel
     evidence_shift: float
@@ -45,7 +51,7 @@ class Readout(NamedTuple):
 class Prepared:
     """Parts of a recording in model units, and what a model must store to read more of it.
 
-    A row holds the channels and then any inputs. With a `readout`, components stand in for the
+    The parts are the `rows` of a `Recording`. With a `readout`, components stand in for the
     channels, and so `mean` is 0 and `scale` is 1.
     """
 
@@ -60,11 +66,18 @@ class Prepared:
     input_scale: ByInput | None = None
     readout: Readout | None = None
 
+    def recording(self, *parts: Trials) -> Recording:
+        return Recording([trial for part in parts for trial in part], self.n_inputs)
+
+    @property
+    def metadata(self) -> Metadata:
+        return Metadata.of(self.meta)
+
     @property
     def channels(self) -> tuple[str, ...]:
         if self.readout:
             return component_labels(len(self.mean))
-        return model_labels(self.meta, len(self.mean))
+        return model_labels(self.metadata, len(self.mean))
 
     @property
     def n_inputs(self) -> int:
@@ -79,17 +92,17 @@ class Prepared:
         """The seed of a run's random draws in the step `purpose`."""
         return seed
 
-    def stamp(self, model: _Model) -> _Model:
+    def stamp(self, model: Model) -> Model:
         meta = {**model.meta, **self.meta}
-        inputs = {"input_mean": self.input_mean, "input_scale": self.input_scale}
+        inputs: dict[str, Any] = {"input_mean": self.input_mean, "input_scale": self.input_scale}
         return replace(model, data_mean=self.mean, data_scale=self.scale, meta=meta, **inputs)
 
-    def lifted(self, model: _Model) -> _Model:
+    def lifted(self, model: Model) -> Model:
         """A model of these trials as one of the recorded channels. `Model.reduced` undoes it."""
         if not (readout := self.readout):
             return model
-        scaling = {"data_mean": readout.mean, "data_scale": readout.scale}
-        own = readout.components
+        scaling: dict[str, Any] = {"data_mean": readout.mean, "data_scale": readout.scale}
+        own = readout.sensor
         return replace(model, O=own.O, R=own.R, component_R=model.R, **scaling)
 
 
@@ -98,13 +111,13 @@ def prepare(series: Series, settings: PrepareSettings, units: int | None = None)
 
     `units` is the size of a model that must be able to observe the result.
     """
-    shares, N = (settings.validation, settings.test), series.n_channels
+    shares = settings.validation, settings.test
     check_length(series.trials)
     inputs = series.inputs.trials if series.inputs else ()
-    split = split_for_training(with_inputs(series.trials, inputs), bool(inputs), *shares)
-    bounds = outlier_bounds(channels_of(split[0], N) or series.trials)
+    split = split_with_inputs(series.trials, inputs, *shares)
+    bounds = outlier_bounds(split[0].values or series.trials)
     report_outliers(series, bounds, "Such values are treated as missing.")
-    parts = [without_outliers(channels_of(part, N), bounds) for part in split]
+    parts = [without_outliers(part.values, bounds) for part in split]
     check_parts(parts[0], parts[1])
     mean, scale = fit_scaling(parts[0], series.labels)
     parts = [[(trial - mean) / scale for trial in part] for part in parts]
@@ -117,43 +130,48 @@ def prepare(series: Series, settings: PrepareSettings, units: int | None = None)
     meta |= _given(units=list(series.units), time_unit=series.time_unit)
     mean, scale = np.tile(mean, embedding.delays), np.tile(scale, embedding.delays)
     data = Prepared(train, validation, test, mean, scale, meta)
-    data = reduced(data, _choose_components(data.train, settings.states, units))
+    if found := _choose_components(data.train, settings.states, units):
+        data = reduced(data, *found)
     if not series.inputs:
         return data
-    return _driven(data, series.inputs, [[trial[:, N:] for trial in part] for part in split])
+    return _driven(data, series.inputs, [part.inputs for part in split])
 
 
 def _given(**entries: Any) -> dict[str, Any]:
     return {key: value for key, value in entries.items() if value}
 
 
-def split_for_training(trials: Trials, is_driven: bool, *shares: float) -> list[list[Values]]:
+def split_with_inputs(trials: Trials, inputs: Sequence[Inputs], *shares: float) -> list[Recording]:
     """Trials with inputs may each be the only one of their kind, so each gives up its own end."""
     is_long = np.median([len(trial) for trial in trials]) >= _LONG_TRIAL
-    return (split_each if is_driven and is_long else split_in_time)(trials, *shares)
+    split = split_each if inputs and is_long else split_in_time
+    count = inputs[0].shape[1] if inputs else 0
+    return [Recording(part, count) for part in split(with_inputs(trials, inputs), *shares)]
 
 
 def _choose_components(
     train: Trials, states: int | str | None, units: int | None
-) -> Components | None:
+) -> tuple[MatrixSensor, float] | None:
     N, room = train[0].shape[1], units or MAX_LATENT
     if isinstance(states, int):
-        return Components.of(train, min(states, room)) if min(states, room) < N else None
+        return factor_analysis(train, min(states, room)) if min(states, room) < N else None
     if states is None and room >= N:
         return None
-    found = Components.of(train, needed=room < N)
+    found = factor_analysis(train, needed=room < N)
     # The model needs units of its own too.
-    return Components.of(train, max(1, room // 2)) if found and 2 * found.count > room else found
+    return (
+        factor_analysis(train, max(1, room // 2))
+        if found and 2 * found[0].n_observed > room
+        else found
+    )
 
 
-def reduced(data: Prepared, components: Components | None) -> Prepared:
-    if not components:
-        return data
-    held_out, k = np.concatenate(data.validation), components.count
-    shifts = components.rest_evidence(held_out) - ~np.isnan(held_out) @ np.log(data.scale)
-    readout = Readout(components, data.mean, data.scale, float(shifts.mean()))
+def reduced(data: Prepared, sensor: MatrixSensor, lost: float = 0.0) -> Prepared:
+    held_out, k = np.concatenate(data.validation), sensor.n_observed
+    shifts = sensor.rest_evidence(held_out) - ~np.isnan(held_out) @ np.log(data.scale)
+    readout = Readout(sensor, lost, data.mean, data.scale, float(shifts.mean()))
     train, validation, test = (
-        [components.project(trial) for trial in part]
+        [sensor.summarise(trial) for trial in part]
         for part in (data.train, data.validation, data.test)
     )
     return Prepared(train, validation, test, np.zeros(k), np.ones(k), data.meta, readout=readout)
@@ -162,8 +180,8 @@ def reduced(data: Prepared, components: Components | None) -> Prepared:
 def _driven(data: Prepared, named: Series, inputs: list[list[Inputs]]) -> Prepared:
     mean, scale = input_scaling(inputs[0], named.labels)
     inputs = [[(own - mean) / scale for own in part] for part in inputs]
-    rows, N = with_inputs(data.train, inputs[0]), len(data.mean)
-    lead = input_lead(channels_of(rows, N), [trial[:, N:] for trial in rows])
+    training = Recording(with_inputs(data.train, inputs[0]), len(mean))
+    lead = input_lead(training.values, training.inputs)
     train, validation, test = (
         with_inputs(part, [led(one, lead) for one in own])
         for part, own in zip((data.train, data.validation, data.test), inputs, strict=True)
@@ -178,19 +196,19 @@ def component_labels(count: int) -> tuple[str, ...]:
     return tuple(f"component {number}" for number in range(1, count + 1))
 
 
-def recorded_labels(meta: Mapping[str, Any], n_channels: int) -> tuple[str, ...]:
+def recorded_labels(meta: Metadata, n_channels: int) -> tuple[str, ...]:
     """Names of the channels as recorded, for a model that has `n_channels` after embedding."""
-    count, left_over = divmod(n_channels, Embedding.from_meta(meta).delays)
-    names = meta.get("channels") or default_labels(count)
-    if left_over or not isinstance(names, list | tuple) or len(names) != count:
+    count, left_over = divmod(n_channels, meta.embedding.delays)
+    names = meta.channels or default_labels(count)
+    if left_over or len(names) != count:
         raise InputError(
             f"the model's meta.channels and meta.embedding do not fit its {n_channels} channels"
         )
-    return tuple(map(str, names))
+    return names
 
 
-def model_labels(meta: Mapping[str, Any], n_channels: int) -> tuple[str, ...]:
-    return Embedding.from_meta(meta).labels(recorded_labels(meta, n_channels))
+def model_labels(meta: Metadata, n_channels: int) -> tuple[str, ...]:
+    return meta.embedding.labels(recorded_labels(meta, n_channels))
 
 
 def check_length(trials: Trials) -> None:

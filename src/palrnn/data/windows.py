@@ -5,11 +5,12 @@ import logging
 import numpy as np
 from jaxtyping import Float, Int
 
-from palrnn.support.arrays import Array, Trials, WindowStack
+from palrnn.support.arrays import Array, Trials, Values, WindowStack
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
 MIN_WINDOW = 2
+_AT_ONCE, _SHORTEST, _LONGEST, _FEWEST_PERIODS = 16, 100, 4_000, 4
 
 
 def choose_length(trials: Trials, wanted: int) -> int:
@@ -69,3 +70,19 @@ class Windows:
 
     def draw(self, count: int, rng: np.random.Generator) -> WindowStack:
         return self.at(rng.choice(self.starts, count))
+
+
+def lane_windows(trials: Trials, period: float, rows: int) -> list[Values]:
+    """About `rows` rows from all over the data, for the filter that takes 16 windows at once."""
+    trials = [trial for trial in trials if len(trial) > 1]
+    rows = min(rows, sum(map(len, trials)))
+    count = _AT_ONCE * -(-rows // (_AT_ONCE * _LONGEST))
+    length = max(rows / count, _SHORTEST, min(_FEWEST_PERIODS * period, _LONGEST))
+    pieces = [
+        piece
+        for trial in trials
+        for piece in np.array_split(trial, max(1, round(len(trial) / length)))
+        if not np.isnan(piece).all()
+    ]
+    kept = min(len(pieces), max(1, round(len(pieces) * rows / sum(map(len, pieces)))))
+    return [pieces[n * len(pieces) // kept] for n in range(kept)]

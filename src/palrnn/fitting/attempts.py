@@ -1,58 +1,78 @@
 """One attempt of a search, by either method, with its verdict and its scores."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from palrnn.analysis.judge import Judge, count_values
+from palrnn.analysis import warning
+from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import Verdict
-from palrnn.analysis.resemblance import Yardstick
+from palrnn.analysis.yardstick import Yardstick
 from palrnn.cache import Workspace
-from palrnn.data.inputs import channels_of
 from palrnn.data.preparation import Prepared
+from palrnn.data.recording import Recording
 from palrnn.fitting.evidence.ascent import Proceed
 from palrnn.fitting.evidence.attempt import fit_evidence
 from palrnn.fitting.evidence.finish import with_typical_start
-from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise
-from palrnn.fitting.evidence.yardsticks import is_noisy
+from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise, is_noisy
 from palrnn.fitting.recipes import Recipe
-from palrnn.inference.lane_evidence import filter_windows
-from palrnn.inference.windowing import windows_of
+from palrnn.inference.lane_evidence import filter_in_lanes
 from palrnn.model.model import Model, as_model
 from palrnn.model.rounded_gates import Factors
-from palrnn.paper.held_out import held_out_evidence
-from palrnn.paper.selection import Candidate
-from palrnn.paper.stages import NOT_CALIBRATED, Fitted
+from palrnn.paper.data_evidence import held_out_evidence
+from palrnn.paper.selection import Candidate, choose, score_candidates
+from palrnn.paper.stages import NOT_CALIBRATED, Fitted, calibrate
 from palrnn.settings.evidence_fit import EvidenceFitSettings
-from palrnn.support.arrays import Trials
+from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.provenance import versions
 from palrnn.support.seeds import derive_seed
 
 MOST_WORK = 60.0
 _WORK_OF_JUDGING = 1.0
 _FEW_ROWS = 8_000
+# The share of the channels' variance that components may leave out, beyond white noise.
+_MOST_LOST = 0.1
 
 
-class Attempt(NamedTuple):
-    """`made` and `verdict` are None if the attempt failed. Factors are far smaller than a twin.
+Made = TypeVar("Made", bound=Factors | Model, covariant=True)
 
-    `fine` is the yardstick that it was lent. It `is_noisy` if it needs much process noise where a
-    state may well be missing. `spread` is the usual log variance of its filter's predictions,
-    which unlike the evidence does not suffer where the filter first seeks the states.
+
+@dataclass(frozen=True, eq=False)
+class Attempt(Generic[Made]):
+    """A model with its scores and its verdict. The result of any fit is its best attempt.
+
+    Attributes:
+        model: During a search, the evidence fit keeps only its factors, which are far smaller.
+        candidate: Its scores.
+        verdict: Its quality and warnings.
+        settings: What made it, so that an ensemble can repeat that.
+        fine: The denoised recording that it was judged against, if that is not its own.
+        is_noisy: Whether it needs much process noise where a state may well be missing.
+        spread: The usual log variance of its filter's predictions, which unlike the evidence does
+            not suffer where the filter first seeks the states.
+        candidates: Once it is chosen, the scores of everything that was tried.
     """
 
+    model: Made
     candidate: Candidate
-    made: Factors | Fitted | None = None
-    verdict: Verdict | None = None
-    work: float = 0.0
-    settings: EvidenceFitSettings | None = None
+    verdict: Verdict
+    settings: EvidenceFitSettings | Recipe | None = None
     fine: Yardstick | None = None
     is_noisy: bool = False
     spread: float = math.inf
-    recipe: Recipe | None = None
+    candidates: tuple[Candidate, ...] = ()
+
+
+class Tried(NamedTuple):
+    """What one try gave, which is only a candidate if it failed, and the work that it took."""
+
+    candidate: Candidate
+    attempt: Attempt[Factors | Model] | None = None
+    work: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +88,8 @@ class Problem:
 
     @property
     def glitches(self) -> int:
-        parts = (self.judge.train, self.judge.validation), (self.data.train, self.data.validation)
-        return count_values(*parts[1]) - count_values(*parts[0])
+        given = self.data.recording(self.data.train, self.data.validation)
+        return given.n_values - self.judge.whole.n_values
 
     @property
     def tau(self) -> int:
@@ -83,7 +103,7 @@ class Problem:
 
     def fitted(
         self,
-        trials: Trials,
+        recording: Recording,
         settings: EvidenceFitSettings,
         seed: int,
         proceed: Proceed,
@@ -98,57 +118,52 @@ class Problem:
             return proceed(work) and spent[0] < most_work
 
         def fit(seeds: list[int], _: list[float]) -> list[dict[str, object]]:
-            found = fit_evidence(trials, settings, seeds[0], scale=scale, proceed=metered)
+            found = fit_evidence(recording, settings, seeds[0], scale=scale, proceed=metered)
             return [
                 {"factors": found and found.arrays() | {"pieces": found.pieces}, "work": spent[0]}
             ]
 
         work = self.own_workspace()
-        (entry,) = work.compute("evidence-fit", settings, trials, [(seed, cap)], fit)
+        (entry,) = work.compute("evidence-fit", settings, recording.rows, [(seed, cap)], fit)
         if stored := entry.result["factors"]:
-            U = np.reshape(stored["U"], (-1, len(stored["Q"]) + self.judge.inputs))
+            U = np.reshape(stored["U"], (-1, len(stored["Q"]) + recording.n_inputs))
             return Factors(**stored | {"U": U}), entry.result["work"]
         return None, entry.result["work"]
 
     def by_evidence(
         self, settings: EvidenceFitSettings, seed: int, rung: int, proceed: Proceed, cap: float
-    ) -> Attempt:
+    ) -> Tried:
         """`cap` is the clock's limit."""
         judge, own_seed, most = self.judge, derive_seed(seed, rung), MOST_WORK - _WORK_OF_JUDGING
         factors, work = self.fitted(judge.train, settings, own_seed, proceed, most, cap)
         work += _WORK_OF_JUDGING
-        candidate = Candidate(self.tau, seed, "diverged", method="evidence")
         if factors is None:
-            return Attempt(candidate, work=work)
-        evidence = held_out_evidence(model := as_model(factors), judge.validation, seed, "cpu")
-        loss, spread = self._prediction_errors(factors)
-        verdict = judge.judge(model, evidence.log_evidence_per_step, seed)
-        candidate = replace(
-            scored(candidate, verdict),
-            status="trained",
-            loss=loss,
-            validation_evidence=evidence.log_evidence_per_step + self._evidence_shift,
+            return Tried(Candidate(self.tau, seed, "diverged", method="evidence"), work=work)
+        (loss, spread), verdict = self._prediction_errors(factors), judge.judge(factors, seed)
+        evidence = verdict.findings.evidence + self.evidence_shift
+        candidate = scored(
+            Candidate(self.tau, seed, "trained", loss, evidence, method="evidence"), verdict
         )
         noisy = is_noisy(factors, judge.scale) and (factors.n_channels < 3 or judge.scale.is_map)
-        return Attempt(candidate, factors, verdict, work, settings, None, noisy, spread)
-
-    def by_forcing(self, run: Fitted, fine: Yardstick | None = None) -> Attempt:
-        """Judge a teacher-forced run. Its evidence means something only with calibrated noise."""
-        candidate = Candidate(run.tau, run.seed, "diverged")
-        if not (model := run.model):
-            return Attempt(candidate)
-        evidence = math.nan
-        if model.meta["noise"] == "calibrated":
-            found = held_out_evidence(model, self.data.validation, run.seed, self.work.device)
-            evidence = found.log_evidence_per_step
-        verdict = self.judge.judge(model, evidence, run.seed, fine)
-        candidate = replace(
-            scored(candidate, verdict),
-            status=run.status if run.status == NOT_CALIBRATED else "trained",
-            loss=model.meta["loss"],
-            validation_evidence=evidence,
+        return Tried(
+            candidate, Attempt(factors, candidate, verdict, settings, None, noisy, spread), work
         )
-        return Attempt(candidate, run, verdict, fine=fine)
+
+    def by_forcing(
+        self, run: Fitted, recipe: Recipe, fine: Yardstick | None
+    ) -> Attempt[Model] | None:
+        """Judge a teacher-forced run. Its evidence means something only with calibrated noise."""
+        if not (model := run.model):
+            return None
+        has_noise, evidence = model.metadata.noise == "calibrated", math.nan
+        if has_noise:
+            evidence = held_out_evidence(
+                model, self.data.validation, run.seed
+            ).log_evidence_per_step
+        verdict = self.judge.judge(model, run.seed, fine, has_noise=has_noise)
+        status = run.status if run.status == NOT_CALIBRATED else "trained"
+        candidate = Candidate(run.tau, run.seed, status, model.metadata.loss, evidence)
+        return Attempt(model, scored(candidate, verdict), verdict, recipe, fine)
 
     def with_free_noise(
         self, factors: Factors, settings: EvidenceFitSettings, steps: int
@@ -156,40 +171,48 @@ class Problem:
         """With its noise freed from the limits of the fit, and a first state on the attractor."""
         if (_is_held(factors, settings) or settings.hidden) and steps:
             # On short windows, since the filter has to find hidden states without anchors.
-            windows = windows_of(self.judge.train, self.judge.scale.period, _FEW_ROWS)
+            windows = self.judge.train.windows(_FEW_ROWS)
             factors = fit_noise(factors, windows, steps, NoiseLimits(least_Q=factors.Q))
         return with_typical_start(factors)
 
-    def finished(self, attempt: Attempt, noise_steps: int) -> tuple[Attempt, Model]:
-        """The model of an attempt by evidence."""
-        factors, settings, judge = attempt.made, attempt.settings, self.judge
-        assert isinstance(factors, Factors) and settings
-        is_held, candidate = _is_held(factors, settings), attempt.candidate
-        factors = self.with_free_noise(factors, settings, noise_steps)
-        model = as_model(factors)
-        found = held_out_evidence(model, judge.validation, candidate.seed, "cpu")
-        evidence = found.log_evidence_per_step + self._evidence_shift
-        model = self.data.stamp(model).with_meta(
+    def finished(
+        self, attempt: Attempt[Factors | Model], calibration: CalibrationSettings | None
+    ) -> Attempt[Model]:
+        """With its noise fitted, unless there is no `calibration`, and as a whole model."""
+        made, settings, candidate = attempt.model, attempt.settings, attempt.candidate
+        if isinstance(made, Model):
+            assert isinstance(settings, Recipe)
+            if not calibration:
+                return cast(Attempt[Model], attempt)
+            start = Fitted(candidate.tau, candidate.seed, "trained", made)
+            (run,) = calibrate(self.data, [start], calibration, self.work)
+            return cast(Attempt[Model], self.by_forcing(run, settings, attempt.fine))
+        assert isinstance(settings, EvidenceFitSettings)
+        factors = self.with_free_noise(made, settings, calibration.max_steps if calibration else 0)
+        model = self.data.stamp(as_model(factors)).with_meta(
             tau=candidate.tau,
             seed=candidate.seed,
             loss=candidate.loss,
-            noise="baseline" if is_held and not noise_steps else "calibrated",
+            noise="baseline" if _is_held(made, settings) and not calibration else "calibrated",
             evidence_fit=settings.model_dump(),
-            fitted_values=count_values(channels_of(judge.train, judge.channels)),
+            fitted_values=self.judge.train.n_values,
             versions=versions(),
         )
-        return attempt._replace(candidate=replace(candidate, validation_evidence=evidence)), model
+        evidence = self.judge.evidence(factors) + self.evidence_shift
+        return Attempt(
+            model, replace(candidate, validation_evidence=evidence), attempt.verdict, settings
+        )
 
     @cached_property
-    def _evidence_shift(self) -> float:
+    def evidence_shift(self) -> float:
         """From the units of the fit to those of the data."""
-        held_out = np.concatenate(self.data.validation)[:, : self.judge.channels]
+        held_out = np.concatenate(self.data.recording(self.data.validation).values)
         return -float(np.isfinite(held_out).mean(axis=0) @ np.log(self.data.scale))
 
     def _prediction_errors(self, factors: Factors) -> tuple[float, float]:
         """On the training data: their mean square, and the filter's usual log variance of them."""
-        windows = windows_of(self.judge.train, self.judge.scale.period, _FEW_ROWS)
-        parts = filter_windows(factors, windows)
+        windows = self.judge.train.windows(_FEW_ROWS)
+        parts = filter_in_lanes(factors, windows)
         errors = np.concatenate([part.innovations[1:] for part in parts])
         spreads = [
             np.log(part.innovation_variances[len(part.means) // 2 :]).mean() for part in parts
@@ -205,3 +228,39 @@ def scored(candidate: Candidate, verdict: Verdict) -> Candidate:
     found = verdict.findings
     candidate = replace(candidate, d_stsp=found.d_stsp, d_h=found.rhythm)
     return replace(candidate, dynamics=found.status, quality=verdict.quality)
+
+
+def concluded(
+    best: Attempt[Model], candidates: Sequence[Candidate], problem: Problem
+) -> Attempt[Model]:
+    """The chosen attempt as the result of a fit. One of components becomes one of the channels."""
+
+    data, scale = problem.data, problem.judge.scale
+
+    def shifted(one: Candidate) -> Candidate:
+        return replace(one, validation_evidence=one.validation_evidence + data.evidence_shift)
+
+    model, verdict = data.lifted(best.model), best.verdict
+    if scale.oversampling > 1:  # So that runs without data are long enough too.
+        model = model.with_meta(oversampling=scale.oversampling)
+    if data.readout and data.readout.lost > _MOST_LOST:
+        verdict = verdict.noting(warning.lost_variance(data.readout.lost))
+        verdict = replace(verdict, quality="doubtful") if verdict.quality == "good" else verdict
+    own = replace(shifted(best.candidate), quality=verdict.quality)
+    listed = tuple(own if one is best.candidate else shifted(one) for one in candidates)
+    return replace(best, model=model, candidate=own, verdict=verdict, candidates=listed)
+
+
+def best_run(
+    problem: Problem, runs: Sequence[Fitted], select: str, has_noise: bool = True
+) -> tuple[Fitted, Attempt[Model]]:
+    """Among teacher-forced runs that were set up by hand, of which some did not diverge."""
+    candidates = score_candidates(runs, problem.data.recording(problem.data.validation))
+    best = choose(candidates, select)
+    place = [one is best for one in candidates].index(True)
+    model = runs[place].model
+    assert model
+    verdict = problem.judge.judge(model, best.seed, has_noise=has_noise)
+    if best.dynamics is None:  # The held-out part alone was too short to score.
+        candidates[place] = best = scored(best, verdict)
+    return runs[place], concluded(Attempt(model, best, verdict), candidates, problem)

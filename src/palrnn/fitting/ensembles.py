@@ -8,18 +8,17 @@ from threading import Event
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from palrnn.analysis.intervals import Basis
-from palrnn.analysis.runs import draw_starts, inputs_for, run_orbit
+from palrnn.analysis.intervals import basis_of
+from palrnn.analysis.runs import inputs_for, run_orbit, starts_under
+from palrnn.data.recording import Recording
 from palrnn.data.time_scale import TimeScale
-from palrnn.fitting.attempts import Problem
+from palrnn.fitting.attempts import Attempt, Problem
 from palrnn.fitting.pulses.beats import find_beats
 from palrnn.fitting.pulses.model import pulse_model
-from palrnn.fitting.recipes import train_recipe
+from palrnn.fitting.recipes import Recipe, train_recipe
 from palrnn.fitting.resampling import resampled, resized
-from palrnn.fitting.search import Found
-from palrnn.inference.lane_evidence import log_evidence
-from palrnn.inference.windowing import windows_of
-from palrnn.model.model import Model, as_model
+from palrnn.inference.lane_evidence import lane_evidence
+from palrnn.model.model import Model
 from palrnn.model.rounded_gates import Factors
 from palrnn.paper.stages import calibrate
 from palrnn.settings.evidence_fit import EvidenceFitSettings
@@ -38,18 +37,19 @@ _WORSE = 0.05  # Nats per value.
 
 @dataclass(frozen=True)
 class Refitter:
-    """Repeats the fit that made `found`, on parts of `trials`."""
+    """Repeats the fit that made `found`, on parts of `recording`."""
 
     problem: Problem
-    found: Found
-    trials: Trials
+    found: Attempt[Model]
+    recording: Recording
     seed: int
     calibration: CalibrationSettings | None
 
     def with_members(self, model: Model, wanted: int, most_tries: int) -> Model:
-        """`model` is that of `found`, or the same for all channels."""
+        """`model` is that of `found`."""
         model = replace(model, members=self._members(wanted, most_tries))
-        return Basis.of(model.reduced(), self.trials, self.problem.judge.scale).noted_in(model)
+        basis = basis_of(model, self.recording, self.problem.judge.scale)
+        return model.with_meta(ensemble=basis.model_dump())
 
     def _members(self, wanted: int, most_tries: int) -> tuple[Member, ...]:
         """Up to `wanted` refits that neither diverge nor predict clearly worse than the others."""
@@ -67,7 +67,7 @@ class Refitter:
 
     def _scored(self, number: int, unwanted: Event) -> tuple[Member | None, float]:
         part, seed = (
-            resampled(self.trials, number, self.seed),
+            resampled(self.recording.rows, number, self.seed),
             derive_seed("member", self.seed, number),
         )
         refits: dict[str, Callable[[], Member | None]] = {
@@ -75,8 +75,8 @@ class Refitter:
             "itf": partial(self._by_forcing, part, seed),
             "pulses": partial(self._by_pulses, part),
         }
-        member = refits[self.found.best.method]() if part else None
-        return member, score(member, self.trials, self.problem.judge.scale)
+        member = refits[self.found.candidate.method]() if part else None
+        return member, score(member, self.recording, self.problem.judge.scale)
 
     def _by_evidence(self, part: Trials, seed: int, number: int, unwanted: Event) -> Factors | None:
         def proceed(_: float) -> bool:
@@ -84,17 +84,18 @@ class Refitter:
                 raise Abandoned
             return True
 
-        assert self.found.model
-        settings = EvidenceFitSettings(**self.found.model.meta["evidence_fit"])
-        settings = resized(settings, number, part[0].shape[1])
-        factors, _ = self.problem.fitted(part, settings, seed, proceed, _WORK)
+        assert isinstance(self.found.settings, EvidenceFitSettings)
+        settings = resized(self.found.settings, number, part[0].shape[1])
+        factors, _ = self.problem.fitted(
+            self.recording.with_rows(part), settings, seed, proceed, _WORK
+        )
         steps = self.calibration.max_steps if self.calibration else 0
         return factors and self.problem.with_free_noise(factors, settings, steps)
 
     def _by_forcing(self, part: Trials, seed: int) -> Model | None:
-        assert self.found.recipe
+        assert isinstance(self.found.settings, Recipe)
         data, work = replace(self.problem.data, train=part), self.problem.own_workspace()
-        run = train_recipe(data, self.found.recipe, seed, work)
+        run = train_recipe(data, self.found.settings, seed, work)
         if self.calibration:
             (run,) = calibrate(data, [run], self.calibration, work)
         return run.model
@@ -104,24 +105,22 @@ class Refitter:
         return pulse_model(beats, self.problem.judge.scale.noise) if beats else None
 
 
-def score(member: Member | None, trials: Trials, scale: TimeScale) -> float:
+def score(member: Member | None, recording: Recording, scale: TimeScale) -> float:
     """The usual log evidence per value, or −inf for a member that diverges.
 
-    The median passes over windows in which the filter has yet to find hidden states. Models
-    without factors have no quick filter, and all count as equal.
+    The median passes over windows in which the filter has yet to find hidden states. Teacher-forced
+    models have no quick filter, and all count as equal.
     """
     if member is None:
         return -np.inf
-    model = as_model(member) if isinstance(member, Factors) else member
-    steps = scale.rows(_TRIAL_STEPS)
-    inputs = inputs_for(model, trials, 0, steps)
-    if run_orbit(model, draw_starts(model, 1, 0, trials)[0], steps, inputs=inputs).diverged:
+    steps, start = scale.rows(_TRIAL_STEPS), starts_under(member, recording, 1, 0)[0]
+    if run_orbit(member, start, steps, inputs=inputs_for(recording, 0, steps)).diverged:
         return -np.inf
-    if not model.factors:
+    if not isinstance(member, Factors):
         return 0.0
-    windows = windows_of(trials, scale.period, scale.rows(_SCORED_ROWS))
-    counts = [max(1, np.isfinite(window[:, : model.n_channels]).sum()) for window in windows]
-    return float(np.median(log_evidence(model.factors, windows) / counts))
+    windows = recording.with_rows(recording.windows(_SCORED_ROWS, scale))
+    counts = [max(1, np.isfinite(values).sum()) for values in windows.values]
+    return float(np.median(lane_evidence(member, windows.rows) / counts))
 
 
 def successes(scored: list[tuple[Member | None, float]]) -> list[Member]:

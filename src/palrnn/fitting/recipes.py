@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from palrnn.cache import Workspace
-from palrnn.data.inputs import channels_of, with_inputs
+from palrnn.data.inputs import with_inputs
 from palrnn.data.preparation import Prepared
 from palrnn.data.time_scale import TimeScale, time_scale
 from palrnn.fitting.teachers import Delays, Gates, Resonators, Teachers
@@ -43,12 +43,6 @@ class Recipe:
         return round(self.tau / self.settings.share)
 
 
-def train_quickly(data: Prepared, seed: int, work: Workspace) -> list[Fitted]:
-    """A run for each recipe, with the baseline noise. Free runs must choose among them."""
-    tried = recipes(channels_of(data.train, len(data.mean)))
-    return [train_recipe(data, recipe, seed, work) for recipe in tried]
-
-
 def recipes(trials: Trials) -> list[Recipe]:
     """The most promising comes first."""
     scale = time_scale(trials)
@@ -59,11 +53,11 @@ def recipes(trials: Trials) -> list[Recipe]:
 
 def train_recipe(data: Prepared, recipe: Recipe, seed: int, work: Workspace) -> Fitted:
     """The run's `tau` is the recipe's `interval`, which two recipes may share."""
-    N = len(data.mean)
-    teachers, taught = _teachers(channels_of(data.train, N), recipe, seed), data
+    recording = data.recording(data.train)
+    teachers, taught = _teachers(recording.values, recipe, seed), data
     if teachers:
         width = teachers.trials[0].shape[1]
-        trials = with_inputs(teachers.trials, [trial[:, N:] for trial in data.train])
+        trials = with_inputs(teachers.trials, recording.inputs)
         taught = replace(data, train=trials, mean=np.zeros(width), scale=np.ones(width))
     (run,) = train(taught, [Run(recipe.tau, seed)], recipe.settings, work)
     if model := run.model:

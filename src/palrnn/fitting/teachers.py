@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from jaxtyping import Complex, Float
 
-from palrnn.data.embedding import Embedding
+from palrnn.model.embedding import Embedding
 from palrnn.model.model import Model
 from palrnn.support.arrays import Array, Trials
 

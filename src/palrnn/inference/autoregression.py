@@ -2,23 +2,20 @@
 
 import numpy as np
 
-from palrnn.data.embedding import Embedding
 from palrnn.data.gaps import bridged
+from palrnn.data.recording import Recording
+from palrnn.model.embedding import Embedding
 from palrnn.model.rounded_gates import Factors
-from palrnn.support.arrays import Trials
 
 _MOST_STATES = 24
 _ROWS_PER_WEIGHT = 20
 _MOST_ROWS = 20_000
 
 
-def autoregression(trials: Trials, channels: int | None = None) -> Factors:
-    """By least squares, in a form that the same filter can score on the same windows.
-
-    Any columns beyond the `channels` are inputs.
-    """
-    width, rows = trials[0].shape[1], sum(map(len, trials))
-    N = channels or width
+def autoregression(recording: Recording) -> Factors:
+    """By least squares, in a form that the same filter can score on the same windows."""
+    trials, N, rows = recording.rows, recording.n_channels, recording.length
+    width = N + recording.n_inputs
     longest = max(map(len, trials))
     order = max(1, min(_MOST_STATES // N, rows // (_ROWS_PER_WEIGHT * N), longest // 2))
     lagged = np.concatenate(Embedding(order + 1).apply([bridged(trial) for trial in trials]))

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.data.recording import Recording
 from palrnn.data.splits import split_in_time
-from palrnn.data.time_scale import TimeScale, first_rows
 from palrnn.data.windows import Windows, choose_length
 from palrnn.inference.autoregression import autoregression
 from palrnn.inference.filter import filter_windows
-from palrnn.inference.lane_evidence import log_evidence
-from palrnn.model.model import Model
+from palrnn.inference.lane_evidence import lane_evidence
+from palrnn.model.dynamics import StateSpace
 from palrnn.model.rounded_gates import Factors
-from palrnn.support.arrays import Array, Trials, WindowStack
+from palrnn.support.arrays import Array, WindowStack
 
 _MOST_CHANNELS, _MOST_ROWS, _FEWEST_ROWS = 64, 50_000, 20
 _SCORED_ROWS, _USUAL_LATENT = 12_000, 32
@@ -50,27 +50,28 @@ class Prediction:
     persistence_se: float
 
 
-def linear_evidence(trials: Trials, channels: int, tiles: WindowStack) -> Float[Array, " window"]:
+def linear_evidence(recording: Recording, tiles: WindowStack) -> Float[Array, " window"]:
     """Per step, in model units, or NaN if the data are too few or the channels too many."""
-    parts = [log_evidence(*pair) for pair in _crossed(trials, channels, tiles)]
+    parts = [lane_evidence(*pair) for pair in _crossed(recording, tiles)]
     return np.concatenate(parts) / tiles.shape[1] if parts else np.full(len(tiles), np.nan)
 
 
-def prediction_errors(model: Model, trials: Trials, horizon: int, scale: TimeScale) -> Prediction:
+def prediction_errors(model: StateSpace, recording: Recording, horizon: int) -> Prediction:
+    trials, scale = recording.rows, recording.scale
     history = int(np.clip(4 * scale.period, _SHORTEST_HISTORY, scale.rows(_LONGEST_HISTORY)))
-    length, N = choose_length(trials, history + horizon), model.n_channels
+    length, N = choose_length(trials, history + horizon), recording.n_channels
     if length <= horizon:
         return Prediction(horizon, *[np.nan] * 6)
-    rows = _SCORED_ROWS * (1 if model.factors else min(1, (_USUAL_LATENT / model.n_latent) ** 3))
+    rows = _SCORED_ROWS * min(1, (_USUAL_LATENT / model.dynamics.n_states) ** 3)
     tiles = Windows(trials, length).tile(max(2, int(scale.oversampling * rows / length)))
     # The first half of each history lets the filter find the state.
     origins = np.unique(
         np.linspace((length - horizon) // 2, length - horizon - 1, _MOST_ORIGINS, dtype=int)
     )
     truth = tiles[:, origins + horizon, :N]
-    linear = [_ahead(*pair, origins, horizon) for pair in _crossed(trials, N, tiles)]
+    linear = [_ahead(*pair, origins, horizon) for pair in _crossed(recording, tiles)]
     guesses = (
-        _ahead(model.factors or model, tiles, origins, horizon),
+        _ahead(model, tiles, origins, horizon),
         np.concatenate(linear) if linear else np.full_like(truth, np.nan),
         tiles[:, origins, :N],
     )
@@ -83,25 +84,23 @@ def prediction_errors(model: Model, trials: Trials, horizon: int, scale: TimeSca
     return Prediction(horizon, *scores)
 
 
-def _crossed(
-    trials: Trials, channels: int, tiles: WindowStack
-) -> list[tuple[Factors, WindowStack]]:
+def _crossed(recording: Recording, tiles: WindowStack) -> list[tuple[Factors, WindowStack]]:
     """The earlier and the later tiles, each with the autoregression of the other half."""
-    halves = split_in_time(trials, 0.5)
+    halves = split_in_time(recording.rows, 0.5)
     is_small = min(max(map(len, half), default=0) for half in halves) < _FEWEST_ROWS
-    if is_small or channels > _MOST_CHANNELS or len(tiles) < 2:
+    if is_small or recording.n_channels > _MOST_CHANNELS or len(tiles) < 2:
         return []
-    fitted = [autoregression(first_rows(half, _MOST_ROWS), channels) for half in halves[::-1]]
+    fitted = [autoregression(recording.with_rows(half).first(_MOST_ROWS)) for half in halves[::-1]]
     return list(zip(fitted, np.array_split(tiles, 2), strict=True))
 
 
 def _ahead(
-    model: Factors | Model, tiles: WindowStack, origins: Float[Array, " origin"], horizon: int
+    model: StateSpace, tiles: WindowStack, origins: Float[Array, " origin"], horizon: int
 ) -> Float[Array, "window origin channel"]:
-    N = model.n_channels
+    N = model.sensor.n_observed
     x = np.array([part.means[origins] for part in filter_windows(model, tiles)])
     for step in range(horizon):
         # A run that escapes must spoil the score, and not drop out of it.
         x = np.clip(np.nan_to_num(x, nan=_RUNAWAY), -_RUNAWAY, _RUNAWAY)
-        x = model.step(x, inputs=tiles[:, origins + step, N:])
+        x = model.dynamics.step(x, tiles[:, origins + step, N:])
     return x[..., :N]

@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.data.inputs import Inputs
-from palrnn.inference.state_space import Belief, Later, StateSpace
-from palrnn.model.rounded_gates import gate_slopes, gate_values
+from palrnn.data.recording import Inputs
+from palrnn.inference.beliefs import Belief, Later
+from palrnn.model.dynamics import Dynamics
 from palrnn.support.arrays import Array
 from palrnn.support.seeds import generator
 
@@ -28,7 +28,7 @@ _FARTHEST = 30.0  # Standard deviations.
 class Bridge:
     """The runs are never stored: the seed makes the same ones again."""
 
-    space: StateSpace
+    dynamics: Dynamics
     start: Belief
     inputs: Inputs
     runs: int
@@ -39,24 +39,17 @@ class Bridge:
 
         A run that leaves for good starts afresh, which says that nothing is known of it.
         """
-        system, rng = self.space.system, generator("bridge", self.seed)
+        own, rng = self.dynamics, generator("bridge", self.seed)
         x, fresh = (
             rng.multivariate_normal(*belief, self.runs, method="eigh", check_valid="ignore")
-            for belief in (self.start, self.space.first)
+            for belief in (self.start, Belief(own.init_mean, own.init_cov))
         )
-        reach = _FARTHEST * np.sqrt(1 + np.diag(system.init_cov))
-        for offset, drive in zip(*self.space.pushes(self.inputs), strict=True):
-            arguments = x @ system.inner.T + offset
-            if system.gate_variance:
-                openness = rng.normal(arguments, np.sqrt(system.gate_variance)) > 0
-                values = arguments * openness
-            else:
-                openness, values = gate_slopes(arguments), gate_values(arguments)
+        reach = _FARTHEST * np.sqrt(1 + np.diag(own.init_cov))
+        for u in self.inputs:
+            following, openness = own.noisy_step(x, np.broadcast_to(u, (self.runs, len(u))), rng)
             yield x, openness
-            x = x @ system.linear.T + values @ system.outer.T + drive
-            x += np.sqrt(system.Q) * rng.standard_normal(x.shape)
-            if (far := np.abs(x - system.init_mean) > reach).any():
-                x = np.where(far.any(axis=1, keepdims=True), fresh, x)
+            far = (np.abs(following - own.init_mean) > reach).any(axis=1, keepdims=True)
+            x = np.where(far, fresh, following) if far.any() else following
         yield x, openness
 
     @cached_property
@@ -68,7 +61,7 @@ class Bridge:
     @property
     def end(self) -> Belief:
         """The prediction for the row after the gap."""
-        cov = np.atleast_2d(np.cov(self.ends.T)) + np.diag(self.space.system.Q)
+        cov = np.atleast_2d(np.cov(self.ends.T)) + np.diag(self.dynamics.Q)
         return Belief(self.ends.mean(axis=0), cov)
 
     def weights(self, later: Later | None) -> Float[Array, " run"]:

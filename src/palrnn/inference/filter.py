@@ -1,55 +1,180 @@
-"""The filter of users' models, which finds the data again once it has lost them."""
+"""The Gaussian filter of any `Dynamics` and `Sensor`, which finds the data again if it loses them.
 
-from itertools import islice
+`Filter` is the general one. For rounded gates, the 16-lane kernel is its fast path, and it takes
+over the windows that the kernel loses. `lane_definition` states the fast path in plain NumPy.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.inference import lane_evidence
-from palrnn.inference.lane_evidence import Filtered
-from palrnn.inference.smoother import Smoother
-from palrnn.inference.state_space import StateSpace
-from palrnn.kernels.smoother import LOST, OUTLYING, TOLERATED
-from palrnn.model.model import Model
+from palrnn.inference.beliefs import Belief, Filtered
+from palrnn.inference.bridge import Bridge
+from palrnn.inference.lane_evidence import filter_in_lanes
+from palrnn.kernels.smoother import LOST, OUTLYING, TOLERATED, Rows, System, Tape, run_forward
+from palrnn.model.dynamics import Dynamics, GatedForm, Inputs, StateSpace
 from palrnn.model.rounded_gates import Factors
+from palrnn.model.sensor import DirectSensor, Sensor
 from palrnn.support.arrays import Array, Trials, Values, WindowStack
+from palrnn.support.seeds import derive_seed
+
+_MOST_ROWS, _MOST_BYTES = 2_000, 2**26
+_LONG_GAP = 10
+_WIDE = 0.25  # The variance of a standardised channel, from which a Gaussian is not trusted.
+_RUNS, _FEWEST_RUNS, _RUN_VALUES = 2_000, 100, 10**8
 
 
-def filter_windows(model: Model | Factors, windows: Trials | WindowStack) -> list[Filtered]:
-    """The 16-lane kernel goes first, and the general one takes the windows that it loses."""
-    factors = model if isinstance(model, Factors) else model.factors
-    quick = lane_evidence.filter_windows(factors, windows) if factors else [None] * len(windows)
+class Piece(NamedTuple):
+    """Some rows of a trial, with the predictions of the first one and of the one after the last.
+
+    A `bridge` crosses them if they are a long gap.
+    """
+
+    rows: slice
+    start: Belief
+    end: Belief
+    bridge: Bridge | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    """One trial, in pieces, so that memory does not grow with it. `values` are the sensor's."""
+
+    dynamics: Dynamics
+    sensor: Sensor
+    values: Values
+    inputs: Inputs
+    seed: int = 0
+
+    def pieces(self) -> Iterator[tuple[Piece, Tape | None]]:
+        """From the start of the trial to its end. A bridged piece has no tape."""
+        belief, gaps = Belief(self.system.init_mean, self.system.init_cov), self._long_gaps()
+        work = sum(stop - start for start, stop in gaps.items()) * sum(self.system.outer.shape)
+        runs = int(np.clip(_RUN_VALUES / max(work, 1), _FEWEST_RUNS, _RUNS))
+        for start, stop in pairwise(sorted({0, *gaps, *gaps.values(), len(self.values)})):
+            if start in gaps and self._spreads_out(start, stop, belief):
+                seed = derive_seed(self.seed, start)
+                bridge = Bridge(self.dynamics, belief, self.inputs[start:stop], runs, seed)
+                yield Piece(slice(start, stop), belief, bridge.end, bridge), None
+                belief = bridge.end
+                continue
+            for piece, tape in self._through(start, stop, belief):
+                yield piece, tape
+                belief = piece.end
+
+    def prediction(self) -> Belief:
+        """The belief about the row after the last."""
+        belief = Belief(self.system.init_mean, self.system.init_cov)
+        for piece, _ in self.pieces():
+            belief = piece.end
+        return belief
+
+    def taped(self, rows: slice, start: Belief) -> tuple[Rows, Tape]:
+        """The kernel's view of some rows, and its record of filtering them from `start`."""
+        known = np.column_stack([self.inputs[rows], np.ones(rows.stop - rows.start)])
+        (d, P), k, length = self.system.outer.shape, self.sensor.n_observed, len(known)
+        pushes = known @ self._form.inner[:, d:].T, known @ self._form.linear[:, d:].T
+        stretch = Rows(*self.sensor.whitened(self.values[rows]), *pushes)
+        beliefs = np.empty((length + 1, d)), np.empty((length + 1, d, d))
+        shapes = (d, d), (k, d), (k,), (k,), (), (2, P), (2, k)
+        tape = Tape(*beliefs, *(np.empty((length, *shape)) for shape in shapes))
+        run_forward(self.system, stretch, *start, tape, False)
+        return stretch, tape
+
+    @cached_property
+    def _form(self) -> GatedForm:
+        """The kernel needs a gate, so dynamics without any get one that does nothing."""
+        form = self.dynamics.gated_form()
+        if len(form.inner):
+            return form
+        states, sources = form.linear.shape
+        return form._replace(inner=np.zeros((1, sources)), outer=np.zeros((states, 1)))
+
+    @cached_property
+    def system(self) -> System:
+        own, form, d = self.dynamics, self._form, self.dynamics.n_states
+        arrays = (
+            form.linear[:, :d],
+            form.inner[:, :d],
+            form.outer,
+            own.Q,
+            own.init_mean,
+            own.init_cov,
+        )
+        F, U, V, Q, mean, cov = (np.array(array, order="C") for array in arrays)
+        return System(F, U, V, Q, form.gate_variance, mean, cov, not V.any())
+
+    @property
+    def piece_length(self) -> int:
+        (d, P), k = self.system.outer.shape, self.sensor.n_observed
+        row = 8 * (2 * d * (d + 1) + k * (d + 4 * k + 5) + 3 * P) + 24 * self.values.shape[1]
+        # Pieces any shorter would make the beliefs at their starts the larger part.
+        return max(min(_MOST_ROWS, _MOST_BYTES // row), math.isqrt(len(self.values)))
+
+    def _through(self, start: int, stop: int, belief: Belief) -> Iterator[tuple[Piece, Tape]]:
+        for first in range(start, stop, self.piece_length):
+            rows = slice(first, min(first + self.piece_length, stop))
+            tape = self.taped(rows, belief)[1]
+            piece = Piece(rows, belief, Belief(tape.means[-1].copy(), tape.covariances[-1].copy()))
+            yield piece, tape
+            belief = piece.end
+
+    def _spreads_out(self, start: int, stop: int, belief: Belief) -> bool:
+        k = self.sensor.n_observed
+        return not all(
+            np.diagonal(tape.covariances, axis1=1, axis2=2)[:, :k].max() < _WIDE
+            for _, tape in self._through(start, stop, belief)
+        )
+
+    def _long_gaps(self) -> dict[int, int]:
+        """Each one's first row, and the row after it. A linear model is exact in any gap."""
+        empty = np.isnan(self.values).all(axis=1) & (not self.system.is_linear)
+        edges = np.flatnonzero(np.diff(empty, prepend=False, append=False)).reshape(-1, 2)
+        return dict(edges[edges[:, 1] - edges[:, 0] >= _LONG_GAP].tolist())
+
+
+def filter_windows(model: StateSpace, windows: Trials | WindowStack) -> list[Filtered]:
+    """Filter each window on its own. They are cut from the `rows` of a `Recording`."""
+    own = model.dynamics
+    quick = filter_in_lanes(own, windows) if isinstance(own, Factors) else [None] * len(windows)
     return [
         found if found and not _is_lost(found) else _filtered(model, window)
         for found, window in zip(quick, windows, strict=True)
     ]
 
 
-def log_evidence(model: Model | Factors, windows: Trials | WindowStack) -> Float[Array, " window"]:
+def log_evidence(model: StateSpace, windows: Trials | WindowStack) -> Float[Array, " window"]:
     return np.array([found.increments.sum() for found in filter_windows(model, windows)])
 
 
 def _is_lost(found: Filtered) -> bool:
     """By the general kernel's test: a running sum of squared errors, beyond what is tolerated."""
-    if not np.isfinite(found.covariance + found.prediction).all():
+    if not np.isfinite(found.prediction.cov + found.prediction.mean).all():
         return True
     squares = np.minimum(found.innovations**2 / found.innovation_variances, OUTLYING)
     sums = np.nancumsum(squares - TOLERATED, axis=0)
     return bool((sums - np.minimum.accumulate(np.minimum(sums, 0)) > LOST).any())
 
 
-def _filtered(model: Model | Factors, window: Values) -> Filtered:
-    space, N, parts = StateSpace.of(model), model.n_channels, []
-    for piece, tape, end in Smoother(space, window[:, :N], window[:, N:]).forward():  # noqa: B007
+def _filtered(model: StateSpace, window: Values) -> Filtered:
+    noise, parts = model.sensor.noise, []
+    values, inputs = np.hsplit(window, [len(noise)])
+    for piece, tape in Filter(model.dynamics, DirectSensor(noise), values, inputs).pieces():
         if tape:
             variances = np.diagonal(tape.covariances[:-1], axis1=1, axis2=2).copy()
             errors, spreads = tape.innovations.swapaxes(0, 1)
-            parts.append((tape.means[:-1], variances, errors * np.sqrt(space.R), spreads * space.R))
+            parts.append((tape.means[:-1], variances, errors * np.sqrt(noise), spreads * noise))
         else:
             assert piece.bridge
             runs = islice(piece.bridge.walk(), len(piece.bridge.inputs))
             means, variances = np.array([(x.mean(0), x.var(0)) for x, _ in runs]).swapaxes(0, 1)
-            spreads = variances[:, :N] + space.R
+            spreads = variances[:, : len(noise)] + noise
             parts.append((means, variances, np.full_like(spreads, np.nan), spreads))
     means, variances, errors, spreads = map(np.concatenate, zip(*parts, strict=True))
-    return Filtered(means, variances, errors, spreads, *end)
+    return Filtered(means, variances, errors, spreads, piece.end)

@@ -1,30 +1,32 @@
 """Ensemble forecasts from a filtered history, and their scores."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.data.recording import Inputs, Recording
 from palrnn.data.windows import Windows
 from palrnn.inference.filter import filter_windows
-from palrnn.model.model import Model, oversampling
-from palrnn.model.rounded_gates import Factors
-from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.compiled import sweep_beliefs
-from palrnn.paper.filters.sampling import draw_gaussian
+from palrnn.model.dynamics import StateSpace
+from palrnn.model.model import Model
 from palrnn.settings.evidence import ForecastSettings
-from palrnn.support.arrays import Array, Trials, Values
+from palrnn.support.arrays import Array, Values
 from palrnn.support.errors import InputError
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
 
-# The moment filter keeps a covariance for each step of its history.
-_LONGEST_HISTORY = 1000
-_FACTORED_HISTORY = 5000
+# Hidden states may be slow, so the filter reads this much, unless its states make that dear.
+_HISTORY, _QUICK_STATES = 5_000, 20
 # A member that runs away is held here, so that it spoils scores instead of making them NaN.
-_RUNAWAY = 1e6
-Ensemble = Float[Array, "member horizon channel"]
+RUNAWAY = 1e6
+
+Ensemble = Float[Array, "member horizon observed"]
 ByHorizon = Float[Array, " horizon"]
+Forecaster = Callable[[Values, Inputs, int, int], Ensemble]
+"""`forecast` without its first argument."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ class ForecastScores:
 
 
 def default_history(model: Model) -> int:
-    """Steps to filter before a forecast. Factors may have slow hidden states, and filter fast."""
-    usual = _FACTORED_HISTORY if model.factors else ForecastSettings().history
-    return round(usual * oversampling(model))
+    """The rows to filter before a forecast."""
+    is_quick = model.dynamics.n_states <= _QUICK_STATES
+    return model.metadata.rows(_HISTORY if is_quick else ForecastSettings().history)
 
 
 def band_covers(model: Model) -> str:
@@ -49,73 +51,46 @@ def band_covers(model: Model) -> str:
     known = "the uncertainty of the present state, process noise and observation noise"
     if model.members:
         return f"{known}, and the differences between {len(model.members) + 1} fitted models"
-    return f"{known}, but not the error of the fitted weights"
+    return f"{known}, but not the differences between fits"
 
 
 def forecast(
-    model: Model,
-    history: Values,
-    horizon: int,
-    members: int,
-    seed: int,
-    inputs: Values | None = None,
+    models: Sequence[StateSpace], history: Values, inputs: Inputs, members: int, seed: int
 ) -> Ensemble:
-    """Observations (members, horizon, N) after `history`, from a Gaussian filter's last belief.
+    """Noisy summaries of the rows after `history`: one for each row of the coming `inputs`.
 
-    A model with inputs needs those of the rows to come. The models of an ensemble take the runs in
-    turn. Each filters the history itself, since their hidden states mean different things.
+    The models of an ensemble take the runs in turn. Each filters the history itself, since their
+    hidden states mean different things.
     """
-    rng, inputs = generator("forecast", seed), np.empty((horizon, 0)) if inputs is None else inputs
-    if inputs.shape != (horizon, model.n_inputs):
-        raise InputError(f"the model has {model.n_inputs} inputs, and needs them for each step")
-
-    def runs(one: Factors | Model, count: int) -> Ensemble:
-        if isinstance(one, Factors):
-            return _factored_forecast(one, history, inputs, count, rng)
-        return _unit_forecast(one, history, inputs, count, rng)
-
-    ensemble = np.empty((members, horizon, model.n_channels))
-    models = (model.factors or model, *model.members)
-    for number, one in enumerate(models[:members]):
+    if inputs.shape[1:] != (known := models[0].dynamics.n_inputs,):
+        raise InputError(f"the model has {known} inputs, and needs them for each step")
+    # Streams of their own, so that a shorter forecast is the beginning of a longer one.
+    streams = ((generator("forecast", seed, n), generator("measured", seed, n)) for n in count())
+    ensemble = np.empty((members, len(inputs), models[0].sensor.n_observed))
+    for number, (model, rngs) in enumerate(zip(models[:members], streams, strict=False)):
         own = ensemble[number :: len(models)]
-        own[:] = runs(one, len(own))
-        if number and np.isnan(own).any():  # One lost filter must not spoil the whole band.
-            own[:] = runs(models[0], len(own))
+        own[:] = noisy_runs(model, history, inputs, len(own), *rngs)
     return ensemble
 
 
-def _unit_forecast(
-    model: Model, history: Values, inputs: Values, members: int, rng: np.random.Generator
+def noisy_runs(
+    model: StateSpace,
+    history: Values,
+    inputs: Inputs,
+    members: int,
+    rng: np.random.Generator,
+    sensor_rng: np.random.Generator,
 ) -> Ensemble:
-    horizon = len(inputs)
-    inputs = np.r_[history[-1:, model.n_channels :], inputs]
-    beliefs = next(sweep_beliefs(Batch.over(model, history[None, -_LONGEST_HISTORY:])))
-    mean, covariance = beliefs.means[-1], beliefs.covariances[-1]
-    ensemble = np.full((members, horizon, model.n_channels), np.nan)
-    if not np.isfinite(covariance + mean).all():
-        return ensemble
-    z = draw_gaussian(np.tile(mean, (members, 1)), covariance, rng)
-    for t in range(horizon):
-        gates = rng.normal(model.gated(z), model.gate_noise) > 0
-        z = rng.normal(model.step(z, gates, inputs[t]), np.sqrt(model.Q))
-        z = np.clip(z, -_RUNAWAY, _RUNAWAY)
-        ensemble[:, t] = model.observe(z)
-    return ensemble + np.sqrt(model.R) * rng.standard_normal(ensemble.shape)
-
-
-def _factored_forecast(
-    factors: Factors, history: Values, inputs: Values, members: int, rng: np.random.Generator
-) -> Ensemble:
-    (belief,), N, horizon = filter_windows(factors, [history]), factors.n_channels, len(inputs)
-    if not np.isfinite(belief.covariance + belief.prediction).all():
-        return np.full((members, horizon, N), np.nan)
-    ensemble = rng.normal(0, np.sqrt(factors.R), (members, horizon, N))
-    x = draw_gaussian(np.tile(belief.prediction, (members, 1)), belief.covariance, rng)
-    for t in range(horizon):
-        ensemble[:, t] += x[:, :N]
-        u = np.broadcast_to(inputs[t], (members, factors.n_inputs))
-        x = factors.step(x, u, twin=True) + np.sqrt(factors.Q) * rng.standard_normal(x.shape)
-        x = np.clip(x, -_RUNAWAY, _RUNAWAY)
+    """One model's part of a forecast. `sensor_rng` draws the observation noise."""
+    belief, k = filter_windows(model, [history])[0].prediction, model.sensor.n_observed
+    if not np.isfinite(belief.cov + belief.mean).all():
+        return np.full((members, len(inputs), k), np.nan)
+    ensemble = sensor_rng.normal(0, np.sqrt(model.sensor.noise), (members, len(inputs), k))
+    x = belief.draw(members, rng)
+    for t, u in enumerate(inputs):
+        ensemble[:, t] += x[:, :k]
+        x = model.dynamics.noisy_step(x, np.broadcast_to(u, (members, len(u))), rng)[0]
+        x = np.clip(x, -RUNAWAY, RUNAWAY)
     return ensemble
 
 
@@ -136,30 +111,26 @@ def ensemble_crps(
 
 
 def score_forecasts(
-    model: Model, trials: Trials, settings: ForecastSettings, seed: int
+    forecaster: Forecaster, recording: Recording, settings: ForecastSettings, seed: int
 ) -> ForecastScores:
     """Forecast from origins whose histories and futures do not overlap."""
-    needed = settings.history + settings.horizon
-    long_enough = [trial for trial in trials if len(trial) >= needed]
+    needed, k = settings.history + settings.horizon, recording.n_channels
+    long_enough = [trial for trial in recording.rows if len(trial) >= needed]
     if not long_enough:
         raise InputError(f"scoring forecasts needs {needed} steps (history + horizon) in one trial")
-    windows = Windows(long_enough, needed).tile(settings.origins)
-    scores = []
+    windows, scores = Windows(long_enough, needed).tile(settings.origins), []
     with progress("Forecasting", len(windows)) as advance:
         for origin, window in enumerate(windows):
-            history, truth = np.split(window, [settings.history])
-            (truth, inputs), stream = (
-                np.hsplit(truth, [model.n_channels]),
-                derive_seed(seed, origin),
-            )
-            ensemble = forecast(model, history, settings.horizon, settings.members, stream, inputs)
+            history, future = np.split(window, [settings.history])
+            truth, inputs = np.hsplit(future, [k])
+            ensemble = forecaster(history, inputs, settings.members, derive_seed(seed, origin))
             low, _, high = forecast_band(ensemble, settings.level)
             covered = (low <= truth) & (truth <= high)
             scores.append(
                 [ensemble_crps(ensemble, truth), covered, (ensemble.mean(0) - truth) ** 2]
             )
             advance(1)
-    missing = np.isnan(windows[:, None, settings.history :, : model.n_channels])
+    missing = np.isnan(windows[:, None, settings.history :, :k])
     by_origin = np.ma.masked_array(scores, np.repeat(missing, 3, axis=1)).mean(axis=-1)
     means = by_origin.mean(axis=0).filled(np.nan)
     errors = (by_origin.std(axis=0, ddof=1) / np.sqrt(by_origin.count(axis=0))).filled(np.nan)

@@ -1,6 +1,6 @@
 """The extended Kalman filter of a factored model, written to be read.
 
-`inference.extended` computes the same hundreds of times faster, and is tested against this.
+`lane_evidence` computes the same hundreds of times faster, and is tested against this.
 """
 
 from collections.abc import Container

@@ -1,6 +1,6 @@
-"""A factored model's evidence by the extended Kalman filter, and its derivatives.
+"""The 16-lane extended Kalman filter of rounded gates: its evidence, and derivatives of that.
 
-`extended_definition` states the filter. Windows may differ in length, and are in model units with
+`lane_definition` states the filter. Windows may differ in length, and are in model units with
 NaN for a missing value. The kernels take 16 windows at a time, so that fewer cost as much as 16.
 `inputs`, if the model has any, holds an array for each window, whose row t drives the step from t.
 They may also be the windows' last columns.
@@ -12,10 +12,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float, Int
 
+from palrnn.inference.beliefs import Belief, Filtered
 from palrnn.inference.lanes import Group, LaneFilter, Linearizer, groups
 from palrnn.kernels.constants import HUBER
 from palrnn.model.rounded_gates import Factors
-from palrnn.support.arrays import Array, Trials, Values, WindowStack
+from palrnn.support.arrays import Array, Trials, WindowStack
 
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _LEAST_MARKS, _LONGEST_STRIDE = 8, 128
@@ -36,30 +37,7 @@ class Linearization:
     count: int
 
 
-@dataclass(frozen=True)
-class Filtered:
-    """Each step's state given the values up to it, and each value's error of prediction.
-
-    A channel is predicted from earlier steps and from the channels before it. `covariance` is that
-    of the state after the last step, whose mean is `prediction`.
-    """
-
-    means: Float[Array, "time state"]
-    variances: Float[Array, "time state"]
-    innovations: Values
-    innovation_variances: Values
-    prediction: Float[Array, " state"]
-    covariance: Float[Array, "state state"]
-
-    @property
-    def increments(self) -> Float[Array, " time"]:
-        """Each step's log evidence."""
-        size = np.abs(self.innovations) / np.sqrt(self.innovation_variances)
-        loss = np.where(size > HUBER, HUBER * (size - HUBER / 2), size**2 / 2)
-        return -np.nansum(loss + np.log(2 * np.pi * self.innovation_variances) / 2, axis=1)
-
-
-def log_evidence(
+def lane_evidence(
     factors: Factors, windows: Trials | WindowStack, inputs: Trials | None = None
 ) -> Float[Array, " window"]:
     with np.errstate(all="ignore"):
@@ -171,16 +149,10 @@ def _checked(
     return Linearization(-np.inf, np.zeros_like(score), np.zeros_like(matrix), int(count))
 
 
-def filtered(
-    factors: Factors, values: Values, inputs: Float[Array, "time input"] | None = None
-) -> Filtered:
-    return filter_windows(factors, [values], None if inputs is None else [inputs])[0]
-
-
-def filter_windows(
+def filter_in_lanes(
     factors: Factors, windows: Trials | WindowStack, inputs: Trials | None = None
 ) -> list[Filtered]:
-    """`filtered` for each window, up to 16 times faster than one by one."""
+    """The filter's fast path. It does not find the data again once it has lost them."""
     d, N = factors.n_states, factors.n_channels
     lanes, results = LaneFilter(factors, _STEPS_AT_ONCE, _STEPS_AT_ONCE), {}
     for group in groups(factors, windows, inputs):
@@ -198,6 +170,6 @@ def filter_windows(
                 means, variances, errors, spreads = (whole[lane, :stop] for whole in kept)
                 errors[np.isnan(windows[member][:, :N])] = np.nan
                 ahead = lanes.belief.mean[:d, lane].copy(), lower + np.tril(lower, -1).T
-                results[member] = Filtered(means, variances, errors, spreads, *ahead)
+                results[member] = Filtered(means, variances, errors, spreads, Belief(*ahead))
             start = stop
     return [results[member] for member in range(len(windows))]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from palrnn.kernels.extended import TILE_ROWS, Belief, Record, Weights, filter_steps
+from palrnn.kernels.extended import TILE_ROWS, LaneState, LaneWeights, Record, filter_steps
 from palrnn.kernels.lanes import LANES
 from palrnn.kernels.sensitivities import Jumps, Sensitivities, find_jumps, jump
 from palrnn.kernels.simd import aligned_zeros
@@ -76,8 +76,8 @@ class LaneFilter:
         bends = np.dstack([factors.bends, factors.linear[:, :d]]).reshape(d * d, P + 1)
         matrices = factors.inner, np.c_[factors.outer, factors.linear], bends
         noise = factors.Q, factors.R, factors.init_mean, factors.init_cov
-        self.weights = weights = Weights(*map(_whole_tiles, matrices), *map(np.array, noise))
-        self.belief = Belief(
+        self.weights = weights = LaneWeights(*map(_whole_tiles, matrices), *map(np.array, noise))
+        self.belief = LaneState(
             mean=aligned_zeros(len(weights.outer), LANES),
             cov=aligned_zeros(d, d, LANES),
             cost=aligned_zeros(LANES),

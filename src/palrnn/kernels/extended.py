@@ -20,7 +20,7 @@ _multiply = product(accumulate=False, tiles=((TILE_ROWS,), 2))
 _FAR = 1e100
 
 
-class Weights(NamedTuple):
+class LaneWeights(NamedTuple):
     """With z = [x; u; 1]: the gates' arguments are `inner` z, the next state is `outer` [g; z], and
     the Jacobian's entries are `bends` [g'; 1]. Zeros pad their rows to a multiple of TILE_ROWS."""
 
@@ -33,7 +33,7 @@ class Weights(NamedTuple):
     init_cov: Float[Array, "state state"]
 
 
-class Belief(NamedTuple):
+class LaneState(NamedTuple):
     """The prediction for the next step, the cost so far, and room to work.
 
     The cost is −2 log evidence, less log 2π for each value, and less the log of `volume`: a running
@@ -72,7 +72,10 @@ class Record(NamedTuple):
 
 @hot_loop
 def filter_steps(
-    model: Weights, belief: Belief, data: Float[Array, "time channel+input lane"], record: Record
+    model: LaneWeights,
+    belief: LaneState,
+    data: Float[Array, "time channel+input lane"],
+    record: Record,
 ) -> None:
     """Observe each row of `data`, and predict the next."""
     keep_rolled()

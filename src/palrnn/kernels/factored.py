@@ -4,16 +4,54 @@ A gate's level is how many of its ReLUs are open. Zeros pad the gates to whole l
 """
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, Shaped, UInt8
 
 from palrnn.kernels.jit import hot_loop
-from palrnn.kernels.lanes import LANES, ceiling, clip, keep_rolled, lanes, total, zeros
+from palrnn.kernels.lanes import LANES, ceiling, clip, keep_rolled, lanes, total, whole_lanes, zeros
 from palrnn.kernels.rollout import DIVERGENCE_BOUND
 from palrnn.support.arrays import Array
 
 
+def free_run(
+    inner: Float[Array, "gate source"],
+    outer: Float[Array, "state gate"],
+    linear: Float[Array, "state source"],
+    pieces: int,
+    start: Float[Array, " state"],
+    inputs: Float[Array, "time input"],
+    states: Float[Array, "time state"],
+) -> UInt8[Array, "time gate"]:
+    """Add each new state to its row of `states`, or NaN once diverged, and return the levels."""
+    padded, inputs = _pad_gates(outer), np.array(inputs, float, order="C")
+    sources, values = np.r_[start, np.zeros(inputs.shape[1]), 1.0], np.empty(padded.shape[1])
+    levels = np.zeros((len(states), len(values)), np.uint8)
+    weights = _pad_gates(inner.T), padded, linear, pieces
+    states[_run(*weights, sources, inputs, values, states, levels) :] = np.nan
+    return levels[:, : len(inner)]
+
+
+def log_stretches(
+    inner: Float[Array, "gate source"],
+    outer: Float[Array, "state gate"],
+    linear: Float[Array, "state source"],
+    levels: UInt8[Array, "time gate"],
+    frame: Float[Array, "exponent state"],
+) -> Float[Array, "time exponent"]:
+    """`outer` weighs a single ReLU of each gate."""
+    outer, lengths = _pad_gates(outer), np.empty((len(levels), len(frame)))
+    room = np.empty(outer.shape[1]), np.empty(len(outer))
+    _stretch(_pad_gates(inner.T), outer, linear, _pad_gates(levels), frame, *room, lengths)
+    return np.log(lengths, out=lengths)
+
+
+def _pad_gates(array: Shaped[Array, "*row gate"]) -> Shaped[Array, "*row padded"]:
+    extra = whole_lanes(array.shape[-1]) - array.shape[-1]
+    padded = np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, extra)]) if extra else array
+    return np.require(padded, requirements=["C", "W"])
+
+
 @hot_loop
-def run(
+def _run(
     inner: Float[Array, "source gate"],
     outer: Float[Array, "state gate"],
     linear: Float[Array, "state source"],
@@ -58,7 +96,7 @@ def run(
 
 
 @hot_loop
-def stretch(
+def _stretch(
     inner: Float[Array, "source gate"],
     outer: Float[Array, "state gate"],
     linear: Float[Array, "state source"],
@@ -68,10 +106,7 @@ def stretch(
     moved: Float[Array, " state"],
     lengths: Float[Array, "time exponent"],
 ) -> None:
-    """|R_ii| of each step's QR, for the orthonormal rows of `frame`.
-
-    `outer` weighs a single ReLU of each gate.
-    """
+    """|R_ii| of each step's QR, for the orthonormal rows of `frame`."""
     keep_rolled()
     (count, d), P = frame.shape, len(values)
     for t in range(len(levels)):

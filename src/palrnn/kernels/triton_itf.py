@@ -1,4 +1,4 @@
-"""Identity teacher forcing on a card: forward pass, adjoint and RAdam in one Triton kernel.
+"""Identity teacher forcing on a GPU: forward pass, adjoint and RAdam in one Triton kernel.
 
 One program takes one model through many updates. It treats ROWS windows at a time as one tile of
 states (ROWS, WIDTH), so each step is one `tl.dot` forward and two backward. Padding holds zeros.

@@ -15,6 +15,7 @@ from palrnn.model.twin import is_twin, lifted_covariance
 from palrnn.support.arrays import AnyArray
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays, write_arrays
+from palrnn.support.migrations import migrated_meta
 
 FORMAT_VERSION = 2
 # The largest model is an ensemble of 100 teacher-forced ones with 512 latent units.
@@ -141,7 +142,4 @@ def _meta(stored: dict[str, AnyArray]) -> dict[str, Any]:
         meta = None
     if not isinstance(meta, dict):
         raise InputError("meta must be one string that holds a JSON object")
-    # The workflow of release 0.1.0 recorded the steps that it took, but not what set the noise.
-    if "arm" in meta and meta.keys() & {"saem", "calibration"}:
-        meta.setdefault("noise", "saem" if "saem" in meta else "calibrated")
-    return meta
+    return migrated_meta(meta)

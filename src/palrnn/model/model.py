@@ -8,11 +8,15 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.model.equations import Equations, Outputs, split_theta
+from palrnn.model.almost_linear import AlmostLinear
+from palrnn.model.dynamics import Dynamics
+from palrnn.model.equations import Equations, Outputs, Weights, split_theta
+from palrnn.model.matrix_sensor import MatrixSensor
+from palrnn.model.metadata import Metadata
 from palrnn.model.rounded_gates import Factors
+from palrnn.model.sensor import DirectSensor, Sensor
 from palrnn.model.twin import MAX_TWIN, input_weights, is_twin, twin_fields
 from palrnn.settings.base import MAX_LATENT
-from palrnn.settings.dynamics import MAX_OVERSAMPLING
 from palrnn.support.arrays import AnyArray, Array
 from palrnn.support.errors import InputError
 
@@ -111,7 +115,35 @@ class Model(Equations):
             object.__setattr__(self, "factors", factors)
 
     def __repr__(self) -> str:
-        return f"Model(latent={self.n_latent}, gated={self.n_gated}, channels={self.n_channels})"
+        sizes = f"latent={self.n_latent}, gated={self.n_gated}"
+        if self.factors:
+            sizes = f"states={self.factors.n_states}, gates={self.factors.n_gates}"
+        more = {"inputs": self.n_inputs, "ensemble": self.members and len(self.members) + 1}
+        listed = "".join(f", {name}={count}" for name, count in more.items() if count)
+        return f"Model({sizes}, channels={self.n_channels}{listed})"
+
+    @property
+    def dynamics(self) -> Dynamics:
+        if self.factors:
+            return self.factors
+        weights = Weights(self.A, self.W, self.h, self.n_gated, self.n_observed, self.C)
+        law = self.init_mean, self.init_cov
+        return AlmostLinear(weights, self.B, self.Q, float(self.gate_noise), *law)
+
+    @property
+    def sensor(self) -> Sensor:
+        if self.O is None:
+            return DirectSensor(self.R)
+        return MatrixSensor(self.O, self.R, self.component_R)
+
+    @property
+    def metadata(self) -> Metadata:
+        return Metadata.of(self.meta)
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether it reads z-scores. An imported model may have learned the data as they are."""
+        return bool(self.data_mean.any() or (self.data_scale != 1).any())
 
     @property
     def n_channels(self) -> int:
@@ -129,9 +161,7 @@ class Model(Equations):
     @property
     def theta(self) -> Float[Array, " weight"]:
         """The weights that curvatures are taken over: A, W row by row, h, or the factors' own."""
-        if self.factors:
-            return self.factors.theta
-        return np.concatenate([self.A, self.W.ravel(), self.h])
+        return self.dynamics.theta
 
     def with_theta(self, theta: Float[Array, " weight"]) -> Self:
         """Make a copy of the model with other weights.
@@ -152,7 +182,7 @@ class Model(Equations):
         return replace(self, **fields, factors=factors)
 
     def reduced(self) -> Self:
-        """The model of the components alone, which is what filters and free runs work on."""
+        """The model of the components alone, which is what fits and the paper's methods take."""
         if self.component_R is None:
             return self
         R, mean, scale = self.component_R, np.zeros(self.n_observed), np.ones(self.n_observed)
@@ -288,12 +318,6 @@ def as_model(factors: Factors) -> Model:
     """The twin of `factors`, for data that need no scaling."""
     mean, scale = np.zeros(factors.n_channels), np.ones(factors.n_channels)
     return Model(**twin_fields(factors), data_mean=mean, data_scale=scale, factors=factors)
-
-
-def oversampling(model: Model) -> float:
-    """That of its training data: see `TimeScale`."""
-    noted = model.meta.get("oversampling")
-    return float(np.clip(noted, 1, MAX_OVERSAMPLING)) if isinstance(noted, float | int) else 1.0
 
 
 def _is_frozen(value: Any) -> bool:

@@ -4,7 +4,8 @@
 
 g is the mean of a ReLU whose threshold is uniform on [−1, 1]: 0 below −1, (a + 1)² / 4 inside, and
 a above 1. Filters and fits use g. The model's twin takes the mean over a few evenly spread
-thresholds instead, which makes it exactly an almost-linear RNN. Free runs use the twin.
+thresholds instead, which makes it exactly an almost-linear RNN. Free runs use the twin, whose
+regions are named by each gate's level: how many of its ReLUs are open.
 
 Where a method takes `x` and `inputs`, the inputs may also stand in `x`, after the states.
 """
@@ -13,22 +14,39 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
-from palrnn.support.arrays import Array
+from palrnn.model.dynamics import (
+    ByGate,
+    GatedForm,
+    Inputs,
+    Regions,
+    Square,
+    State,
+    States,
+    generic_frame,
+    random_rows,
+)
+from palrnn.model.sensor import DirectSensor
+from palrnn.support.arrays import Array, Values
 from palrnn.support.errors import InputError
 
 MAX_PIECES = 255
 _ARRAYS = ("U", "b", "V", "Q", "R", "init_mean", "init_cov", "starts")
-States = Float[Array, "... state"]
-Inputs = Float[Array, "... input"]
-ByGate = Float[Array, "... gate"]
+_NEWTON_STEPS, _FARTHEST = 40, 1e9
+# Runs from one stored start differ by this much at first, so that chaos makes them independent.
+_JITTER = 1e-3
 
 
 def gate_slopes(arguments: ByGate, pieces: int | None = None) -> ByGate:
     """g': the share of a gate's thresholds below its argument. With `pieces`, the twin's."""
     share = (arguments + 1) / 2
     return np.clip(np.ceil(pieces * share - 0.5) / pieces if pieces else share, 0, 1)
+
+
+def thresholds(pieces: int) -> Float[Array, " piece"]:
+    """Those of the ReLUs that stand in for a gate in the twin."""
+    return (2 * np.arange(pieces) + 1) / pieces - 1
 
 
 def gate_values(arguments: ByGate, pieces: int | None = None) -> ByGate:
@@ -105,6 +123,22 @@ class Factors:
         return self.U.shape[1] - self.n_states
 
     @property
+    def dimension(self) -> int:
+        return self.n_states
+
+    @property
+    def dynamics(self) -> Self:
+        return self
+
+    @property
+    def sensor(self) -> DirectSensor:
+        return DirectSensor(self.R)
+
+    @property
+    def finds_every_fixed_point(self) -> bool:
+        return not self.n_gates
+
+    @property
     def theta(self) -> Float[Array, " weight"]:
         """U row by row, b, and V row by row."""
         return np.concatenate([self.U.ravel(), self.b, self.V.ravel()])
@@ -179,3 +213,100 @@ class Factors:
         shape = pull.shape[:-1]
         by_U, by_V = by_U.reshape(*shape, self.U.size), by_V.reshape(*shape, self.V.size)
         return np.concatenate([by_U, pull, by_V], axis=-1)
+
+    def gated_form(self) -> GatedForm:
+        return GatedForm(self.linear, self.inner, self.outer, 0.0)
+
+    def noisy_step(
+        self, x: States, inputs: Inputs, rng: np.random.Generator
+    ) -> tuple[States, ByGate]:
+        arguments = (sources := self.sources(x, inputs)) @ self.inner.T
+        slopes = gate_slopes(arguments, self.pieces)
+        features = np.concatenate([slopes * (arguments + 1 - slopes), sources], axis=-1)
+        return x + features @ self.V.T + np.sqrt(self.Q) * rng.standard_normal(x.shape), slopes
+
+    def run(
+        self, start: State, inputs: Inputs, kept: int, rng: np.random.Generator | None
+    ) -> tuple[Float[Array, "time kept"], Regions]:
+        from palrnn.kernels.factored import free_run  # Opening a model needs no compiler.
+
+        if np.shape(start) != (self.n_states,) or inputs.shape[1:] != (self.n_inputs,):
+            raise InputError(
+                f"a run needs a start of {self.n_states} values, and {self.n_inputs} inputs for "
+                "each step"
+            )
+        states = np.zeros((len(inputs), self.n_states))
+        if rng:
+            rng.standard_normal(out=states)
+            states *= np.sqrt(self.Q)
+        levels = free_run(self.inner, self.outer, self.linear, self.pieces, start, inputs, states)
+        return states[:, :kept], levels
+
+    def regions(self, x: States, inputs: Inputs | None = None) -> Regions:
+        return np.rint(self.slopes(x, inputs, twin=True) * self.pieces).astype(np.uint8)
+
+    def open_gates(self, regions: Regions) -> Bool[Array, "... gate"]:
+        return regions > self.pieces // 2
+
+    def region_jacobian(self, region: Regions) -> Square:
+        return self.jacobian_for(region / self.pieces)
+
+    def log_stretches(self, regions: Regions, count: int) -> Float[Array, "time exponent"]:
+        from palrnn.kernels.factored import log_stretches
+
+        frame = generic_frame(count, self.n_states)
+        return log_stretches(self.inner, self.outer / self.pieces, self.linear, regions, frame)
+
+    def draw_starts(
+        self, count: int, rng: np.random.Generator, rows: Values | None = None
+    ) -> Float[Array, "start state"]:
+        """Near the stored `starts`, or else rows with the usual hidden states, or else draws."""
+        if len(self.starts):
+            chosen = np.resize(rng.permutation(self.starts), (count, self.n_states))
+            return rng.normal(chosen, _JITTER)
+        if rows is None:
+            return rng.multivariate_normal(
+                self.init_mean, self.init_cov, count, check_valid="ignore"
+            )
+        hidden = np.tile(self.init_mean[rows.shape[1] :], (count, 1))
+        return np.c_[random_rows(rows, count, self.init_mean, rng), hidden]
+
+    def state_showing(
+        self, row: Float[Array, " observed"], run: Float[Array, "time state"]
+    ) -> State:
+        """Hidden states are those of the nearest point of the run."""
+        states = np.r_[self.init_mean[None], run]
+        nearest = states[np.nanargmin(np.sum((states[:, : len(row)] - row) ** 2, axis=1))]
+        return np.r_[row, nearest[len(row) :]]
+
+    def fixed_states(self, starts: Float[Array, "start state"]) -> Float[Array, "point state"]:
+        """By Newton's method, which can miss some.
+
+        The twin is affine within a region, so a step that stays in its region has hit the point.
+        """
+        held = self.at_inputs(np.zeros(self.n_inputs)) if self.n_inputs else self
+        x, found = np.array(starts, float), []
+        for _ in range(_NEWTON_STEPS):
+            slopes = held.slopes(x, twin=True)
+            matrices = np.eye(self.n_states) - held.jacobian_for(slopes)
+            regular = np.linalg.slogdet(matrices)[0] != 0
+            change = (held.step(x, twin=True) - x)[regular]
+            x = x[regular] + np.linalg.solve(matrices[regular], change[..., None])[..., 0]
+            near = np.abs(x).max(axis=1) < _FARTHEST
+            residuals = np.abs(held.step(x, twin=True) - x).max(axis=1)
+            stayed = (held.slopes(x, twin=True) == slopes[regular]).all(axis=1)
+            arrived = stayed | (residuals < 1e-13)  # A point may lie on a boundary.
+            found.append(x[near & arrived])
+            x = _distinct(x[near & ~arrived])
+            if not len(x):
+                break
+        return _distinct(np.concatenate(found))
+
+    def latent(self, x: States) -> Float[Array, "... latent"]:
+        """The twin's units. Any inputs that do not follow the states in `x` are 0."""
+        gated = (x @ self.U[:, : x.shape[-1]].T + self.b)[..., None] - thresholds(self.pieces)
+        return np.concatenate([x[..., : self.n_states], gated.reshape(*x.shape[:-1], -1)], axis=-1)
+
+
+def _distinct(points: Float[Array, "point state"]) -> Float[Array, "kept state"]:
+    return points[np.sort(np.unique(points.round(7) + 0.0, axis=0, return_index=True)[1])]

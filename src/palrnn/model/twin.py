@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from palrnn.model.rounded_gates import MAX_PIECES, Factors, States
+from palrnn.model.rounded_gates import MAX_PIECES, Factors
 from palrnn.support.arrays import Array, ByLatent
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
@@ -22,16 +22,6 @@ _TOLERANCE, _SINGLE_TOLERANCE = 1e-10, 1e-6
 _NO_NOISE = 1e-6
 Square = Float[Array, "latent latent"]
 Distinct = Float[Array, "state+gate state+gate"]
-
-
-def thresholds(pieces: int) -> Float[Array, " piece"]:
-    return (2 * np.arange(pieces) + 1) / pieces - 1
-
-
-def lift(factors: Factors, x: States) -> Float[Array, "... latent"]:
-    """The twin's units at these states. Any inputs that do not follow them in `x` are 0."""
-    gated = (x @ factors.U[:, : x.shape[-1]].T + factors.b)[..., None] - thresholds(factors.pieces)
-    return np.concatenate([x[..., : factors.n_states], gated.reshape(*x.shape[:-1], -1)], axis=-1)
 
 
 def twin_fields(factors: Factors) -> dict[str, Any]:
@@ -48,7 +38,7 @@ def twin_fields(factors: Factors) -> dict[str, Any]:
         "Q": np.r_[factors.Q, np.full(n_gated, _NO_NOISE**2)],
         "R": factors.R,
         "gate_noise": _NO_NOISE,
-        "init_mean": lift(factors, factors.init_mean),
+        "init_mean": factors.latent(factors.init_mean),
         "init_cov": lifted_covariance(factors),
         "C": input_weights(factors),
     }
@@ -141,4 +131,4 @@ def _weights(factors: Factors) -> tuple[ByLatent, Distinct, ByLatent]:
     W = _lifting(factors) @ np.c_[linear[:, :d], factors.outer / factors.pieces]
     # A carries the states over, so that their small changes keep their digits in single precision.
     W[:d, :d] = factors.V[:, factors.n_gates : factors.n_gates + d]
-    return (np.arange(_size(factors)) < d).astype(float), W, lift(factors, linear[:, -1])
+    return (np.arange(_size(factors)) < d).astype(float), W, factors.latent(linear[:, -1])

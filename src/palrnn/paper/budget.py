@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from palrnn.data.recording import Recording
 from palrnn.model.model import Model
 from palrnn.settings.base import Settings
 from palrnn.settings.dynamics import DynamicsSettings
@@ -48,12 +49,12 @@ def affordable(settings: _Settings, steps: str, model: Model, train: Trials) -> 
     return settings.model_copy(update=changes)
 
 
-def affordable_runs(model: Model, held_out: Trials) -> DynamicsSettings:
+def affordable_runs(model: Model, held_out: Recording) -> DynamicsSettings:
     """Free runs of a large model are no longer than the data that they are compared with need."""
     usual = DynamicsSettings()
-    if model.factors or model.n_latent <= _USUAL_LATENT:
+    if model.dynamics.n_states <= _USUAL_LATENT:
         return usual
-    steps = int(np.clip(10 * sum(map(len, held_out)), 2000, usual.steps))
+    steps = int(np.clip(10 * held_out.length, 2000, usual.steps))
     return DynamicsSettings(steps=steps)
 
 

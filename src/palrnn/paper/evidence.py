@@ -7,11 +7,11 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.data.windows import Windows
-from palrnn.inference.filter import log_evidence as extended_evidence
+from palrnn.inference.filter import log_evidence as gaussian_evidence
 from palrnn.model.model import Model
+from palrnn.paper.filters import compiled
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.compiled import CompiledEngine
-from palrnn.paper.filters.engines import engine_for, model_window_pairs
+from palrnn.paper.filters.compiled import model_window_pairs
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.support.arrays import Array, Trials, WindowStack
 from palrnn.support.progress import progress
@@ -40,7 +40,6 @@ def estimate_evidence(
     settings: EvidenceSettings,
     *,
     seeds: Sequence[int],
-    device: str = "cpu",
 ) -> list[Evidence]:
     """Filter the same windows under each model, and average independent filters' evidence.
 
@@ -51,10 +50,10 @@ def estimate_evidence(
     windows = Windows(trials, settings.window).tile(settings.windows)
     plain = [index for index, model in enumerate(models) if not model.factors]
     sampled = _particle_evidence(
-        [models[i] for i in plain], windows, settings, [seeds[i] for i in plain], device
+        [models[i] for i in plain], windows, settings, [seeds[i] for i in plain]
     )
     return [
-        _summary(extended_evidence(model.factors, windows), windows.shape[1], 0.0)
+        _summary(gaussian_evidence(model, windows), windows.shape[1], 0.0)
         if model.factors
         else sampled.pop(0)
         for model in models
@@ -66,19 +65,18 @@ def _particle_evidence(
     windows: WindowStack,
     settings: EvidenceSettings,
     seeds: Sequence[int],
-    device: str,
 ) -> list[Evidence]:
     if not models:
         return []
-    engine, repeats = engine_for(device), settings.repeats
+    repeats = settings.repeats
     log_evidence = np.empty((len(models), len(windows), repeats))
     with progress("Filtering", len(models) * len(windows)) as advance:
-        for pairs in model_window_pairs(engine, models, windows, repeats):
+        for pairs in model_window_pairs(models, windows, repeats):
             batch = Batch.of([models[m] for m, _ in pairs], [windows[w] for _, w in pairs])
             streams = [
                 derive_seed("evidence", seeds[m], w, r) for m, w in pairs for r in range(repeats)
             ]
-            filtered = engine.filter(batch.repeat(repeats), settings.particles, streams)
+            filtered = compiled.particle_filter(batch.repeat(repeats), settings.particles, streams)
             log_evidence[*np.transpose(pairs)] = filtered.log_evidence.reshape(-1, repeats)
             advance(len(pairs))
     return [pool_filters(estimates, windows.shape[1]) for estimates in log_evidence]
@@ -118,8 +116,8 @@ def _summary(
 def moment_evidence(model: Model, windows: WindowStack) -> float:
     """The moment filter's log evidence per step: deterministic, and cheap."""
     if model.factors:
-        return float(extended_evidence(model.factors, windows).mean() / windows.shape[1])
-    return float(CompiledEngine().likelihood(Batch.over(model, windows)).mean() / windows.shape[1])
+        return float(gaussian_evidence(model, windows).mean() / windows.shape[1])
+    return float(compiled.likelihood(Batch.over(model, windows)).mean() / windows.shape[1])
 
 
 def log_scales(model: Model, values: Float[Array, "*step channel"]) -> Float[Array, "*step"]:

@@ -1,15 +1,22 @@
 """Choosing among the runs of a fit, on validation data."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from palrnn.paper.held_out import held_out_dynamics, held_out_evidence
+from palrnn.analysis.scores import DynamicsScores, score_against_data
+from palrnn.data.recording import Recording
+from palrnn.model.model import Model
+from palrnn.paper.budget import affordable_runs
+from palrnn.paper.data_evidence import held_out_evidence
 from palrnn.paper.stages import NOT_CALIBRATED, Fitted
-from palrnn.support.arrays import Trials
+from palrnn.support.errors import InputError
 from palrnn.support.progress import progress
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,15 +50,28 @@ class Candidate:
     quality: str | None = None
 
 
-def score_candidates(runs: Sequence[Fitted], held_out: Trials, device: str) -> list[Candidate]:
+def held_out_dynamics(
+    model: Model, held_out: Recording, dt: float | None, seed: int
+) -> DynamicsScores | None:
+    """The scores of `evaluate`, or None where the held-out part is too short to have any."""
+    try:
+        return score_against_data(
+            model, held_out, affordable_runs(model, held_out), dt=dt, seed=seed
+        )
+    except InputError as error:
+        logger.warning("No scores of the dynamics on the validation part: %s", error)
+        return None
+
+
+def score_candidates(runs: Sequence[Fitted], held_out: Recording) -> list[Candidate]:
     candidates = []
     with progress("Scoring on validation data", len(runs)) as advance:
         for run in runs:
             candidate = Candidate(run.tau, run.seed, "diverged")
             if model := run.model:
-                evidence = held_out_evidence(model, held_out, run.seed, device)
+                evidence = held_out_evidence(model, held_out.rows, run.seed)
                 status = run.status if run.status == NOT_CALIBRATED else "trained"
-                scores = model.meta.get("loss", math.nan), evidence.log_evidence_per_step
+                scores = model.metadata.loss, evidence.log_evidence_per_step
                 candidate = Candidate(run.tau, run.seed, status, *scores)
                 if found := held_out_dynamics(model, held_out, None, run.seed):
                     candidate = replace(

@@ -1,4 +1,4 @@
-"""Making models: train, calibrate and fine-tune. Each step records itself in `meta`."""
+"""Training, calibrating and fine-tuning a teacher-forced model. Each records itself in `meta`."""
 
 import logging
 import pkgutil
@@ -21,7 +21,6 @@ from palrnn.settings.finetuning import CalibrationSettings, GuardedSettings, SAE
 from palrnn.settings.itf import ITFSettings
 from palrnn.settings.methods import METHODS
 from palrnn.support.migrations import has_guarded_checkpoint
-from palrnn.support.provenance import versions
 
 logger = logging.getLogger(__name__)
 NOT_CALIBRATED = "not calibrated"
@@ -70,9 +69,8 @@ def calibrate(
     data: Prepared, starts: Sequence[Fitted], settings: CalibrationSettings, work: Workspace
 ) -> list[Fitted]:
     def missing(models: list[Model], _: list[int], seeds: list[int]) -> Sequence[Any]:
-        where: dict[str, Any] = {"device": work.device, "checkpoints": work.checkpoints}
-        parts = data.train, data.validation
-        return calibration.calibrate(models, *parts, settings, seeds=seeds, **where)
+        parts, kept = (data.train, data.validation), work.checkpoints
+        return calibration.calibrate(models, *parts, settings, seeds=seeds, checkpoints=kept)
 
     def fitted(start: Fitted, entry: Entry | None) -> Fitted:
         if entry is None:
@@ -96,14 +94,12 @@ def finetune(
     method = METHODS[name]
     if (model := start.model) is None:
         return replace(start, entry=None)
-    if model.factors:
-        return _finetune_factors(data, start, name, getattr(settings, method.steps))
     if name != "calibrate":
         warn_of_little_data(model, data.train)
-    if model.meta.get("noise") == "placeholder":
+    if model.metadata.noise == "placeholder":
         model = with_baseline_noise(model, data.train, start.tau).with_meta(noise="baseline")
         start = replace(start, model=model)
-    is_calibrated = model.meta.get("noise") == "calibrated"
+    is_calibrated = model.metadata.noise == "calibrated"
     if method.needs_calibration and not is_calibrated:
         (start,) = calibrate(data, [start], CalibrationSettings(), work)
     if isinstance(settings, SAEMSettings):
@@ -131,19 +127,6 @@ def finetune(
     ran = tuned.entry.result.get("settings", settings.model_dump())
     record = {"method": name, "status": tuned.status, "seed": start.seed, "settings": ran}
     return replace(tuned, model=tuned.model.with_meta(finetuning=record))
-
-
-def _finetune_factors(data: Prepared, start: Fitted, name: str, steps: int) -> Fitted:
-    """This takes seconds, so nothing is kept for resuming."""
-    from palrnn.fitting.evidence.finetune import (
-        tune_factors,  # Slow, and no job of a grid needs it.
-    )
-
-    assert start.model
-    tuned = tune_factors(start.model, data, name, steps, start.seed)
-    record = {"method": name, "status": tuned.status, "seed": start.seed}
-    meta = {"finetuning": record | {"settings": tuned.settings}, "versions": versions()}
-    return replace(start, status=tuned.status, model=tuned.model.with_meta(**meta), entry=None)
 
 
 def for_models(

@@ -2,24 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.analysis.regions import FixedPoint, Regions, fixed_points, visited_regions
-from palrnn.analysis.runs import stochastic_rollout
-from palrnn.analysis.warning import Caution
-from palrnn.data.inputs import channels_of
+from palrnn.analysis.evaluation import Evaluation, evaluation
+from palrnn.analysis.fixed_points import FixedPoint, fixed_points
+from palrnn.analysis.regions import Regions, visited_regions
+from palrnn.analysis.runs import free_values
+from palrnn.analysis.warning import ResultWarning
 from palrnn.data.pairing import Pairing
 from palrnn.data.windows import Windows, choose_length
-from palrnn.inference.forecast import ForecastScores, forecast, forecast_band, score_forecasts
+from palrnn.inference.forecast import (
+    Forecaster,
+    ForecastScores,
+    forecast,
+    forecast_band,
+    score_forecasts,
+)
 from palrnn.inference.process_noise import widened
 from palrnn.model.model import Model
 from palrnn.paper.curvature.traces import Curvature, estimate_curvature
-from palrnn.paper.evaluation import Evaluation, compared_evidence, evaluation
+from palrnn.paper.data_evidence import DataEvidence, compared_evidence
 from palrnn.paper.filters.diagnostics import FilterDiagnostics, filter_diagnostics
-from palrnn.paper.held_out import DataEvidence
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.settings.report import ReportSettings
@@ -61,7 +68,7 @@ class Findings:
     forecasts: ForecastScores | None
     curvature: Curvature | None
     skipped: dict[str, str]
-    cautions: list[Caution]
+    warnings: list[ResultWarning]
 
     @property
     def time_label(self) -> str:
@@ -80,44 +87,48 @@ def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:
             skipped[part] = str(error)
             return None
 
-    model, trials, period = pair.reduced, pair.trials, pair.scale.period
-    tau = int(model.meta.get("tau", DEFAULT_TAU))
-    ahead = _suited(settings.forecast, trials, period)
+    model, recording = pair.model.reduced(), pair.recording
+    trials, scale, tau = recording.rows, recording.scale, model.metadata.tau or DEFAULT_TAU
+    ahead = _suited(settings.forecast, trials, scale.period)
     window = _fullest(Windows(trials, ahead.history + ahead.horizon).tile())
-    settings = settings.model_copy(
-        update={"dynamics": settings.dynamics.oversampled(pair.scale.oversampling)}
+    lengths = settings.dynamics.oversampled(scale.oversampling)
+    settings, steps, burn_in = (
+        settings.model_copy(update={"dynamics": lengths}),
+        lengths.steps,
+        lengths.burn_in,
     )
-    tracking = widened(model, trials)
-    steps, burn_in = settings.dynamics.steps, settings.dynamics.burn_in
-    regions = visited_regions(model, steps, seed, burn_in=burn_in, trials=trials)
-    tiles = Windows(pair.whole, settings.evidence.window).tile(settings.evidence.windows)
-    evidence, noted = compared_evidence(pair, tiles, settings.evidence, seed, "cpu")
-    scored = attempt("long-run scores", lambda: evaluation(pair, settings.dynamics, None, seed))
+    tracking = widened(model, recording, members=True)
+    forecaster = partial(forecast, tracking)
+    tiles = Windows(pair.channels.rows, settings.evidence.window).tile(settings.evidence.windows)
+    evidence = compared_evidence(pair, tiles, settings.evidence, seed)
+    scored = attempt("long-run scores", lambda: evaluation(pair, lengths, None, seed))
     return Findings(
         model=model,
-        trials=channels_of(trials, model.n_channels),
+        trials=recording.values,
         dt=pair.dt,
         time_unit=pair.time_unit,
-        period=period,
+        period=scale.period,
         tau=tau,
         settings=settings,
-        generated=stochastic_rollout(model, steps, seed, burn_in=burn_in, trials=trials),
-        regions=regions,
-        fixed_points=fixed_points(model, regions.patterns),
+        generated=free_values(
+            model, steps, seed, "stochastic", burn_in=burn_in, recording=recording
+        ),
+        regions=visited_regions(model, steps, seed, burn_in=burn_in, recording=recording),
+        fixed_points=fixed_points(model, scale.oversampling),
         window=window[:, : model.n_channels],
-        filtered=filter_diagnostics(tracking, window, settings.evidence.particles, seed),
+        filtered=filter_diagnostics(tracking[0], window, settings.evidence.particles, seed),
         evidence=evidence,
-        dynamics=scored[0] if scored else None,
-        example=_example(tracking, window, ahead, seed),
+        dynamics=scored,
+        example=_example(forecaster, window, model.n_channels, ahead, seed),
         forecasts=attempt(
-            "forecast scores", lambda: score_forecasts(tracking, trials, ahead, seed)
+            "forecast scores", lambda: score_forecasts(forecaster, recording, ahead, seed)
         ),
         curvature=attempt(
             "curvature",
             lambda: estimate_curvature([model], trials, [tau], settings.curvature, seeds=[seed])[0],
         ),
         skipped=skipped,
-        cautions=[*(scored[1] if scored else ()), *noted],
+        warnings=[*(scored.warnings if scored else ()), *evidence.warnings],
     )
 
 
@@ -135,10 +146,10 @@ def _fullest(windows: WindowStack) -> Values:
     return windows[np.isnan(windows).sum(axis=(1, 2)).argmin()]
 
 
-def _example(model: Model, window: Values, wanted: ForecastSettings, seed: int) -> ExampleForecast:
+def _example(
+    forecaster: Forecaster, window: Values, channels: int, wanted: ForecastSettings, seed: int
+) -> ExampleForecast:
     history, future = np.split(window, [wanted.history])
-    future, inputs = np.hsplit(future, [model.n_channels])
-    ensemble = forecast(model, history, len(future), wanted.members, seed, inputs)
-    return ExampleForecast(
-        history[:, : model.n_channels], future, forecast_band(ensemble, wanted.level)
-    )
+    future, inputs = np.hsplit(future, [channels])
+    ensemble = forecaster(history, inputs, wanted.members, seed)
+    return ExampleForecast(history[:, :channels], future, forecast_band(ensemble, wanted.level))

@@ -12,14 +12,14 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from palrnn.analysis.agreement import agreements
-from palrnn.analysis.regions import searches_every_region
+from palrnn.analysis.fixed_points import agreements
+from palrnn.analysis.warning import ResultWarning
 from palrnn.data.pairing import Pairing
 from palrnn.data.preparation import component_labels
 from palrnn.inference.forecast import band_covers
 from palrnn.report import plots, region_plots
-from palrnn.report.cautions import cautions
 from palrnn.report.findings import Findings, examine
+from palrnn.report.warnings import warnings_of
 from palrnn.results.summary import rate_unit
 from palrnn.settings.report import ReportSettings
 from palrnn.support.files import write_text
@@ -33,11 +33,11 @@ def write_report(
     seed: int = 0,
     title: str = "Model report",
     settings: ReportSettings | None = None,
-) -> list[str]:
+) -> list[ResultWarning]:
     """Write the page, and return the warnings that it shows."""
     found = examine(pair, settings or ReportSettings(), seed)
     write_text(out, render(found, _axis_names(pair), title, seed, pair.n_recorded))
-    return list(map(str, cautions(found)))
+    return list(warnings_of(found))
 
 
 def _axis_names(pair: Pairing) -> Sequence[str]:
@@ -73,10 +73,10 @@ def render(
         positions=[model.to_data_units(output).tolist() for output in outputs],
         homes=[numbers.get(point.pattern.tobytes(), "not visited") for point in found.fixed_points],
         rate_unit=rate_unit,
-        cautions=cautions(found),
+        warnings=warnings_of(found),
         images={name: _embed(figure) for name, figure in _figures(found, channels).items()},
         weightings=WEIGHTINGS,
-        searched_all=searches_every_region(model),
+        searched_all=model.dynamics.finds_every_fixed_point,
         listed=region_plots.LABELLED_REGIONS,
         version=version("palrnn"),
     )

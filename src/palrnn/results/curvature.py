@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from palrnn.analysis.warning import ResultWarning
 from palrnn.paper.curvature import traces
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result
@@ -23,7 +24,7 @@ class Curvature(Result, traces.Curvature):
         warnings: What is wrong, and what to try.
     """
 
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
 
     def to_frame(self) -> "pd.DataFrame":
         """Give a row for each figure, and for each weighting where it has several."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from palrnn.paper import evaluation
+from palrnn.analysis import evaluation
 from palrnn.results.exponents import Exponents
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result

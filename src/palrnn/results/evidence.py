@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from palrnn.paper import held_out
+from palrnn.paper import data_evidence
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result
 from palrnn.results.summary import Block, counted, number
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class DataEvidence(Result, held_out.DataEvidence):
+class DataEvidence(Result, data_evidence.DataEvidence):
     """The result of `evidence`: the log evidence of a recording, beside a linear model's."""
 
     def to_frame(self) -> "pd.DataFrame":

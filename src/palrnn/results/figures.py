@@ -10,7 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure, FigureBase
 
 from palrnn.analysis.intervals import Interval
-from palrnn.analysis.runs import draw_starts, inputs_for, run_orbit
+from palrnn.analysis.runs import free_values
 from palrnn.data.names import with_unit
 from palrnn.data.pairing import Pairing
 from palrnn.data.series import Series
@@ -134,7 +134,7 @@ def _draw_attractor(figure: FigureBase, series: Series, model: Model | None) -> 
     recorded, run, period = series.trials[longest], None, np.inf
     if model:
         pair = Pairing.of(model, series)
-        run, period = _free_run(pair), pair.scale.period
+        run, period = _free_run(pair), pair.recording.scale.period
     in_time, *planes = figure.subplots(1, 3, width_ratios=[1.6, 1, 1])
     rows = int(np.clip(12 * period, 60, _POINTS))
     in_time.plot(series.times_of(longest)[:rows], recorded[:rows, 0], color=INK, linewidth=0.5)
@@ -152,10 +152,9 @@ def _draw_attractor(figure: FigureBase, series: Series, model: Model | None) -> 
 
 
 def _free_run(pair: Pairing) -> Values:
-    model, start = pair.reduced, draw_starts(pair.reduced, 1, 0, pair.trials)[0]
-    inputs = inputs_for(model, pair.trials, _BURN_IN, _POINTS)
-    values = run_orbit(model, start, _BURN_IN + _POINTS, inputs=inputs).values[_BURN_IN:]
-    return pair.model.to_data_units(values if pair.model.O is None else values @ pair.model.O.T)
+    model, burn_in = pair.model, pair.recording.scale.rows(_BURN_IN)
+    values = free_values(model, _POINTS, 0, burn_in=burn_in, recording=pair.recording)
+    return model.to_data_units(model.sensor.expand(values))
 
 
 def _draw_plane(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from palrnn.analysis.scores import Dynamics
+from palrnn.analysis.scores import DynamicsScores
+from palrnn.analysis.warning import ResultWarning
 from palrnn.model.model import Model
 from palrnn.results.evidence import DataEvidence
 from palrnn.results.result import Result
@@ -26,7 +27,7 @@ class Scores:
     """
 
     evidence: DataEvidence
-    dynamics: Dynamics | None
+    dynamics: DynamicsScores | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +49,7 @@ class Finetuning(Result):
     status: str
     before: Scores
     after: Scores
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
     time_unit: str = ""
 
     def to_frame(self) -> "pd.DataFrame":

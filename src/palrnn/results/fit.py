@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from palrnn.analysis.conditions import Condition
 from palrnn.analysis.intervals import Interval
+from palrnn.analysis.warning import ResultWarning
 from palrnn.data.series import Series
 from palrnn.model.model import Model
 from palrnn.paper.selection import Candidate
@@ -65,7 +66,7 @@ class Fit(Result):
     candidates: tuple[Candidate, ...]
     method: str = "itf"
     quality: str | None = None
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
     d_stsp: float = math.nan
     d_h: float = math.nan
     dynamics: str | None = None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from jaxtyping import Float
 
+from palrnn.analysis.warning import ResultWarning
 from palrnn.data.series import Series
 from palrnn.results.frames import extent, preview, series_frame, span
 from palrnn.results.result import Result
@@ -48,7 +49,7 @@ class Forecast(Result):
     diverged: int
     series: Series
     recording: Series
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
 
     @property
     def arrays(self) -> dict[str, Values]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from jaxtyping import Complex, Float
 
+from palrnn.analysis.warning import ResultWarning
 from palrnn.results.result import Result
 from palrnn.results.summary import Block, Table, complex_number, counted, first_few, number
 from palrnn.support.arrays import Array
@@ -99,7 +100,7 @@ class Interpretation(Result):
     fixed_points: tuple[Equilibrium, ...]
     exhaustive: bool
     channels: tuple[str, ...]
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
 
     def to_frame(self) -> "pd.DataFrame":
         """Give a row for each fixed point, with its position in the data's units."""

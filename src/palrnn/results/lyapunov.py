@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from palrnn.analysis.chaos import Kind
 from palrnn.analysis.conditions import Condition
 from palrnn.analysis.intervals import Interval
+from palrnn.analysis.warning import ResultWarning
 from palrnn.data.series import Series
 from palrnn.model.model import Model
 from palrnn.results.exponents import Exponents
@@ -49,7 +50,7 @@ class Lyapunov(Result):
     unit: str = "per step"
     kaplan_yorke: float | None = None
     kaplan_yorke_interval: Interval = (None, None)
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
     model: Model | None = None
     members: tuple[tuple[float, ...], ...] = ()
     conditions: tuple[Condition, ...] = ()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from palrnn.analysis.warning import ResultWarning
 from palrnn.results.summary import Block, Summary, as_text
 
 if TYPE_CHECKING:
@@ -15,10 +16,10 @@ if TYPE_CHECKING:
 class Result(ABC):
     """A result says the same on a terminal, in its `repr` and in a notebook.
 
-    Each one has `warnings`, a tuple of texts that say what is wrong and what to try.
+    Each one has `warnings`, texts that say what is wrong and what to try, each with a `kind`.
     """
 
-    warnings: tuple[str, ...]
+    warnings: tuple[ResultWarning, ...]
 
     def summary(self, verbose: bool = False) -> Summary:
         """Give the answer in a few lines of text, and then the warnings.
@@ -72,7 +73,7 @@ class Result(ABC):
     def _draw(self, figure: "Figure") -> None: ...
 
     def __repr__(self) -> str:
-        headlines = [f"warning: {text.partition('. ')[0].rstrip('.')}." for text in self.warnings]
+        headlines = [f"warning: {one.headline}" for one in self.warnings]
         return as_text([f"<{type(self).__name__}>", *self._answer(), *headlines])
 
     def _repr_html_(self) -> str:

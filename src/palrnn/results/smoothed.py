@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.analysis.warning import ResultWarning
 from palrnn.data.names import with_unit
 from palrnn.data.series import Series
 from palrnn.results.frames import extent, preview, series_frame
@@ -47,7 +48,7 @@ class Smoothed(Result):
     lengths: tuple[int, ...]
     series: Series
     recording: Series
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
 
     @property
     def arrays(self) -> dict[str, Values]:

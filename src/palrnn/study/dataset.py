@@ -10,8 +10,8 @@ import numpy as np
 from jaxtyping import Float
 from pydantic import validate_call
 
-from palrnn.data.components import Components
 from palrnn.data.preparation import Prepared, Readout, prepare
+from palrnn.model.matrix_sensor import MatrixSensor
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.study.plan import Plan
 from palrnn.study.sources import RecordingSettings, Regime, SystemSettings, regime_name
@@ -63,9 +63,9 @@ class Dataset(Prepared):
         if self.n_inputs:
             arrays |= {name: getattr(self, name) for name in _OF_INPUTS}
         if self.readout:
-            own, mean, scale, shift = self.readout
+            own, lost, mean, scale, shift = self.readout
             arrays |= {"O": own.O, "channels": np.array([own.R, mean, scale])}
-            facts["readout"] = [own.lost, shift]
+            facts["readout"] = [lost, shift]
         write_arrays(path, {**arrays, "facts": json.dumps(facts)})
 
     @classmethod
@@ -79,7 +79,7 @@ class Dataset(Prepared):
         facts |= {name: arrays.get(name) for name in _OF_INPUTS}
         if "readout" in facts:
             (lost, shift), (R, mean, scale) = facts["readout"], arrays["channels"]
-            facts["readout"] = Readout(Components(arrays["O"], R, lost), mean, scale, shift)
+            facts["readout"] = Readout(MatrixSensor(arrays["O"], R), lost, mean, scale, shift)
         return cls(train, validation, test, arrays["mean"], arrays["scale"], truth=truth, **facts)
 
 

@@ -1,4 +1,4 @@
-"""The names under which earlier releases stored results and checkpoints, so that they are found.
+"""All that it takes to open the models, results and checkpoints of earlier releases.
 
 tests/release holds such files from each release. "0.1" is the release c0a8b4f.
 """
@@ -18,6 +18,13 @@ _CODE_HASHES_IN_0_1 = {
     "guarded": ("4db07609fc6b7df6", "980953651e1cd0dd", "74462d1feae99e20"),
     "saem": ("dc25c86a7b29796c", "b7bdb7e42b7b0cd1", "f4df467738680472"),
 }
+
+
+def migrated_meta(meta: dict[str, Any]) -> dict[str, Any]:
+    """The workflow of 0.1 recorded the steps that made a model, but not what set its noise."""
+    if "arm" in meta and meta.keys() & {"saem", "calibration"}:
+        return {"noise": "saem" if "saem" in meta else "calibrated"} | meta
+    return meta
 
 
 def revision_names(kind: str, number: int) -> list[str]:

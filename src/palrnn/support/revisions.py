@@ -14,6 +14,7 @@ class Revision(NamedTuple):
 
 
 REVISED = {
+    "search": Revision(2, "it follows the time scale of the data, and judges each condition"),
     "exact_check": Revision(2, "it now covers the exact smoother too"),
     "verdicts": Revision(
         4,

@@ -12,19 +12,16 @@ from palrnn.paper.curvature.itf import itf_factors
 from palrnn.paper.curvature.paths import draw_paths
 from palrnn.paper.curvature.traces import estimate_curvature
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.engines import engine_for
 from palrnn.settings.curvature import CurvatureSettings
 
 ESTIMATED = ("trace_path", "trace_observed", "mir", "gate_entropy")
 
 
-@pytest.mark.parametrize(
-    ("case", "device", "probes"), [(0, "cpu", 99), (1, "cpu", 4), (1, "cuda", 4)]
-)
-def test_reference_values(case, device, probes):
+@pytest.mark.parametrize(("case", "probes"), [(0, 99), (1, 4)])
+def test_reference_values(case, probes):
     model, window, tau, expected = tiny_case(case)
     settings = CurvatureSettings(window=len(window), paths=4000, particles=8, probes=probes)
-    (found,) = estimate_curvature([model], [window], [tau], settings, seeds=[0], device=device)
+    (found,) = estimate_curvature([model], [window], [tau], settings, seeds=[0])
     assert found.trace_itf == pytest.approx(expected["trace_itf"], rel=1e-8)
     for name in ESTIMATED:
         error = found.standard_errors[name]
@@ -39,7 +36,7 @@ def test_reference_values(case, device, probes):
 
 def test_weighted_paths_have_the_exact_gate_marginals_with_two_particles():
     model, window, _, _ = tiny_case(0)
-    paths = draw_paths(Batch.over(model, window[None]), 8000, 2, [0], engine_for("cpu"))
+    paths = draw_paths(Batch.over(model, window[None]), 8000, 2, [0])
     weights, exact = paths.weights[0], Enumeration(model, window).marginals
     errors = np.sqrt(np.tensordot(weights**2, (paths.gates - exact) ** 2, 1))
     assert (np.abs(np.tensordot(weights, paths.gates, 1) - exact) < 4 * errors).all()
@@ -84,8 +81,7 @@ def test_an_overflow_gives_a_status_and_no_gap():
     assert np.isnan(list(found.gap.values())).all()
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_itf_jacobians_match_autograd_with_missing_values(device):
+def test_itf_jacobians_match_autograd_with_missing_values():
     model, tau = random_model(4, latent=5, gated=3), 3
     window = simulate(model, 11, 0)
     window[[0, 3, 4], [0, 1, 0]] = np.nan
@@ -102,5 +98,5 @@ def test_itf_jacobians_match_autograd_with_missing_values(device):
         return torch.stack(outputs)
 
     dense = torch.autograd.functional.jacobian(predictions, torch.tensor(model.theta))
-    found = itf_factors(model, window[None], tau, engine_for(device))
+    found = itf_factors(model, window[None], tau)
     np.testing.assert_allclose(found * np.sqrt(11), dense, atol=1e-12)

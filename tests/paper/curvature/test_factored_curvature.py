@@ -7,7 +7,7 @@ import pytest
 from factories import random_factors, random_model, simulate_factors
 from numpy.testing import assert_allclose
 
-from palrnn.inference.lane_evidence import log_evidence
+from palrnn.inference.lane_evidence import lane_evidence
 from palrnn.model.model import as_model
 from palrnn.paper.curvature.matrices import complete_matrices
 from palrnn.paper.curvature.traces import estimate_curvature
@@ -50,7 +50,7 @@ def test_without_gates_the_information_on_the_drive_is_the_evidences_hessian():
     direction = np.zeros(12)
     direction[drive] = 0.01, -0.02, 0.03
     low, middle, high = (
-        log_evidence(linear.with_theta(linear.theta + s * direction), VALUES.reshape(2, 20, 2))
+        lane_evidence(linear.with_theta(linear.theta + s * direction), VALUES.reshape(2, 20, 2))
         for s in (-1, 0, 1)
     )
     found = direction @ matrices_of(linear)["observed"] @ direction

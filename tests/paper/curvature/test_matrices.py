@@ -15,7 +15,6 @@ from palrnn.paper.curvature.matrices import (
 )
 from palrnn.paper.curvature.paths import Paths
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.engines import engine_for
 from palrnn.settings.curvature import MatrixSettings
 
 
@@ -25,7 +24,7 @@ def test_louis_identity_over_all_paths_is_the_autodiff_hessian(case):
     exact = Enumeration(model, window)
     batch = Batch.over(model, window[None]).repeat(len(exact.paths))
     paths = Paths(batch, exact.paths, exact.posterior[None])
-    path, switch = louis_matrices(paths, np.eye(len(model.theta)), engine_for("cpu"))
+    path, switch = louis_matrices(paths, np.eye(len(model.theta)))
     switch *= 1 - exact.posterior @ exact.posterior  # these weights are no sample
     np.testing.assert_allclose(path - switch, exact.negative_hessian() / len(window), atol=1e-3)
     traces = (np.trace(path), np.trace(path - switch), np.trace(switch) / np.trace(path))

@@ -9,15 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from palrnn.data.recording import Recording
 from palrnn.data.time_scale import TimeScale
 from palrnn.fitting.evidence.ascent import Point
 from palrnn.support.arrays import Trials, Values
 
 
-def with_anchors(trials: Trials, rough: Trials, channels: int) -> list[Values]:
+def with_anchors(recording: Recording, rough: Trials) -> list[Values]:
     """The channels, the rough hidden states, and any inputs."""
-    pairs = zip(trials, rough, strict=True)
-    return [np.c_[y[:, :channels], x[:, channels:], y[:, channels:]] for y, x in pairs]
+    parts = zip(recording.values, rough, recording.inputs, strict=True)
+    return [np.c_[y, x[:, recording.n_channels :], u] for y, x, u in parts]
 
 
 def only_at_start(windows: Trials, scale: TimeScale, states: int) -> list[Values]:

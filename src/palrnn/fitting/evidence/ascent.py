@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from palrnn.fitting.evidence.finish import States, thinned, tracks, with_first_state
 from palrnn.fitting.evidence.noise import NoiseLimits, step_noise
 from palrnn.fitting.evidence.prior import Prior
-from palrnn.inference.lane_evidence import Linearization, linearize, log_evidence
+from palrnn.inference.lane_evidence import Linearization, lane_evidence, linearize
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.support.arrays import Array, Trials
@@ -143,7 +143,7 @@ def _step_weights(point: Point, local: Linearization, windows: Trials, full: boo
         else:
             step = slope / (damping * np.diag(precision))
             moved = factors.with_theta(factors.theta + step)
-        evidence = float(log_evidence(moved, windows).sum())
+        evidence = float(lane_evidence(moved, windows).sum())
         gain = evidence + prior.log_density(moved) - height
         expected = slope @ step - step @ precision @ step / 2
         if gain > 0:

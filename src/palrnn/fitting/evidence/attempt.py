@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from palrnn.data.inputs import channels_of, with_inputs
-from palrnn.data.time_scale import TimeScale, first_rows, time_scale
+from palrnn.data.inputs import with_inputs
+from palrnn.data.recording import Recording
+from palrnn.data.time_scale import TimeScale
+from palrnn.data.windows import lane_windows
 from palrnn.fitting.evidence.anchors import anchored, only_at_start, released, with_anchors
 from palrnn.fitting.evidence.ascent import Point, Proceed, ascend
 from palrnn.fitting.evidence.finish import ready_to_run, tracks
@@ -15,7 +17,6 @@ from palrnn.fitting.evidence.prior import Prior
 from palrnn.fitting.evidence.repairs import repaired
 from palrnn.fitting.evidence.rough_states import rough_states
 from palrnn.fitting.evidence.start import first_guess
-from palrnn.inference.windowing import windows_of
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.support.arrays import Trials, Values
@@ -43,27 +44,22 @@ class _Meter:
 
 
 def fit_evidence(
-    trials: Trials,
+    recording: Recording,
     settings: EvidenceFitSettings,
     seed: int,
     *,
     scale: TimeScale | None = None,
     proceed: Proceed = lambda work: True,
 ) -> Factors | None:
-    """Fit standardised trials. The result is None if the filter overflows.
-
-    Columns beyond the channels of `scale` are inputs.
-    """
-    scale, meter = scale or time_scale(trials), _Meter(proceed)
+    """The result is None if the filter overflows. `scale` is by default the recording's own."""
+    scale, meter = scale or recording.scale, _Meter(proceed)
     rng = generator("evidence fit", seed)
-    trials = first_rows(trials, _MOST_ROWS)
-    N = len(scale.noise)
-    rough = rough_states(channels_of(trials, N), scale, settings.hidden, settings.span)
-    inputs = [trial[:, N:] for trial in trials]
-    factors, speed = first_guess(with_inputs(rough, inputs), scale, settings, rng)
+    recording = recording.first(_MOST_ROWS)
+    rough = rough_states(recording.values, scale, settings.hidden, settings.span)
+    factors, speed = first_guess(with_inputs(rough, recording.inputs), scale, settings, rng)
     prior = Prior(speed, np.ones_like(speed), settings.sharpness)
     point = Point(factors, prior, np.r_[factors.init_mean, np.zeros(factors.n_inputs)][None])
-    shares = list(_shares(with_anchors(trials, rough, N), scale))
+    shares = list(_shares(with_anchors(recording, rough), scale))
     if settings.hidden:
         point = replace(anchored(point, scale), least_drift=_HIDDEN_DRIFTS[0])
         point = ascend(point, shares[0], settings, meter, 2 * _ROUGHLY)
@@ -81,7 +77,7 @@ def fit_evidence(
     factors = ready_to_run(point.factors, states)
     if not settings.repair:
         return factors
-    return repaired(factors, point, states, trials, scale, rng, meter)
+    return repaired(factors, point, states, recording, scale, rng, meter)
 
 
 def _grow(
@@ -104,6 +100,6 @@ def _grow(
 def _shares(trials: Trials, scale: TimeScale) -> Iterator[list[Values]]:
     rows, total = int(max(_FIRST_ROWS, 20 * scale.period)), sum(map(len, trials))
     while 2 * rows < total:
-        yield windows_of(trials, scale.period, rows)
+        yield lane_windows(trials, scale.period, rows)
         rows *= _GROWTH
-    yield windows_of(trials, scale.period, total)
+    yield lane_windows(trials, scale.period, total)

@@ -9,25 +9,29 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+from jaxtyping import Float
 
-from palrnn.analysis.factored import settled_states
+from palrnn.analysis.exponents import STATUSES
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import QUALITIES, Verdict
-from palrnn.analysis.status import STATUSES
+from palrnn.analysis.runs import NEAR_THE_DATA, run_orbit
 from palrnn.data.preparation import Prepared
-from palrnn.data.time_scale import time_scale
+from palrnn.data.recording import Recording
 from palrnn.fitting.evidence.finish import (
+    STARTS,
     tracks,
     with_first_state,
     with_starts,
     with_typical_start,
 )
 from palrnn.fitting.evidence.refine import refine
-from palrnn.inference.windowing import windows_of
 from palrnn.model.model import Model
+from palrnn.model.rounded_gates import Factors
+from palrnn.paper.data_evidence import held_out_evidence
 from palrnn.paper.finetuning.result import KEPT, Finetuned
-from palrnn.paper.held_out import held_out_evidence
 from palrnn.settings.evidence_fit import MAX_STATES, MAX_WEIGHTS
+from palrnn.support.arrays import Array
+from palrnn.support.seeds import generator
 
 logger = logging.getLogger(__name__)
 MOST_STEPS = 12
@@ -35,7 +39,7 @@ _TUNES_WEIGHTS = ("guarded", "saem-full")
 _CLEAR_GAIN = 2.0  # Nats on the held-out part.
 # Free runs are a sample, so a guard lets the log of their mismatch rise by this much.
 _LEEWAY = 0.3
-_ROWS_FOR_STARTS = 16_000
+_ROWS_FOR_STARTS, _SETTLING_STEPS = 16_000, 1_000
 
 
 def tune_factors(model: Model, data: Prepared, method: str, steps: int, seed: int) -> Finetuned:
@@ -50,21 +54,20 @@ def tune_factors(model: Model, data: Prepared, method: str, steps: int, seed: in
     if model.factors.n_states > MAX_STATES or (weights and model.theta.size > MAX_WEIGHTS):
         limits = f"{MAX_STATES} states and {MAX_WEIGHTS:,} weights"
         return kept(f"fine-tuning takes up to {limits}; fit the recording anew instead")
-    start = _placed(model, data) if model.meta.get("noise") == "placeholder" else model
+    train = data.recording(data.train)
+    start = _placed(model, train) if model.metadata.noise == "placeholder" else model
     assert start.factors
-    tuned = model.with_factors(refine(start.factors, data.train, steps, weights))
-    old, new = (held_out_evidence(one, data.validation, seed, "cpu") for one in (model, tuned))
+    tuned = model.with_factors(refine(start.factors, train, steps, weights))
+    old, new = (held_out_evidence(one, data.validation, seed) for one in (model, tuned))
     before, after = old.log_evidence_per_step, new.log_evidence_per_step
     if not np.isfinite(after):
         return kept("its filter overflows on these data")
     if method == "guarded":
         if not (after - before) * new.window * new.windows > _CLEAR_GAIN:
             return kept("more steps did not raise the held-out evidence")
-        judge = Judge(data.train, data.validation, data.n_inputs)
+        judge = Judge(train, data.recording(data.validation))
         ruler = judge.yardstick_of(tuned)
-        if _is_worse(
-            judge.judge(tuned, after, seed, ruler), judge.judge(start, before, seed, ruler)
-        ):
+        if _is_worse(judge.judge(tuned, seed, ruler), judge.judge(start, seed, ruler)):
             return kept("more evidence came with worse free runs")
     status = "calibrated" if method == "calibrate" else "tuned"
     return Finetuned(tuned.with_meta(noise="calibrated"), status, [], {"iterations": steps})
@@ -81,14 +84,28 @@ def _is_worse(new: Verdict, old: Verdict) -> bool:
 def with_own_starts(model: Model) -> Model:
     """For an imported twin, whose state dict does not say where its attractor lies."""
     assert model.factors
-    factors = replace(model.factors, starts=settled_states(model.factors))
+    factors = replace(model.factors, starts=_settled_states(model.factors))
     return model.with_factors(with_typical_start(factors)) if len(factors.starts) else model
 
 
-def _placed(model: Model, data: Prepared) -> Model:
+def _settled_states(factors: Factors) -> Float[Array, "start state"]:
+    """Ends of free runs from draws of the first state: a few, of those that move most."""
+    ends, spreads = [], []
+    for start in factors.draw_starts(16 * STARTS, generator("settled states")):
+        run = run_orbit(factors, start, 2 * _SETTLING_STEPS, keep_states=True)
+        if (
+            run.states is not None
+            and np.abs(late := run.values[_SETTLING_STEPS:]).max() < NEAR_THE_DATA
+        ):
+            ends.append(run.states[-1])
+            spreads.append(late.std(axis=0).sum())
+    return np.array(ends)[np.argsort(spreads)[::-1][:STARTS]]
+
+
+def _placed(model: Model, recording: Recording) -> Model:
     """With the law of the first state, and the starts, from the filtered data."""
     assert model.factors
-    windows = windows_of(data.train, time_scale(data.train).period, _ROWS_FOR_STARTS)
+    windows = recording.windows(_ROWS_FOR_STARTS)
     if not (found := tracks(model.factors, windows)):
         return model
     states = np.concatenate(found)

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.analysis.factored import free_run
-from palrnn.data.inputs import recorded_inputs
-from palrnn.inference.lane_evidence import filter_windows
+from palrnn.data.recording import Recording
+from palrnn.inference.lane_evidence import filter_in_lanes
 from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array, Trials
 
@@ -26,7 +25,7 @@ def tracks(factors: Factors, windows: Trials) -> list[States]:
     """The filtered states of each window, from where the filter has found them."""
     return [
         np.c_[part.means, window[:, factors.n_channels :]][min(len(window) // 8, 200) :]
-        for part, window in zip(filter_windows(factors, windows), windows, strict=True)
+        for part, window in zip(filter_in_lanes(factors, windows), windows, strict=True)
         if np.abs(part.means).max() < 1e3
     ]
 
@@ -85,11 +84,8 @@ def with_starts(factors: Factors, states: States) -> Factors:
     d, kept, reach = factors.n_states, [], 2 * np.abs(states).max()
     rows = thinned(np.arange(len(states)), 4 * STARTS)
     for row in rows[np.argsort((np.arange(len(rows)) + 2) % 4, kind="stable")]:
-        inputs = recorded_inputs([states], d, _TRIAL_STEPS, row)
-        if (
-            np.abs(free_run(factors, states[row, :d], _TRIAL_STEPS, None, inputs).states).max()
-            < reach
-        ):
+        inputs = Recording([states], factors.n_inputs).driving(_TRIAL_STEPS, row)
+        if np.abs(factors.run(states[row, :d], inputs, d, None)[0]).max() < reach:
             kept.append(states[row, :d])
         if len(kept) == STARTS:
             break

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.inference.lane_evidence import linearize_noise, log_evidence, scale_noise
+from palrnn.data.time_scale import TimeScale
+from palrnn.inference.lane_evidence import lane_evidence, linearize_noise, scale_noise
 from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array, Trials
 
 _FACTORS = (0.03, 10.0)
+_MUCH_WANDER = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ def step_noise(factors: Factors, windows: Trials, limits: NoiseLimits) -> tuple[
     step = np.log(np.clip(1 + np.linalg.solve(matrix, local.score * free), *_FACTORS))
     for share in (1.0, 0.4, 0.15):
         moved = limits.apply(scale_noise(factors, share * step))
-        if log_evidence(moved, windows).sum() > local.log_evidence:
+        if lane_evidence(moved, windows).sum() > local.log_evidence:
             return moved, local.log_evidence
     return factors, local.log_evidence
 
@@ -48,3 +50,9 @@ def fit_noise(factors: Factors, windows: Trials, steps: int, limits: NoiseLimits
             break
         last = before
     return factors
+
+
+def is_noisy(factors: Factors, scale: TimeScale) -> bool:
+    """Whether the process noise of one correlation time matters beside the observation noise."""
+    wander = factors.Q[: factors.n_channels] * scale.correlation_time
+    return bool(wander.mean() > _MUCH_WANDER * factors.R.mean())

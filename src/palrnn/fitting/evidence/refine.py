@@ -2,25 +2,20 @@
 
 import numpy as np
 
-from palrnn.data.inputs import channels_of
-from palrnn.data.time_scale import time_scale
+from palrnn.data.recording import Recording
 from palrnn.fitting.evidence.ascent import Point, ascend
 from palrnn.fitting.evidence.finish import ready_to_run, tracks, with_typical_start
 from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise
 from palrnn.fitting.evidence.prior import Prior
-from palrnn.inference.windowing import windows_of
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import EvidenceFitSettings
-from palrnn.support.arrays import Trials
 
 _MOST_ROWS = 64_000
 
 
-def refine(factors: Factors, trials: Trials, iterations: int, weights: bool) -> Factors:
+def refine(factors: Factors, recording: Recording, iterations: int, weights: bool) -> Factors:
     """Fit the noise, and with `weights` the weights too. If the filter fails, nothing changes."""
-    windows = windows_of(
-        trials, time_scale(channels_of(trials, factors.n_channels)).period, _MOST_ROWS
-    )
+    windows = recording.windows(_MOST_ROWS)
     if not weights:
         return fit_noise(factors, windows, iterations, NoiseLimits())
     if not (found := tracks(factors, windows)):

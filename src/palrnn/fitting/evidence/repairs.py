@@ -12,16 +12,15 @@ import numpy as np
 from jaxtyping import Float
 from scipy.linalg import lapack
 
-from palrnn.analysis.factored import fixed_states, free_run
-from palrnn.analysis.resemblance import Yardstick
-from palrnn.data.inputs import Inputs, channels_of, recorded_inputs
+from palrnn.analysis.yardstick import Yardstick, denoised_yardstick
+from palrnn.data.recording import Inputs, Recording
 from palrnn.data.time_scale import TimeScale
 from palrnn.fitting.evidence.ascent import Point, Proceed, cholesky
 from palrnn.fitting.evidence.finish import STARTS, States, as_twin, thinned, with_starts
 from palrnn.fitting.evidence.growth import with_gates
-from palrnn.fitting.evidence.yardsticks import denoised_yardstick, is_noisy
+from palrnn.fitting.evidence.noise import is_noisy
 from palrnn.model.rounded_gates import MAX_PIECES, Factors
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array
 
 _STEPS, _BURN_IN = 50_000, 1_000
 _FINE = 1.2
@@ -44,20 +43,19 @@ def repaired(
     factors: Factors,
     point: Point,
     states: States,
-    trials: Trials,
+    recording: Recording,
     scale: TimeScale,
     rng: np.random.Generator,
     proceed: Proceed,
 ) -> Factors:
     """`factors` are those of `point`, made ready to run. Only V changes, or a fence is added."""
     assert point.precision is not None
-    N, rows = factors.n_channels, sum(map(len, trials))
-    ruler = denoised_yardstick(factors, trials, scale)
-    ruler = ruler or Yardstick(channels_of(trials, N), scale, scale.noise)
+    ruler = denoised_yardstick(factors, recording, scale)
+    ruler = ruler or Yardstick(recording.values, scale, scale.noise)
     # Each run takes up the inputs elsewhere, or all of them would soon do the same.
     burn_in, steps = scale.rows(_BURN_IN), scale.rows(_BURN_IN + _STEPS)
-    inputs = [recorded_inputs(trials, N, steps, n * rows // STARTS) for n in range(STARTS)]
-    attempt = partial(_try, ruler=ruler, inputs=inputs, burn_in=burn_in, steps=steps)
+    inputs = [recording.driving(steps, n * recording.length // STARTS) for n in range(STARTS)]
+    attempt = partial(_try, ruler=ruler, inputs=inputs, burn_in=burn_in)
     best, centre = attempt(factors, np.inf), point.factors
     # Data that noise has spread would favour a model whose own attractor is too thick.
     noisy = is_noisy(factors, scale)
@@ -102,16 +100,15 @@ def _try(
     factors: Factors,
     bar: float,
     ruler: Yardstick,
-    inputs: list[Inputs | None],
+    inputs: list[Inputs],
     burn_in: int,
-    steps: int,
 ) -> _Tried:
     """The mean distance of some runs, or inf as soon as it seems to lie above `bar`."""
     runs: list[States] = []
     distances = []
     for start in np.resize(factors.starts, (STARTS, factors.n_states)):
         start = start + 1e-3 * len(runs)
-        runs.append(free_run(factors, start, steps, None, inputs[len(runs)]).states)
+        runs.append(factors.run(start, inputs[len(runs)], factors.n_states, None)[0])
         distances.append(ruler.distance(ruler.cells(runs[-1][burn_in:, : factors.n_channels])))
         if np.mean(distances) > bar * (1 + 0.1 * (STARTS - len(runs))):
             return _Tried(factors, np.inf, runs)
@@ -128,7 +125,7 @@ def _released(
     start, d, points = (
         factors,
         factors.n_states,
-        fixed_states(replace(factors, pieces=MAX_PIECES), thinned(x, 100)),
+        replace(factors, pieces=MAX_PIECES).fixed_states(thinned(x, 100)),
     )
     inside = ((x.min(axis=0) - 1 < points) & (points < x.max(axis=0) + 1)).all(axis=1)
     moduli = np.abs(np.linalg.eigvals(factors.jacobian(points[inside])))

@@ -12,8 +12,8 @@ from palrnn.model.model import Model
 from palrnn.paper.curvature.louis import louis_matrices
 from palrnn.paper.curvature.paths import Paths, draw_paths, weighted_covariance, weighted_paths
 from palrnn.paper.evidence import moment_evidence
+from palrnn.paper.filters import compiled
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.compiled import CompiledEngine
 from palrnn.paper.filters.sampling import sample_exactly, sample_states
 from palrnn.support.arrays import Array, ByWeight, Values, WindowStack, WindowStates
 from palrnn.support.progress import progress
@@ -46,13 +46,13 @@ def louis_check(
     sides = [[evidence(model.theta + step * v) for v in basis.T] for step in (_STEP, -_STEP)]
     direct = (2 * evidence(model.theta) - np.sum(sides, axis=0)) / _STEP**2
     rows = _rows("exact_hessian" if exact else "moment_hessian", 0, 0, 0, direct)
-    engine, batch = CompiledEngine(), Batch.over(model, windows)
+    batch = Batch.over(model, windows)
     runs = list(itertools.product(particles, paths, range(repeats)))
     with progress("Checking Louis' identity", len(runs)) as advance:
         for run in runs:
             streams = [derive_seed("check", seed, *run, w) for w in range(len(windows))]
-            drawn = draw_paths(batch, run[1], run[0], streams, engine)
-            path, switch = louis_matrices(drawn, basis, engine)
+            drawn = draw_paths(batch, run[1], run[0], streams)
+            path, switch = louis_matrices(drawn, basis)
             rows += _rows("louis", *run, np.diag(path - switch))
             rng = generator("states", seed, *run)
             states = sample_states(model, drawn.batch.windows, drawn.gates, rng)
@@ -80,7 +80,7 @@ def all_paths(length: int, gated: int) -> Bool[Array, "path transition gate"]:
 def exact_evidence(model: Model, window: Values) -> float:
     """Log evidence per step, by enumeration."""
     gates = all_paths(len(window), model.n_gated)
-    joint = CompiledEngine().likelihood(Batch.over(model, window[None]).repeat(len(gates)), gates)
+    joint = compiled.likelihood(Batch.over(model, window[None]).repeat(len(gates)), gates)
     return float(logsumexp(joint)) / len(window)
 
 

@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from palrnn.model.equations import Weights
 from palrnn.model.model import Model
-from palrnn.paper.filters.engines import Engine
+from palrnn.paper.filters.compiled import BYTES_AT_ONCE
 from palrnn.paper.forcing.rollout import forced_rollout, residual_variances
 from palrnn.support.arrays import Array, ByChannel, WindowStack
 
@@ -25,39 +25,35 @@ def precisions(model: Model, windows: WindowStack, tau: int) -> dict[str, ByChan
     }
 
 
-def itf_traces(model: Model, windows: WindowStack, tau: int, engine: Engine) -> dict[str, float]:
-    squares = sum((J * J).sum(-1).sum(0) for J in _jacobians(model, windows, tau, engine))
-    per_channel = engine.download(squares) / (windows.shape[0] * windows.shape[1])
+def itf_traces(model: Model, windows: WindowStack, tau: int) -> dict[str, float]:
+    squares = sum((J * J).sum(-1).sum(0) for J in _jacobians(model, windows, tau))
+    per_channel = squares / (windows.shape[0] * windows.shape[1])
     return {name: float(per_channel @ p) for name, p in precisions(model, windows, tau).items()}
 
 
-def itf_factors(
-    model: Model, windows: WindowStack, tau: int, engine: Engine
-) -> Float[Array, "row channel weight"]:
+def itf_factors(model: Model, windows: WindowStack, tau: int) -> Float[Array, "row channel weight"]:
     """(rows, N, D), such that I_ITF = Σ over rows of Jᵀ Λ J."""
-    rows = [engine.download(J) for J in _jacobians(model, windows, tau, engine)]
+    rows = list(_jacobians(model, windows, tau))
     return np.concatenate(rows) / np.sqrt(windows.shape[0] * windows.shape[1])
 
 
-def _jacobians(model: Model, windows: WindowStack, tau: int, engine: Engine) -> Iterator[Any]:
+def _jacobians(model: Model, windows: WindowStack, tau: int) -> Iterator[Any]:
     """J_t (windows, N, D) for each group of windows and each t ≥ 1; zero where x is missing."""
     M, N, D = model.n_latent, model.n_channels, len(model.theta)
-    size = max(1, engine.bytes_at_once // (32 * M * D))
+    size = max(1, BYTES_AT_ONCE // (32 * M * D))
     units = np.arange(M)[:, None]
     # Unit i depends directly on A_i, on row i of W and on h_i.
-    own = engine.upload(np.hstack([units, M + M * units + units.T, D - M + units]))
-    rows, *arrays = map(engine.upload, (units, model.A, model.W, model.h))
-    weights = Weights(arrays[0], arrays[1], arrays[2], model.n_gated, N)
+    own = np.hstack([units, M + M * units + units.T, D - M + units])
+    weights = Weights(model.A, model.W, model.h, model.n_gated, N)
     for group in np.split(windows, range(size, len(windows), size)):
-        states = forced_rollout(model, group, tau)[0]
-        values = group[..., :N]
-        z, still, seen = map(engine.upload, (states, 0 * values, 1.0 * ~np.isnan(values)))
-        sensitivity = engine.upload(np.zeros((len(group), M, D)))
-        direct = engine.upload(np.ones((len(group), M, M + 2)))
+        z, values = forced_rollout(model, group, tau)[0], group[..., :N]
+        still, seen = 0 * values, 1.0 * ~np.isnan(values)
+        sensitivity = np.zeros((len(group), M, D))
+        direct = np.ones((len(group), M, M + 2))
         for t in range(group.shape[1] - 1):
             if t % tau == 0:  # The data do not depend on the weights.
                 sensitivity = weights.force(sensitivity.mT, still[:, t, None]).mT
             direct[..., 0], direct[..., 1:-1] = z[:, t], weights.activation(z[:, t])[:, None]
             sensitivity = weights.jacobian(weights.gated(z[:, t]) > 0) @ sensitivity
-            sensitivity[:, rows, own] += direct
+            sensitivity[:, units, own] += direct
             yield weights.observe(sensitivity.mT).mT * seen[:, t + 1, :, None]

@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float, Shaped
 from scipy.special import entr
 
 from palrnn.paper.curvature.paths import Paths, weighted_covariance
-from palrnn.paper.filters.engines import Engine
+from palrnn.paper.filters import compiled
 from palrnn.support.arrays import Array, ByJob
 from palrnn.support.progress import progress
 from palrnn.support.seeds import generator
@@ -33,20 +33,16 @@ class WindowTraces:
     effective_paths: float
 
 
-def louis_traces(
-    paths: Paths, probes: int, seeds: Sequence[int], engine: Engine
-) -> list[WindowTraces]:
-    score, length = engine.score(paths.batch, paths.gates), paths.batch.length
-    curvatures = _probed_traces(paths, score.value, probes, seeds, engine) / length
+def louis_traces(paths: Paths, probes: int, seeds: Sequence[int]) -> list[WindowTraces]:
+    score, length = compiled.score(paths.batch, paths.gates), paths.batch.length
+    curvatures = _probed_traces(paths, score.value, probes, seeds) / length
     by_window = (
         np.split(x, len(seeds)) for x in (curvatures, score.theta / length**0.5, paths.gates)
     )
     return [_window_traces(*parts) for parts in zip(paths.weights, *by_window, strict=True)]
 
 
-def _probed_traces(
-    paths: Paths, values: ByJob, probes: int, seeds: Sequence[int], engine: Engine
-) -> ByJob:
+def _probed_traces(paths: Paths, values: ByJob, probes: int, seeds: Sequence[int]) -> ByJob:
     """tr(−∇²ℓ_c) for each path: by ±1 probes, or exactly if there are as many as weights."""
     theta = paths.batch.theta
     shape, D = (paths.weights.shape[1], theta.shape[1]), theta.shape[1]
@@ -59,7 +55,7 @@ def _probed_traces(
             direction = np.concatenate([rng.choice([-1.0, 1.0], shape) for rng in rngs])
         for step in (_PROBE_STEP, -_PROBE_STEP):
             moved = replace(paths.batch, theta=theta + step * direction)
-            total += values - engine.likelihood(moved, paths.gates)
+            total += values - compiled.likelihood(moved, paths.gates)
     return total / (min(probes, D) * _PROBE_STEP**2)
 
 
@@ -94,23 +90,23 @@ def _window_traces(
     return WindowTraces(values, covariance, float(1 / (weights @ weights)))
 
 
-def louis_matrices(paths: Paths, basis: Basis, engine: Engine) -> tuple[Projected, Projected]:
+def louis_matrices(paths: Paths, basis: Basis) -> tuple[Projected, Projected]:
     """Uᵀ I_path U and Uᵀ I_switch U for unit columns U (D, k), averaged over windows."""
-    path, switch = reweighted_louis_matrices(paths, paths.weights[None], basis, engine)
+    path, switch = reweighted_louis_matrices(paths, paths.weights[None], basis)
     return path[0], switch[0]
 
 
 def reweighted_louis_matrices(
-    paths: Paths, weightings: Float[Array, "weighting window path"], basis: Basis, engine: Engine
+    paths: Paths, weightings: Float[Array, "weighting window path"], basis: Basis
 ) -> tuple[Projected, Projected]:
     """The same under each of `weightings` (count, windows, paths), for the cost of one."""
-    scores = engine.score(paths.batch, paths.gates).theta
+    scores = compiled.score(paths.batch, paths.gates).theta
     count, windows, _ = weightings.shape
     path = np.empty((count, basis.shape[1], basis.shape[1]))
     with progress("Louis' identity", basis.shape[1]) as advance:
         for row, direction in enumerate(basis.T):
             moved = replace(paths.batch, theta=paths.batch.theta + _GRADIENT_STEP * direction)
-            change = scores - engine.score(moved, paths.gates).theta
+            change = scores - compiled.score(moved, paths.gates).theta
             path[:, row] = weightings.reshape(count, -1) @ change @ basis / _GRADIENT_STEP
             advance(1)
     projected, steps = np.split(scores @ basis, windows), windows * paths.batch.length

@@ -13,8 +13,7 @@ from palrnn.paper.curvature.louis import louis_matrices, reweighted_louis_matric
 from palrnn.paper.curvature.paths import Paths, draw_paths
 from palrnn.paper.curvature.rounded_gates import whole_matrices
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.compiled import CompiledEngine, sweep_beliefs
-from palrnn.paper.filters.engines import check_filter_count
+from palrnn.paper.filters.compiled import check_filter_count, sweep_beliefs
 from palrnn.settings.curvature import MatrixSettings
 from palrnn.support.arrays import Array, ByWeight, Trials, WindowStack
 from palrnn.support.progress import progress
@@ -65,7 +64,7 @@ def matrix_diagnostics(
     basis = scipy.linalg.orth(np.hstack(leading), rcond=1e-8)
     paths, dropped = _paths(model, windows, settings, seed), max(settings.paths // 4, 1)
     weightings = np.concatenate([paths.weights[None], _subsamples(paths.weights, dropped, seed)])
-    path, switch = reweighted_louis_matrices(paths, weightings, basis, CompiledEngine())
+    path, switch = reweighted_louis_matrices(paths, weightings, basis)
     if not np.isfinite(path - switch).all():
         return overflowed
     projected = (itf @ basis).T @ (itf @ basis)
@@ -126,7 +125,7 @@ def complete_matrices(
         with np.errstate(all="ignore"):
             return whole_matrices(model.factors, windows, tau)
     paths = _paths(model, windows, settings, seed)
-    path, switch = louis_matrices(paths, np.eye(len(model.theta)), CompiledEngine())
+    path, switch = louis_matrices(paths, np.eye(len(model.theta)))
     itf = {f"itf_{name}": root.T @ root for name, root in _itf_roots(model, windows, tau).items()}
     return {**itf, "path": path, "switch": switch, "observed": path - switch}
 
@@ -155,7 +154,7 @@ def fisher_root(model: Model, windows: WindowStack) -> Root:
 
 
 def _itf_roots(model: Model, windows: WindowStack, tau: int) -> dict[str, Root]:
-    factors = itf_factors(model, windows, tau, CompiledEngine())
+    factors = itf_factors(model, windows, tau)
     return {
         name: (factors * np.sqrt(precision)[:, None]).reshape(-1, factors.shape[-1])
         for name, precision in precisions(model, windows, tau).items()
@@ -170,4 +169,4 @@ def _paths(model: Model, windows: WindowStack, settings: MatrixSettings, seed: i
     check_filter_count(model, windows, len(windows) * settings.paths)
     streams = [derive_seed("matrices", seed, w) for w in range(len(windows))]
     batch = Batch.over(model, windows)
-    return draw_paths(batch, settings.paths, settings.particles, streams, CompiledEngine())
+    return draw_paths(batch, settings.paths, settings.particles, streams)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.paper.filters import compiled
 from palrnn.paper.filters.batch import Batch, Filtered
-from palrnn.paper.filters.engines import Engine
 from palrnn.support.arrays import Array, JobPaths
 from palrnn.support.seeds import derive_seed
 
@@ -25,9 +25,7 @@ class Paths:
     weights: Float[Array, "window path"]
 
 
-def draw_paths(
-    windows: Batch, paths: int, particles: int, seeds: Sequence[int], engine: Engine
-) -> Paths:
+def draw_paths(windows: Batch, paths: int, particles: int, seeds: Sequence[int]) -> Paths:
     """Take each path from a filter of its own, weighted by that filter's evidence.
 
     Paths from one filter share their early history, which hides ambiguity. The weights remove
@@ -35,7 +33,7 @@ def draw_paths(
     """
     batch = windows.repeat(paths)
     streams = [derive_seed(seed, path) for seed in seeds for path in range(paths)]
-    return weighted_paths(batch, engine.filter(batch, particles, streams), paths)
+    return weighted_paths(batch, compiled.particle_filter(batch, particles, streams), paths)
 
 
 def weighted_paths(batch: Batch, filtered: Filtered, paths: int) -> Paths:

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import entr
 
-from palrnn.inference.lane_evidence import filter_windows, information_diagonal, linearize
+from palrnn.inference.lane_evidence import filter_in_lanes, information_diagonal, linearize
 from palrnn.model.rounded_gates import Factors
 from palrnn.paper.curvature.louis import WindowTraces
 from palrnn.support.arrays import Array, ByChannel, WindowStack
@@ -29,7 +29,7 @@ def filter_traces(factors: Factors, windows: WindowStack) -> WindowTraces:
             f"limit is {_MOST_SENSITIVITIES:,}"
         )
     trace = information_diagonal(factors, windows).sum() / windows[..., 0].size
-    runs = zip(filter_windows(factors, windows), windows[..., factors.n_channels :], strict=True)
+    runs = zip(filter_in_lanes(factors, windows), windows[..., factors.n_channels :], strict=True)
     shares = (factors.slopes(run.means, inputs)[:-1] for run, inputs in runs)
     nats = np.mean([np.sum(entr(p) + entr(1 - p)) / max(p.size, 1) for p in shares])
     return WindowTraces(np.array([trace, 0.0, nats / np.log(2)]), np.zeros((3, 3)), 1.0)

@@ -13,7 +13,7 @@ from palrnn.paper.curvature.louis import WindowTraces, louis_traces
 from palrnn.paper.curvature.paths import draw_paths
 from palrnn.paper.curvature.rounded_gates import filter_traces, forced_traces
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.engines import Engine, engine_for, model_window_pairs
+from palrnn.paper.filters.compiled import model_window_pairs
 from palrnn.settings.curvature import CurvatureSettings
 from palrnn.support.arrays import Trials, WindowStack
 from palrnn.support.progress import progress
@@ -79,14 +79,13 @@ def estimate_curvature(
     settings: CurvatureSettings,
     *,
     seeds: Sequence[int],
-    device: str = "cpu",
 ) -> list[Curvature]:
     """Both curvatures of each model, on the same windows."""
     if not models:
         return []
-    windows, engine = Windows(trials, settings.window).tile(settings.windows), engine_for(device)
+    windows = Windows(trials, settings.window).tile(settings.windows)
     plain = [run for run in zip(models, taus, seeds, strict=True) if not run[0].factors]
-    sampled = _over_gate_paths(plain, windows, settings, engine) if plain else []
+    sampled = _over_gate_paths(plain, windows, settings) if plain else []
     with np.errstate(all="ignore"):
         return [
             _summarise(model, [filter_traces(own, windows)], forced_traces(own, windows, tau))
@@ -97,25 +96,22 @@ def estimate_curvature(
 
 
 def _over_gate_paths(
-    runs: Sequence[tuple[Model, int, int]],
-    windows: WindowStack,
-    settings: CurvatureSettings,
-    engine: Engine,
+    runs: Sequence[tuple[Model, int, int]], windows: WindowStack, settings: CurvatureSettings
 ) -> list[Curvature]:
     models, taus, seeds = zip(*runs, strict=True)
     traces: list[list[WindowTraces]] = [[] for _ in models]
-    groups = model_window_pairs(engine, models, windows, settings.paths)
+    groups = model_window_pairs(models, windows, settings.paths)
     with progress("Curvature", len(models) * len(windows)) as advance, np.errstate(all="ignore"):
         for pairs in groups:
             batch = Batch.of([models[m] for m, _ in pairs], [windows[w] for _, w in pairs])
             streams = [derive_seed("curvature", seeds[m], w) for m, w in pairs]
-            paths = draw_paths(batch, settings.paths, settings.particles, streams, engine)
-            found = louis_traces(paths, settings.probes, streams, engine)
+            paths = draw_paths(batch, settings.paths, settings.particles, streams)
+            found = louis_traces(paths, settings.probes, streams)
             for (m, _), window_traces in zip(pairs, found, strict=True):
                 traces[m].append(window_traces)
             advance(len(pairs))
         return [
-            _summarise(model, own, itf_traces(model, windows, tau, engine))
+            _summarise(model, own, itf_traces(model, windows, tau))
             for model, own, tau in zip(models, traces, taus, strict=True)
         ]
 

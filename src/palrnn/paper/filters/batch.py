@@ -1,4 +1,4 @@
-"""Filtering jobs, each a model and a window, and what an engine returns for them."""
+"""Filtering jobs, each a model and a window, and what the filters return for them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.special import log_ndtr, ndtr
 
 from palrnn.model.equations import Weights
-from palrnn.paper.filters.batch import Batch
+from palrnn.paper.filters.batch import Batch, Score
+from palrnn.support.arrays import JobPaths
 
 _LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
 ByParticle = Float[Tensor, "job particle"]
@@ -45,6 +46,15 @@ def likelihood(
             total = total + log_probability
         belief = _predict(batch, t, belief, gates * belief.mean[..., M - P :], gates)
     return total[:, 0]
+
+
+def score(batch: Batch, paths: JobPaths | None = None) -> Score:
+    """`likelihood` with its gradients by autograd, for a batch of NumPy arrays."""
+    batch = batch.map(torch.tensor)
+    leaves = [leaf.requires_grad_() for leaf in (batch.theta, batch.Q, batch.R)]
+    value = likelihood(batch, None if paths is None else torch.tensor(paths))
+    parts = value, *torch.autograd.grad(value.sum(), leaves)
+    return Score(*(part.detach().numpy() for part in parts))
 
 
 def particle_filter(

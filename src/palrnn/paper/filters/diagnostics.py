@@ -7,10 +7,12 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.inference.filter import filter_windows
+from palrnn.model.dynamics import StateSpace
 from palrnn.model.model import Model
+from palrnn.model.rounded_gates import Factors
 from palrnn.paper.evidence import moment_evidence, pool_filters
+from palrnn.paper.filters import compiled
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.compiled import CompiledEngine
 from palrnn.support.arrays import Array, ByTime, TimeMask, Values, WindowStack
 from palrnn.support.seeds import derive_seed
 
@@ -32,21 +34,22 @@ class FilterDiagnostics:
 
 
 def filter_diagnostics(
-    model: Model, window: Values, particles: int, seed: int
+    model: StateSpace, window: Values, particles: int, seed: int
 ) -> FilterDiagnostics:
-    if model.factors:
-        (states,) = filter_windows(model, [window])
+    if isinstance(factors := model.dynamics, Factors):
+        (states,), k = filter_windows(model, [window]), factors.n_channels
         return FilterDiagnostics(
-            mean=model.observe(states.means),
-            sd=np.sqrt(np.maximum(model.observe(states.variances), 0)),
+            mean=states.means[:, :k],
+            sd=np.sqrt(np.maximum(states.variances[:, :k], 0)),
             ess=np.full(len(window), np.nan),
             resampled=np.zeros(len(window), bool),
-            gate_probability=model.factors.slopes(states.means, window[:, model.n_channels :])[:-1],
+            gate_probability=factors.slopes(states.means, window[:, k:])[:-1],
             increments=states.increments,
             particles=0,
         )
+    assert isinstance(model, Model)
     stream = derive_seed("diagnostics", seed)
-    run = CompiledEngine().filter(Batch.over(model, window[None]), particles, [stream])
+    run = compiled.particle_filter(Batch.over(model, window[None]), particles, [stream])
     return FilterDiagnostics(
         mean=run.mean[0],
         sd=np.sqrt(np.maximum(run.variance[0], 0)),
@@ -66,7 +69,7 @@ def compare_filters(
     results = [("moment", 0, moment_evidence(model, windows), 0.0)]
     for name in ("gate_conditioned", "utility"):
         streams = [derive_seed(name, seed, job) for job in range(len(batch))]
-        run = CompiledEngine().filter(batch, particles, streams, utility=name == "utility")
+        run = compiled.particle_filter(batch, particles, streams, utility=name == "utility")
         pooled = pool_filters(run.log_evidence.reshape(-1, repeats), batch.length)
         results.append((name, particles, pooled.log_evidence_per_step, pooled.standard_error))
     columns = ("filter", "particles", "log_evidence_per_step", "standard_error")

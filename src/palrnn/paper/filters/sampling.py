@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.inference.beliefs import draw_gaussian
 from palrnn.model.model import Model
+from palrnn.paper.filters import compiled
 from palrnn.paper.filters.batch import Batch, Filtered
-from palrnn.paper.filters.compiled import CompiledEngine, sweep_beliefs
+from palrnn.paper.filters.compiled import sweep_beliefs
 from palrnn.support.arrays import Array, GatePath, GatePaths, WindowStack, WindowStates
 
 Draws = Float[Array, "*draw latent"]
@@ -43,7 +45,7 @@ def sample_exactly(
     Weighted by their filters' evidence, the draws are from the posterior for any `particles`.
     """
     batch = Batch.over(model, windows)
-    filtered, draws = CompiledEngine().filter_with_draws(batch, particles, seeds, utility=True)
+    filtered, draws = compiled.filter_with_draws(batch, particles, seeds, utility=True)
     drives = model.drive(windows[:, :-1, model.n_channels :])
     drives = np.broadcast_to(drives, (*draws.shape[:2], model.n_latent))
     beliefs = _beliefs_given_utilities(model, batch.windows, filtered.path, draws, drives)
@@ -98,15 +100,3 @@ def _sample_backwards(
     for t in reversed(range(len(path))):
         states[t] += np.linalg.solve(predicted[t], states[t + 1] - successors[t]) @ cross[t]
     return states
-
-
-def draw_gaussian(
-    means: Draws, covariances: Float[Array, "*#draw latent latent"], rng: np.random.Generator
-) -> Draws:
-    """One draw for each mean. Covariances may be singular."""
-    try:
-        factors = np.linalg.cholesky(covariances)
-    except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(covariances)
-        factors = vectors * np.sqrt(np.maximum(values, 0))[..., None, :]
-    return means + np.matvec(factors, rng.standard_normal(means.shape))

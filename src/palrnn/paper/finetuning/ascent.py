@@ -9,8 +9,8 @@ from jaxtyping import Float
 
 from palrnn.model.equations import split_theta
 from palrnn.model.model import Model
+from palrnn.paper.filters import compiled
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.compiled import CompiledEngine
 from palrnn.paper.finetuning.adam import Adam
 from palrnn.paper.finetuning.kronecker import KroneckerAdam
 from palrnn.paper.finetuning.traps import trap_gradient
@@ -140,7 +140,7 @@ class Ascent:
 
 def _gradients(model: Model, windows: WindowStack) -> Float[Array, "usable weight+latent+channel"]:
     """The packed gradient on each window, with outliers shortened and overflows left out."""
-    score = CompiledEngine().score(Batch.over(model, windows))
+    score = compiled.score(Batch.over(model, windows))
     with np.errstate(over="ignore", invalid="ignore"):
         gradients = np.hstack([score.theta, score.Q * model.Q, score.R * model.R])
         norms = np.linalg.norm(gradients, axis=1)

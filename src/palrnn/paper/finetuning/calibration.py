@@ -8,8 +8,8 @@ from jaxtyping import Float
 
 from palrnn.data.windows import Windows
 from palrnn.model.model import FIELDS, Model
+from palrnn.paper.filters import compiled
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.engines import engine_for
 from palrnn.paper.finetuning.adam import Adam
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.arrays import AnyArray, Array, Trials, WindowStack
@@ -90,11 +90,10 @@ def calibrate(
     settings: CalibrationSettings,
     *,
     seeds: Sequence[int],
-    device: str = "cpu",
     checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> list[Calibrated]:
     """Climb on training windows until validation evidence stops rising, each model on its own."""
-    engine, source = engine_for(device), Windows(train, settings.window)
+    source = Windows(train, settings.window)
     held_out = Windows(validation, settings.window).tile(settings.validation_windows)
     climbs = [
         _Climb(model, generator("calibration", seed), Adam.like(np.r_[model.Q, model.R]))
@@ -103,7 +102,7 @@ def calibrate(
 
     def stem(revision: str) -> str:
         weights = [getattr(model, name) for model in models for name in FIELDS]
-        identity = (revision, settings_key(settings), list(seeds), device)
+        identity = (revision, settings_key(settings), list(seeds), "cpu")
         return "calibration-" + value_hash(*weights, *train, *validation, identity)
 
     checkpoint, done, total = checkpoints.open("calibration", stem), 0, settings.max_steps + 1
@@ -120,12 +119,12 @@ def calibrate(
                 break
             if step > 0:
                 drawn = [source.draw(settings.windows, climb.rng) for climb in active]
-                score = engine.score(_batch(active, drawn))
+                score = compiled.score(_batch(active, drawn))
                 d_Q, d_R = np.split(score.Q, len(active)), np.split(score.R, len(active))
                 for climb, *gradients in zip(active, d_Q, d_R, strict=True):
                     climb.step(gradients[0], gradients[1], settings)
             if step % _STEPS_BETWEEN_CHECKS == 0 or step == settings.max_steps:
-                values = engine.likelihood(_batch(active, [held_out] * len(active)))
+                values = compiled.likelihood(_batch(active, [held_out] * len(active)))
                 for climb, own in zip(active, np.split(values, len(active)), strict=True):
                     climb.check(step, float(own.mean()) / held_out.shape[1])
             states = [climb.to_arrays() for climb in climbs]

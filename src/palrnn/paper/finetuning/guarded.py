@@ -10,10 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.analysis.exponents import stretches
+from palrnn.analysis.exponents import (
+    CHAOTIC_GROWTH,
+    STATUSES,
+    core_statuses,
+    stretches,
+    worst_status,
+)
 from palrnn.analysis.runs import Orbit, draw_starts, run_orbit
-from palrnn.analysis.status import CHAOTIC_GROWTH, STATUSES, core_statuses, worst_status
-from palrnn.data.inputs import recorded_inputs
+from palrnn.data.recording import Recording
 from palrnn.data.windows import Windows
 from palrnn.model.model import Model
 from palrnn.paper.evidence import moment_evidence
@@ -130,10 +135,10 @@ def choose(
 def _looks_chaotic(model: Model, train: Trials, settings: GuardedSettings, seed: int) -> bool:
     """Whether nearby orbits part under the model's noise, which keeps them out of traps."""
     stream = derive_seed("chaos", seed)
-    start = draw_starts(model, 1, stream, train)[0]
+    start = draw_starts(model, 1, stream, Recording(train, model.n_inputs))[0]
     orbit = run_orbit(model, start, settings.rollout, "stochastic", stream)
     finite = np.isfinite(orbit.values[:, 0])
-    bounded = Orbit(orbit.values[finite], orbit.gates[finite])
+    bounded = Orbit(orbit.values[finite], orbit.regions[finite])
     return bool(finite.any() and stretches(model, bounded, 1).sum() > CHAOTIC_GROWTH)
 
 
@@ -142,7 +147,8 @@ def _long_run(
 ) -> tuple[str, bool]:
     """The core's status, and whether a stochastic rollout stays bounded."""
     stream = derive_seed("guard", seed)
-    starts = draw_starts(model, settings.starts, stream, train)
-    inputs = recorded_inputs(train, model.n_channels, settings.rollout)
+    recording = Recording(train, model.n_inputs)
+    starts = draw_starts(model, settings.starts, stream, recording)
+    inputs = recording.driving(settings.rollout)
     noisy = run_orbit(model, starts[0], settings.rollout, "stochastic", stream, inputs)
     return worst_status(core_statuses(model, starts, settings.rollout, inputs)), not noisy.diverged

@@ -9,8 +9,8 @@ from jaxtyping import Float
 from palrnn.data.windows import Windows
 from palrnn.model.model import Model
 from palrnn.paper.evidence import moment_evidence
+from palrnn.paper.filters import compiled
 from palrnn.paper.filters.batch import Batch
-from palrnn.paper.filters.compiled import CompiledEngine
 from palrnn.paper.filters.sampling import sample_exactly, sample_states
 from palrnn.paper.finetuning.result import Finetuned, finetuning_stem
 from palrnn.settings.finetuning import SAEMSettings
@@ -76,7 +76,7 @@ def _iterate(
     if settings.smoother == "exact":
         filtered, states = sample_exactly(model, windows, settings.particles, streams, rng)
     else:
-        filtered = CompiledEngine().filter(Batch.over(model, windows), settings.particles, streams)
+        filtered = compiled.particle_filter(Batch.over(model, windows), settings.particles, streams)
         states = sample_states(model, windows, filtered.path, rng)
     paths = filtered.path
     windows, inputs = windows[..., : model.n_channels], windows[:, :-1, model.n_channels :]

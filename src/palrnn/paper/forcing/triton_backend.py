@@ -38,7 +38,7 @@ def fits(problem: Problem) -> bool:
 
 
 def compiles(problem: Problem) -> bool:
-    """Triton needs a C compiler, Python's headers and a recent card, and fails in many ways."""
+    """Triton needs a C compiler, Python's headers and a recent GPU, and fails in many ways."""
     weights = initial_weights(problem.latent, problem.channels, np.random.default_rng(0))[None]
     state = dict.fromkeys(("weights", "first_moment", "second_moment"), weights)
     data = np.zeros((problem.steps + 1, problem.channels), np.float32)

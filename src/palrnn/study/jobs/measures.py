@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from palrnn.analysis.runs import Rollout
-from palrnn.analysis.scores import Dynamics, score_against_data, score_dynamics
+from palrnn.analysis.scores import DynamicsScores, score_against_data, score_dynamics
 from palrnn.inference.forecast import score_forecasts
 from palrnn.model.model import Model
 from palrnn.paper.curvature.matrices import matrix_diagnostics
 from palrnn.paper.curvature.traces import estimate_curvature
 from palrnn.paper.evidence import estimate_evidence
+from palrnn.paper.forecast import forecaster
 from palrnn.paper.stages import Fitted
 from palrnn.settings.curvature import CurvatureSettings, MatrixSettings
 from palrnn.settings.dynamics import DynamicsSettings
@@ -79,7 +80,7 @@ def curvature_rows(job: Job, settings: CurvatureSettings, runs: list[Fitted]) ->
 @takes_params
 def forecasts(job: Job, settings: ForecastSettings, tau: int) -> None:
     def score(model: Model, seed: int) -> Any:
-        return score_forecasts(model, job.data.test, settings, seed)
+        return score_forecasts(forecaster(model), job.data.recording(job.data.test), settings, seed)
 
     for run in job.fitted(tau=tau):
         if (result := job.measure("forecasts", settings, [job.data.test], run, score)) is None:
@@ -118,7 +119,7 @@ def _against_truth(job: Job, settings: DynamicsSettings, fitted: Fitted) -> dict
     def row(rollout: Rollout) -> Row:
         (reference, floor), dt = job.data.truth[rollout], job.data.dt
 
-        def score(model: Model, seed: int) -> Dynamics:
+        def score(model: Model, seed: int) -> DynamicsScores:
             options: Row = {"rollout": rollout, "dt": dt, "seed": seed}
             return score_dynamics(model, reference, floor, settings, **options)
 
@@ -129,8 +130,10 @@ def _against_truth(job: Job, settings: DynamicsSettings, fitted: Fitted) -> dict
 
 
 def _against_data(job: Job, settings: DynamicsSettings, fitted: Fitted) -> dict[str, Row]:
-    def score(model: Model, seed: int) -> Dynamics:
-        return score_against_data(model, job.data.test, settings, dt=job.data.dt, seed=seed)
+    def score(model: Model, seed: int) -> DynamicsScores:
+        return score_against_data(
+            model, job.data.recording(job.data.test), settings, dt=job.data.dt, seed=seed
+        )
 
     result = job.measure("dynamics", settings, [job.data.test, job.data.dt], fitted, score)
     return {"core": _long_run(result, None), "stochastic": _distances(result)}

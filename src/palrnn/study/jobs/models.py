@@ -53,10 +53,10 @@ def keep(job: Job, run: Fitted, arm: str) -> None:
     if model := run.model:
         path = folder / f"tau{run.tau}_seed{run.seed}_{arm}.npz"
         labels = job.identify(run) if job.data.truth else {}
-        noted = model if job.data.truth else fitted_to(model, job.data.train)
+        noted = model if job.data.truth else fitted_to(model, job.data.recording(job.data.train))
         save_model(job.data.lifted(noted).with_meta(**labels), path)
         file = str(path.relative_to(job.root))
-        observed, hidden = np.split((model.factors or model).Q, [model.n_channels])
+        observed, hidden = np.split(model.dynamics.Q, [model.n_channels])
         row |= {"q_observed": observed.mean(), "r": model.R.mean()}
         row["q_hidden"] = hidden.mean() if hidden.size else None
     job.made["models"].append({**job.identify(run), "status": run.status, "file": file})

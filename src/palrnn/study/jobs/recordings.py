@@ -14,20 +14,17 @@ from typing import Any
 import numpy as np
 
 import palrnn
-from palrnn.analysis.judge import Judge
-from palrnn.data.inputs import with_inputs
-from palrnn.data.preparation import split_for_training
+from palrnn.data.preparation import split_with_inputs
+from palrnn.data.recording import Recording
 from palrnn.data.series import Origin, Series
-from palrnn.fitting.search import Found, for_all_channels
+from palrnn.fitting.attempts import Problem, best_run
 from palrnn.io.read import read_series
 from palrnn.model.model import Model
-from palrnn.paper.selection import choose, score_candidates
 from palrnn.results.fit import Fit
 from palrnn.study.arms import ABLATION_PREFIX
 from palrnn.study.job import Job, takes_params
 from palrnn.study.job_files import Row
 from palrnn.study.sources import RecordingSettings, SearchSettings
-from palrnn.support.arrays import Trials
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -55,7 +52,8 @@ def search(
             unfinished = job.root / "store" / "searches" / str(recording.name)
             with _warnings() as logged:
                 found = palrnn.fit(known, **options, device="cpu", checkpoints=unfinished)
-            return [replace(found, warnings=(*found.warnings, *logged), recording=None)]
+            warnings: Any = (*found.warnings, *logged)  # The cache keeps only their texts.
+            return [replace(found, warnings=warnings, recording=None)]
 
         names = [known.channels, known.units, known.time_unit, known.dt]
         inputs = [known.inputs.trials, known.inputs.channels] if known.inputs else []
@@ -81,19 +79,14 @@ def best_of_grid(job: Job, recording: RecordingSettings) -> None:
         if not any(run.model for run in runs):
             advice = "training diverged in every run. Try smaller `taus` or `training.first_rate`."
             raise InputError(failures[0] if failures else advice)
-        candidates = score_candidates(runs, data.validation, "cpu")
-        best = choose(candidates, "dynamics")
-        run = next(run for run, one in zip(runs, candidates, strict=True) if one is best)
-        assert run.model
-        verdict = Judge.of(data).judge(run.model, best.validation_evidence, best.seed)
-        best = replace(best, quality=verdict.quality, dynamics=verdict.findings.status)
-        found = for_all_channels(Found(run.model, best, verdict, (), verdict.warnings), data)
-        assert found.model
-        return found.model, asdict(found.best) | {
+        run, found = best_run(Problem(data, job.work), runs, "dynamics")
+        verdict = found.verdict
+        return found.model, asdict(found.candidate) | {
             "method": run.arm,
+            "dynamics": verdict.findings.status,
             "lyapunov": np.divide(verdict.exponents, data.dt or 1),
             "lyapunov_unit": "per unit time" if data.dt else "per step",
-            "warnings": [*found.warnings, *(f"Not all was measured: {f}" for f in failures)],
+            "warnings": [*verdict.warnings, *(f"Not all was measured: {f}" for f in failures)],
         }
 
     _conclude(job, recording, chosen)
@@ -101,21 +94,20 @@ def best_of_grid(job: Job, recording: RecordingSettings) -> None:
 
 def hold_out(series: Series, share: float) -> tuple[Series, Series]:
     """The recording without its test part, and that part, cut where `prepare` cuts it."""
-    inputs, N = series.inputs, series.n_channels
-    rows = with_inputs(series.trials, inputs.trials if inputs else ())
-    known, test = split_for_training(rows, bool(inputs), share)
-    if not (known and test):
+    inputs = series.inputs
+    known, test = split_with_inputs(series.trials, inputs.trials if inputs else (), share)
+    if not (known.rows and test.rows):
         raise InputError(f"the recording is too short to hold out {share:.0%} of it for testing")
 
-    def part(trials: Trials, origins: tuple[Origin, ...]) -> Series:
-        own = inputs and replace(inputs, trials=tuple(t[:, N:] for t in trials), origins=origins)
-        values = tuple(t[:, :N] for t in trials)
+    def part(rows: Recording, origins: tuple[Origin, ...]) -> Series:
+        own = inputs and replace(inputs, trials=tuple(rows.inputs), origins=origins)
+        values = tuple(rows.values)
         return replace(
             series, trials=values, origins=origins, inputs=own, times=(), trial_labels=()
         )
 
-    of_test = tuple(Origin(f"trial {n + 1} of the test part") for n in range(len(test)))
-    return part(known, series.origins[: len(known)]), part(test, of_test)
+    of_test = tuple(Origin(f"trial {n + 1} of the test part") for n in range(len(test.rows)))
+    return part(known, series.origins[: len(known.rows)]), part(test, of_test)
 
 
 def _conclude(job: Job, recording: RecordingSettings, best: Callable[[Series], Chosen]) -> None:
@@ -128,7 +120,7 @@ def _conclude(job: Job, recording: RecordingSettings, best: Callable[[Series], C
         known, test = hold_out(series, recording.test)
         model, fit = best(known)
         palrnn.save_model(model, folder / "model.npz")
-        states = model.factors.n_states if model.factors else model.n_observed
+        states = model.dynamics.dimension
         row |= {name: fit[name] for name in (*_OF_A_FIT, "lyapunov_unit")}
         row |= {"status": "fitted", "states": states, **_exponents(fit["lyapunov"])}
         notes += fit["warnings"]
@@ -145,7 +137,7 @@ def _conclude(job: Job, recording: RecordingSettings, best: Callable[[Series], C
 def _test_scores(model: Model, test: Series, seed: int) -> Row:
     row: Row = {}
     with _noting("No evidence on the test part"):
-        evidence = palrnn.evidence(model, test, seed=seed, device="cpu")
+        evidence = palrnn.evidence(model, test, seed=seed)
         row["log_evidence_per_step"] = evidence.log_evidence_per_step
         row["log_evidence_se"] = evidence.window_standard_error
     with _noting("No scores of free runs on the test part"):

@@ -1,10 +1,11 @@
 """One model up close, for Figures 3 and 5: the seed with the median calibrated D_stsp."""
 
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
-from palrnn.analysis.runs import core_rollout, stochastic_rollout
+from palrnn.analysis.runs import Rollout, free_values
 from palrnn.data.windows import Windows
 from palrnn.paper.filters.diagnostics import filter_diagnostics
 from palrnn.paper.stages import Fitted
@@ -63,10 +64,12 @@ def _add_attractors(job: Job, settings: ShowcaseSettings, runs: list[Fitted], st
     if job.data.truth:
         orbits["truth", "core"] = job.data.truth["core"][0]
     for fitted in runs:
-        for name, roll in (("core", core_rollout), ("stochastic", stochastic_rollout)):
+        for name in get_args(Rollout):
             if fitted.model:
                 seed = job.data.own_seed("showcase", fitted.tau, fitted.seed)
-                orbits[fitted.arm, name] = roll(fitted.model, steps, seed, trials=job.data.test)
+                orbits[fitted.arm, name] = free_values(
+                    fitted.model, steps, seed, name, recording=job.data.recording(job.data.test)
+                )
     for (arm, rollout), orbit in orbits.items():
         names = {"dataset": job.data.identity["dataset"], "seed": runs[0].seed, "arm": arm}
         points = _three_axes(orbit)[-settings.orbit_steps :].round(3).tolist()

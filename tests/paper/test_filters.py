@@ -11,13 +11,25 @@ from hypothesis import strategies as st
 from oracles import dense_posterior
 
 from palrnn.kernels.particles import resample
-from palrnn.paper.filters import definitions
-from palrnn.paper.filters.batch import Batch
+from palrnn.paper.filters import compiled, definitions
+from palrnn.paper.filters.batch import Batch, Filtered
 from palrnn.paper.filters.compiled import filter_noise, sweep_beliefs
-from palrnn.paper.filters.engines import engine_for
 from palrnn.support.errors import InputError
 
-compiled, batched = engine_for("cpu"), engine_for("cuda")
+
+class Defined:
+    """The PyTorch definitions behind the compiled filters' interface."""
+
+    @staticmethod
+    def particle_filter(batch, particles, seeds, utility=False):
+        noise = (filter_noise(seed, batch.length, particles, batch.n_gated) for seed in seeds)
+        normals, uniforms = (torch.tensor(np.array(kind)) for kind in zip(*noise, strict=True))
+        fields = definitions.particle_filter(batch.map(torch.tensor), normals, uniforms, utility)
+        return Filtered(*(field.numpy() for field in fields))
+
+    @staticmethod
+    def likelihood(batch, paths=None):
+        return definitions.score(batch, paths).value
 
 
 @st.composite
@@ -35,7 +47,7 @@ def problems(draw):
 def test_likelihoods_and_adjoints_match_autograd(batch, averaged):
     shape = (len(batch), batch.length - 1, batch.n_gated)
     paths = None if averaged else np.random.default_rng(0).random(shape) < 0.5
-    fast, plain = compiled.score(batch, paths), batched.score(batch, paths)
+    fast, plain = compiled.score(batch, paths), definitions.score(batch, paths)
     for name in ("value", "theta", "Q", "R"):
         np.testing.assert_allclose(getattr(fast, name), getattr(plain, name), 1e-7, 1e-8)
     np.testing.assert_allclose(compiled.likelihood(batch, paths), plain.value, 1e-9)
@@ -43,31 +55,27 @@ def test_likelihoods_and_adjoints_match_autograd(batch, averaged):
 
 @given(problems(), st.booleans())
 def test_particle_filter_matches_its_definition_on_the_same_noise(batch, utility):
-    fast = compiled.filter(batch, 9, [1, 2], utility)
-    noise = zip(
-        *(filter_noise(seed, batch.length, 9, batch.n_gated) for seed in (1, 2)), strict=True
-    )
-    normals, uniforms = (torch.tensor(np.array(kind)) for kind in noise)
-    plain = definitions.particle_filter(batch.map(torch.tensor), normals, uniforms, utility)
-    for found, expected in zip(vars(fast).values(), plain, strict=True):
-        np.testing.assert_allclose(found, expected.numpy(), atol=1e-9)
+    fast = compiled.particle_filter(batch, 9, [1, 2], utility)
+    plain = Defined.particle_filter(batch, 9, [1, 2], utility)
+    for found, expected in zip(vars(fast).values(), vars(plain).values(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 def test_full_size_filters_match_through_resampling_and_certain_gates():
     model = random_model(0, 30, 10, 3, gate_noise=0.05)
     model = replace(model, h=10 * model.h, R=model.R / 100)
     batch = Batch.over(model, 3 * simulate(model, 30, 0)[None])
-    fast = compiled.filter(batch, 8, [0])
+    fast = compiled.particle_filter(batch, 8, [0])
     noise = (torch.tensor(kind[None]) for kind in filter_noise(0, 30, 8, 10))
     plain = definitions.particle_filter(batch.map(torch.tensor), *noise)
     assert (fast.ess < 4).any()
     np.testing.assert_allclose(fast.increments, plain[0], 1e-9)
     assert np.array_equal(fast.path, plain[-1])
-    expected = batched.score(batch, fast.path).theta
+    expected = definitions.score(batch, fast.path).theta
     np.testing.assert_allclose(compiled.score(batch, fast.path).theta, expected, 1e-6, 1e-6)
 
 
-@pytest.mark.parametrize("engine", [compiled, batched], ids=["compiled", "batched"])
+@pytest.mark.parametrize("engine", [compiled, Defined], ids=["compiled", "defined"])
 @pytest.mark.parametrize("missing", ["none", "a tenth", "a gap", "the first rows"])
 def test_without_gates_every_filter_is_the_dense_gaussian(engine, missing):
     model = random_model(3, latent=4, gated=0)
@@ -76,10 +84,10 @@ def test_without_gates_every_filter_is_the_dense_gaussian(engine, missing):
     holes = {"none": [], "a tenth": scattered, "a gap": slice(9, 29), "the first rows": slice(3)}
     window[holes[missing]] = np.nan
     batch, (exact, mean, cov) = Batch.over(model, window[None]), dense_posterior(model, window)
-    filtered = engine.filter(batch, 3, [0])
+    filtered = engine.particle_filter(batch, 3, [0])
     found = [
         filtered.log_evidence,
-        engine.filter(batch, 3, [0], utility=True).log_evidence,
+        engine.particle_filter(batch, 3, [0], utility=True).log_evidence,
         engine.likelihood(batch),
         engine.likelihood(batch, filtered.path),
     ]
@@ -94,7 +102,7 @@ def test_covariances_stay_positive_under_unstable_dynamics_and_exact_observation
     scale = 1.5 / np.abs(np.linalg.eigvals(model.jacobian(np.ones(2)))).max()
     model = replace(model, A=scale * model.A, W=scale * model.W, R=np.full(3, 1e-8))
     batch = Batch.over(model, np.random.default_rng(0).normal(size=(1, 2000, 3)))
-    filtered = compiled.filter(batch, 8, [0])
+    filtered = compiled.particle_filter(batch, 8, [0])
     covariances = next(sweep_beliefs(batch, None if averaged else filtered.path)).covariances
     assert np.isfinite(filtered.log_evidence).all()
     np.testing.assert_allclose(covariances, covariances.mT, atol=1e-13)
@@ -106,7 +114,7 @@ def test_a_huge_outlier_leaves_everything_finite():
     window = simulate(model, 30, 0)
     window[10, 0] = 1e6
     batch = Batch.over(model, window[None])
-    filtered = compiled.filter(batch, 16, [0])
+    filtered = compiled.particle_filter(batch, 16, [0])
     assert -np.inf < filtered.log_evidence[0] < -1e11
     assert np.isfinite(compiled.score(batch, filtered.path).theta).all()
     assert np.isfinite(compiled.score(batch).theta).all()
@@ -124,4 +132,4 @@ def test_resampling_is_proportional_and_in_range_when_weights_fall_short(count, 
 def test_too_many_particles_are_refused_with_the_limit():
     batch = Batch.over(random_model(0, 30, 10, 3), np.zeros((1, 200, 3)))
     with pytest.raises(InputError, match="the limit is"):
-        compiled.filter(batch, 100_000, [0])
+        compiled.particle_filter(batch, 100_000, [0])

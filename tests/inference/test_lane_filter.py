@@ -13,15 +13,13 @@ from scipy.stats import multivariate_normal
 from palrnn.inference.forecast import forecast
 from palrnn.inference.lane_definition import filter_window
 from palrnn.inference.lane_evidence import (
-    filter_windows,
-    filtered,
+    filter_in_lanes,
+    lane_evidence,
     linearize,
     linearize_noise,
-    log_evidence,
     matrix_steps,
     scale_noise,
 )
-from palrnn.model.model import as_model
 from palrnn.support.errors import InputError
 
 
@@ -59,7 +57,7 @@ def test_without_gates_the_evidence_is_the_exact_gaussian_density():
     mean, covariance = joint_law(factors, 30)
     seen = ~np.isnan(values.ravel())
     exact = multivariate_normal(mean[seen], covariance[seen][:, seen]).logpdf(values.ravel()[seen])
-    assert log_evidence(factors, [values])[0] == pytest.approx(exact, rel=1e-11)
+    assert lane_evidence(factors, [values])[0] == pytest.approx(exact, rel=1e-11)
     assert filter_window(factors, values).log_evidence == pytest.approx(exact, rel=1e-11)
 
 
@@ -122,8 +120,8 @@ def test_kernels_match_the_definition(seed, channels, hidden, gates, n_inputs, s
     plain = [filter_window(factors, *pair, marks) for pair in zip(windows, inputs, strict=True)]
 
     evidence = [one.log_evidence for one in plain]
-    assert_allclose(log_evidence(factors, windows, inputs), evidence, rtol=1e-9, atol=1e-12)
-    for run, one in zip(filter_windows(factors, windows, inputs), plain, strict=True):
+    assert_allclose(lane_evidence(factors, windows, inputs), evidence, rtol=1e-9, atol=1e-12)
+    for run, one in zip(filter_in_lanes(factors, windows, inputs), plain, strict=True):
         assert_close(run.means, one.means, 1e-9)
         assert_close(run.variances, one.variances, 1e-9)
     score, matrix = sum(one.score for one in plain), stride * sum(one.matrix for one in plain)
@@ -139,10 +137,13 @@ def test_innovations_give_the_evidence_and_the_prediction_continues_the_filter()
     factors = random_factors(1)
     values = simulate_factors(factors, 600, 0)
     values[7, 1], values[90, 0] = np.nan, 20
-    whole, first = filtered(factors, values), filtered(factors, values[:300])
-    assert whole.increments.sum() == pytest.approx(log_evidence(factors, [values])[0])
-    later = replace(factors, init_mean=first.prediction, init_cov=first.covariance)
-    assert_close(filtered(later, values[300:]).means, whole.means[300:], 1e-12)
+    whole, first = (
+        filter_in_lanes(factors, [values])[0],
+        filter_in_lanes(factors, [values[:300]])[0],
+    )
+    assert whole.increments.sum() == pytest.approx(lane_evidence(factors, [values])[0])
+    later = replace(factors, init_mean=first.prediction.mean, init_cov=first.prediction.cov)
+    assert_close(filter_in_lanes(later, [values[300:]])[0].means, whole.means[300:], 1e-12)
 
 
 def test_a_long_gap_in_an_unstable_model_restarts_the_filter():
@@ -188,7 +189,7 @@ def test_overflow_gives_minus_infinity(scale):
     factors = random_factors(6)
     windows = [simulate_factors(factors, 50, 0)]
     broken = factors.with_theta(scale * factors.theta)
-    assert log_evidence(broken, windows)[0] == -np.inf
+    assert lane_evidence(broken, windows)[0] == -np.inf
     for result in (linearize(broken, windows), linearize_noise(broken, windows)):
         assert result.log_evidence == -np.inf
         assert not result.score.any() and not result.matrix.any()
@@ -196,9 +197,9 @@ def test_overflow_gives_minus_infinity(scale):
 
 def test_data_of_the_wrong_shape_are_refused():
     with pytest.raises(InputError, match="2 channels"):
-        log_evidence(random_factors(0), [np.zeros((5, 3))])
+        lane_evidence(random_factors(0), [np.zeros((5, 3))])
     with pytest.raises(InputError, match="1 inputs"):
-        log_evidence(random_factors(0, inputs=1), [np.zeros((5, 2))])
+        lane_evidence(random_factors(0, inputs=1), [np.zeros((5, 2))])
 
 
 def test_a_linear_models_forecast_has_the_exact_conditional_law():
@@ -207,7 +208,7 @@ def test_a_linear_models_forecast_has_the_exact_conditional_law():
     gain = np.linalg.solve(cov[:12, :12], cov[:12, 12:]).T
     centre = mean[12:] + gain @ (history.ravel() - mean[:12])
     root = np.linalg.cholesky(cov[12:, 12:] - gain @ cov[:12, 12:])
-    ensemble = forecast(as_model(factors), history, 3, members, seed=0).reshape(members, 6)
+    ensemble = forecast([factors], history, np.empty((3, 0)), members, 0).reshape(members, 6)
     white = np.linalg.solve(root, (ensemble - centre).T)
     assert np.abs(white.mean(axis=1)).max() < 4 / np.sqrt(members)
     assert np.abs(np.cov(white) - np.eye(6)).max() < 4 * np.sqrt(2 / members)

@@ -6,7 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
-from palrnn.analysis.factored import free_run, lyapunov_exponents
+from palrnn.analysis.exponents import free_run
+from palrnn.analysis.runs import run_orbit
+from palrnn.data.recording import Recording
+from palrnn.data.windows import lane_windows
 from palrnn.fitting.evidence import repairs
 from palrnn.fitting.evidence.ascent import Point, ascend, moved_by
 from palrnn.fitting.evidence.attempt import fit_evidence
@@ -14,9 +17,9 @@ from palrnn.fitting.evidence.finish import as_twin, narrowed
 from palrnn.fitting.evidence.growth import grown
 from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise
 from palrnn.fitting.evidence.prior import Prior
-from palrnn.inference.lane_evidence import log_evidence
-from palrnn.inference.windowing import windows_of
+from palrnn.inference.lane_evidence import lane_evidence
 from palrnn.model.rounded_gates import Factors
+from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 
 
@@ -70,7 +73,7 @@ def test_a_corrected_step_follows_its_linearization_more_closely():
 @pytest.fixture(scope="module")
 def noisy_autoregression():
     rng = np.random.default_rng(0)
-    states = free_run(linear(np.array([[0.9]]), Q=0.1), np.zeros(1), 8_000, rng).states
+    states = linear(np.array([[0.9]]), Q=0.1).run(np.zeros(1), np.empty((8_000, 0)), 1, rng)[0]
     return list((states + np.sqrt(0.3) * rng.standard_normal(states.shape)).reshape(16, -1, 1))
 
 
@@ -86,7 +89,7 @@ def test_noise_at_its_limit_leaves_the_other_at_its_best(noisy_autoregression):
     model, windows = linear(np.array([[0.9]]), R=1.0), noisy_autoregression
     found = fit_noise(model, windows, 30, NoiseLimits(least_R=0.6))
     best = minimize_scalar(
-        lambda Q: -log_evidence(replace(found, Q=[Q]), windows).sum(), bounds=(0.01, 1)
+        lambda Q: -lane_evidence(replace(found, Q=[Q]), windows).sum(), bounds=(0.01, 1)
     )
     assert found.R[0] == 0.6 and found.Q[0] == pytest.approx(best.x, rel=0.05)
 
@@ -105,9 +108,11 @@ def test_gates_are_added_for_a_curve_and_not_for_a_line(noisy_autoregression):
     [(lambda x: 3.9 * x * (1 - x), 0.495), (lambda x: 1 - 1.8 * abs(x), np.log(1.8))],
 )
 def test_a_maps_exponent(step, exponent):
-    factors = fit_evidence([iterate(step, 2_000, 0.02)], EvidenceFitSettings(gates=10), 0)
-    run = free_run(factors, factors.starts[0], 20_000)
-    assert lyapunov_exponents(factors, run)[0] == pytest.approx(exponent, rel=0.1)
+    factors = fit_evidence(
+        Recording([iterate(step, 2_000, 0.02)]), EvidenceFitSettings(gates=10), 0
+    )
+    run = free_run(factors, factors.starts[0], DynamicsSettings(steps=20_000))
+    assert run.exponents[0] == pytest.approx(exponent, rel=0.1)
 
 
 def test_a_release_makes_a_resting_point_just_unstable():
@@ -121,15 +126,15 @@ def test_a_release_makes_a_resting_point_just_unstable():
 
 def test_a_fence_stops_an_escape_and_changes_nothing_within_the_data():
     factors, x = linear(np.array([[1.01]])), np.linspace(-1, 1, 99)[:, None]
-    escape = repairs._Tried(factors, np.inf, [free_run(factors, np.array([0.1]), 3_000).states])
+    escape = repairs._Tried(factors, np.inf, [run_orbit(factors, np.array([0.1]), 3_000).values])
     fenced = next(repairs._fences(escape, x))
-    assert 1 < free_run(fenced, np.array([0.1]), 3_000).states[-1, 0] < 1.4
+    assert 1 < run_orbit(fenced, np.array([0.1]), 3_000).values[-1, 0] < 1.4
     np.testing.assert_allclose(fenced.step(x), factors.step(x))
 
 
 @given(st.lists(st.integers(2, 9_000), min_size=1, max_size=5), st.integers(1, 500))
 def test_windows_hold_every_row_once_and_never_span_two_trials(lengths, period):
     trials = [10_000.0 * n + np.arange(length)[:, None] for n, length in enumerate(lengths)]
-    windows = windows_of(trials, period, 10**6)
+    windows = lane_windows(trials, period, 10**6)
     np.testing.assert_array_equal(np.concatenate(windows), np.concatenate(trials))
     assert all((np.diff(window[:, 0]) == 1).all() for window in windows)

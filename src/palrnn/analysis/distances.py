@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from palrnn.support.arrays import Array, Values
 from palrnn.support.errors import InputError
@@ -18,6 +18,8 @@ MIXTURE_CENTRES = 5_000
 MIXTURE_SAMPLES = 1_000
 MIN_BANDWIDTH = 0.1
 Points = Float[Array, "_point channel"]
+Cells = Int[Array, " time"]
+"""The cell of a grid in which each step of a series lies."""
 
 
 def state_space_divergence(
@@ -54,29 +56,55 @@ def reference_density(
 
 
 class Grid:
-    """A histogram over the reference's range, with one more cell for all that lies outside."""
+    """A histogram over the reference's range, with one more cell for all that lies outside.
+
+    With a `rim`, outliers do not stretch the grid: it spans all but that share at either end of
+    each axis, and a rim of cells takes what lies beyond.
+    """
 
     name = "grid"
 
-    def __init__(self, reference: Points, bins: int) -> None:
-        self._shape = (bins,) * reference.shape[1]
-        self._overflow = bins ** reference.shape[1]
-        if self._overflow > 30_000_000:
-            raise InputError(f"a grid of {bins}^{len(self._shape)} cells is too large: use mixture")
-        self._low, self._high = reference.min(axis=0), reference.max(axis=0)
-        self._width = np.where(self._high > self._low, self._high - self._low, 1.0) / bins
-        self._shares = self._cell_shares(reference)
+    def __init__(self, reference: Points, bins: int, rim: float = 0.0) -> None:
+        self._bins, self._rim, axes = bins, rim, reference.shape[1]
+        self._size = (bins + 2) ** axes if rim else bins**axes + 1
+        if self._size > 30_000_000:
+            raise InputError(f"a grid of {bins}^{axes} cells is too large: use mixture")
+        self._low, self._high = np.quantile(reference, [rim, 1 - rim], axis=0)
+        self.reference = self.cells(reference)
+        self._shares = self.shares(self.reference)
 
-    def _cell_shares(self, values: Values) -> Float[Array, " cell"]:
+    def cells(self, values: Values) -> Cells:
+        span, axes = self._high - self._low, np.arange(len(self._low))
+        if self._rim:
+            places = (values.T - self._low[:, None]) * (self._bins / np.maximum(span, 1e-9))[
+                :, None
+            ]
+            places = np.floor(np.clip(places, -1, self._bins, out=places), out=places) + 1
+            return ((self._bins + 2.0) ** axes @ places).astype(np.intp)
         inside = ((values >= self._low) & (values <= self._high)).all(axis=1)
-        index = ((values[inside] - self._low) / self._width).astype(np.intp)
-        cells = np.ravel_multi_index(tuple(index.T), self._shape, mode="clip")
-        counts = np.bincount(cells, minlength=self._overflow + 1) + PSEUDO_COUNT
-        counts[-1] += len(values) - len(cells)
+        width, cells = (
+            np.where(span > 0, span, 1.0) / self._bins,
+            np.full(len(values), self._size - 1),
+        )
+        index = ((values[inside] - self._low) / width).astype(np.intp)
+        cells[inside] = np.ravel_multi_index(tuple(index.T), (self._bins,) * len(axes), mode="clip")
+        return cells
+
+    def shares(self, cells: Cells) -> Float[Array, " cell"]:
+        counts = np.bincount(cells, minlength=self._size) + PSEUDO_COUNT
         return counts / counts.sum()
 
+    def between(self, other: Cells, reference: Cells | None = None) -> float:
+        """The divergence of two series' cells. The reference is the grid's own by default."""
+        shares = self._shares if reference is None else self.shares(reference)
+        return float(shares @ np.log(shares / self.shares(other)))
+
     def divergence(self, generated: Values) -> float:
-        return float(self._shares @ np.log(self._shares / self._cell_shares(generated)))
+        return self.between(self.cells(generated))
+
+    def farthest(self) -> float:
+        """The divergence of a series as long as the reference that visits none of its cells."""
+        return float(self._shares @ np.log(self._shares * len(self.reference) / PSEUDO_COUNT))
 
 
 class Mixture:

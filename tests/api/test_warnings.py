@@ -10,6 +10,7 @@ from known_maps import lozi, map_model, tent
 import palrnn
 from palrnn.analysis import checks
 from palrnn.api.finetune import _about_change
+from palrnn.data.recording import Recording
 from palrnn.results.finetuning import Scores
 
 TRUTH = replace(lozi(), init_cov=np.eye(3))
@@ -26,7 +27,7 @@ FAULTS = {
     "no value at all": (TRUTH, DATA * [1, np.nan]),
     "Too little data": (TRUTH, DATA[:360]),
     "The recording drifts": (TRUTH, 0.5 * (WALK - WALK.mean(axis=0)) / WALK.std(axis=0)),
-    "These are training data": (checks.fitted_to(TRUTH, [DATA]), DATA),
+    "These are training data": (checks.fitted_to(TRUTH, Recording([DATA])), DATA),
 }
 
 
@@ -38,7 +39,9 @@ def test_each_command_names_each_fault(command, fault):
 
 @pytest.mark.parametrize("command", ["evaluate", "evidence"])
 def test_the_true_model_on_fresh_data_gets_no_warning(command):
-    trained = checks.fitted_to(TRUTH, [palrnn.generate(lozi(), 3_000, stochastic=True, seed=1)])
+    trained = checks.fitted_to(
+        TRUTH, Recording([palrnn.generate(lozi(), 3_000, stochastic=True, seed=1)])
+    )
     assert COMMANDS[command](trained, DATA).warnings == ()
 
 

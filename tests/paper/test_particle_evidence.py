@@ -9,15 +9,15 @@ from tiny_cases import tiny_case
 
 from palrnn.paper.curvature.checks import exact_evidence
 from palrnn.paper.evidence import estimate_evidence, pool_filters
+from palrnn.paper.filters import compiled
 from palrnn.paper.filters.batch import Batch
 from palrnn.paper.filters.diagnostics import compare_filters, filter_diagnostics
-from palrnn.paper.filters.engines import engine_for
 from palrnn.settings.evidence import EvidenceSettings
 
 
 def log_estimates(model, window, particles, count, utility=False):
     batch = Batch.over(model, window[None]).repeat(count)
-    return engine_for("cpu").filter(batch, particles, range(count), utility).log_evidence
+    return compiled.particle_filter(batch, particles, range(count), utility).log_evidence
 
 
 @pytest.mark.parametrize("case", [0, 1])
@@ -68,13 +68,12 @@ def test_last_filtered_gates_match_enumeration():
     np.testing.assert_allclose(found, exact, atol=3.5 * 0.5 / np.sqrt(20_000))
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_standard_errors_match_the_spread_over_seeds(device):
+def test_standard_errors_match_the_spread_over_seeds():
     model = random_model(2)
     model = replace(model, W=2 * model.W)
     trials, seeds = [simulate(model, 100, 0)], range(100)
     settings = EvidenceSettings(window=25, particles=8, repeats=4)
-    found = estimate_evidence([model] * 100, trials, settings, seeds=seeds, device=device)
+    found = estimate_evidence([model] * 100, trials, settings, seeds=seeds)
     spread = np.std([e.log_evidence_per_step for e in found], ddof=1)
     reported = np.sqrt(np.mean([e.standard_error**2 for e in found]))
     assert reported / spread == pytest.approx(1, abs=0.25)

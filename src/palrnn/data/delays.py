@@ -1,13 +1,9 @@
-"""Delay embedding, with a lag from mutual information and a dimension from false neighbours."""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+"""Choosing an embedding: a lag from mutual information, a dimension from false neighbours."""
 
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.settings.data import MAX_SPAN
+from palrnn.model.embedding import Embedding
 from palrnn.support.arrays import Array, ByTime, Trials
 from palrnn.support.errors import InputError
 
@@ -15,47 +11,6 @@ _MOST_STEPS = 20_000
 _MOST_LAG = 200
 _MOST_DELAYS = 8
 _FEWEST_POINTS = 50
-
-
-@dataclass(frozen=True)
-class Embedding:
-    """Row t becomes (x[t], x[t − lag], …), `delays` terms in all, so the present comes first."""
-
-    delays: int = 1
-    lag: int = 1
-
-    @classmethod
-    def from_meta(cls, meta: Mapping[str, Any]) -> Self:
-        stored = meta.get("embedding") or {}
-        sizes = (
-            [stored.get(key, 1) for key in ("delays", "lag")] if isinstance(stored, dict) else []
-        )
-        if not sizes or not all(isinstance(size, int) and size >= 1 for size in sizes):
-            raise InputError("the model's meta.embedding needs whole numbers delays and lag, ≥ 1")
-        if (embedding := cls(*sizes)).span > MAX_SPAN:
-            raise InputError(
-                f"the model's meta.embedding spans {embedding.span:,} rows, and the limit is "
-                f"{MAX_SPAN:,}"
-            )
-        return embedding
-
-    @property
-    def span(self) -> int:
-        """Rows lost at the start of each trial."""
-        return (self.delays - 1) * self.lag
-
-    def apply(self, trials: Trials) -> list[Float[Array, "row embedded"]]:
-        """The embedded trials, without those too short to give a row."""
-        shifts = range(0, self.span + 1, self.lag)
-        return [
-            np.hstack([trial[self.span - shift : len(trial) - shift] for shift in shifts])
-            for trial in trials
-            if len(trial) > self.span
-        ]
-
-    def labels(self, channels: Sequence[str]) -> tuple[str, ...]:
-        shifts = range(0, self.span + 1, self.lag)
-        return tuple(f"{name}[t−{s}]" if s else name for s in shifts for name in channels)
 
 
 def suggest_embedding(trials: Trials, lag: int | None = None) -> Embedding:
