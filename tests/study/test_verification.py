@@ -53,6 +53,14 @@ def test_a_changed_number_is_a_mismatch(tables, change):
     assert outcomes(tables, change) == ["mismatch"]
 
 
+def test_an_ablation_that_ends_at_another_model_is_unchecked_and_no_other_arm_is():
+    table = read_tables([PUBLISHED / "tables/dynamics.csv"])["dynamics"]
+    table = table.query("dataset == 'p0.3_o0.3' and tau == 16 and seed == 1 and rollout == 'core'")
+    for arm, expected in ("ablation_first_order", "unchecked"), ("evidence_fit", "mismatch"):
+        change = "dynamics", f"arm == '{arm}'", "d_stsp = d_stsp + 10 * d_stsp_se"
+        assert outcomes({"dynamics": table}, change) == [expected]
+
+
 def test_what_rounding_can_change_is_held_to_its_error(tables):
     assert outcomes(tables, ("dynamics", NOISY, "d_stsp = d_stsp + d_stsp_se")) == ["within errors"]
     drift = "dynamics", "arm == 'guarded'", "d_stsp = d_stsp + d_stsp_se"

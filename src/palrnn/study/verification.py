@@ -104,7 +104,8 @@ def compare(published: Tables, recomputed: Tables) -> pd.DataFrame:
 
     Chaos amplifies a CPU's rounding, in noisy rollouts and in the arms that fit their own weights.
     There, a number with a standard error must agree within it. The others of such a rollout or
-    model may differ only if one with an error does, and are then `unchecked`.
+    model may differ only if one with an error does, and are then `unchecked`. An ablation weakens
+    a fit until rounding decides where it ends, so all of one that ends elsewhere is `unchecked`.
     """
     names = dict.fromkeys([*published, *recomputed])
     rows = pd.DataFrame(
@@ -114,8 +115,13 @@ def compare(published: Tables, recomputed: Tables) -> pd.DataFrame:
     has_own_weights = ~arms.isin(_EXACT_ARMS)
     is_other_model = rows["drifted"].groupby(["tau", "arm"]).transform("any") & has_own_weights
     may_vary = is_other_model | (rows["is_noisy"] & rows["drifted"])
-    cases = [rows["columns"] == "", ~may_vary | rows["is_wrong"], rows["has_errors"]]
-    outcome = np.select(cases, ["exact", "mismatch", "within errors"], "unchecked")
+    cases = {
+        "exact": rows["columns"] == "",
+        "unchecked": is_other_model & arms.str.startswith("ablation_"),
+        "mismatch": ~may_vary | rows["is_wrong"],
+        "within errors": rows["has_errors"],
+    }
+    outcome = np.select(list(cases.values()), list(cases), "unchecked")
     return rows[["columns"]].assign(outcome=outcome).reset_index()
 
 
