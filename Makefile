@@ -68,6 +68,7 @@ benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## palrnn and its peers on 100 
 
 chaos-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## how often `palrnn lyapunov` is right (an hour)
 	$(BIN)/snakemake chaos_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md
 
 $(BENCHMARK_VENV)/.peers: envs/requirements-attractors.txt
 	$(PYTHON) -m venv $(BENCHMARK_VENV)

@@ -12,21 +12,12 @@ theme:
 nav:
   - Getting started: index.md
   - Use it:
-      - Install and upgrade: install.md
-      - Tutorial: tutorial.md
-      - Your own data: own-data.md
+      - Worked examples: tutorial.md
       - Reading files: reading.md
+      - Fitting a model: fitting.md
       - Running a model: running.md
-      - Is it chaotic?: lyapunov.md
       - How far to trust a model: trust.md
-      - Stimuli and control parameters: inputs.md
-      - Many channels: many-channels.md
-      - Heartbeats and sunspots: real-recordings.md
-      - The evidence fit: evidence-fit.md
-      - Quick teacher forcing: teacher-forcing.md
-      - Fine-tuning: fine-tuning.md
-      - Scoring the dynamics: dynamics.md
-      - Benchmark: benchmark.md
+      - Benchmarks: benchmark.md
   - The paper's study:
       - Results: results.md
       - Method: method.md
@@ -34,19 +25,17 @@ nav:
   - Reference:
       - Commands: commands.md
       - Python API: api.md
-      - Config keys: config/README.md
-      - Tables: tables.md
       - File formats: file-formats.md
-      - Glossary: glossary.md
-  - Develop:
+      - Config keys: config/README.md
+      - A study's tables: workflow/tables.md
       - Architecture: architecture.md
-      - Performance: performance.md
+      - Changelog: CHANGELOG.md
 
 hooks: [docs/site_hooks.py]
 exclude_docs: |
   *.py
   __pycache__/
-watch: [src, config/README.md]
+watch: [src, config/README.md, workflow/tables.md, CHANGELOG.md]
 
 validation:
   absolute_links: warn

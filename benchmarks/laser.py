@@ -4,6 +4,10 @@
 
 The models come from the commands in docs/tutorial.md. Every method learns from the first 6,400
 samples, and the baselines' settings are chosen on the next 1,600. The last 2,093 are the test part.
+
+D_H is on the scalar series and D_stsp on delays, for noisy runs as long as the test part. Their
+floor is the same for earlier stretches of the recording. The errors leave out the spread over
+training seeds. The echo-state network adds noise only to its output, so its intervals do not widen.
 """
 
 import argparse

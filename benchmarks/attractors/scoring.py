@@ -1,4 +1,13 @@
-"""Noise-free runs of a model against noise-free truth. Every method is scored by this alone."""
+"""Noise-free runs of a model against noise-free truth. Every method is scored by this alone.
+
+Each run is scored against its own stretch of the truth, and one that diverges fails the case. The
+floor is the mean score of the three remaining stretches against the same four. One channel is
+scored in delay coordinates, at the first lag where the true autocorrelation is under one half.
+
+The grid ends where the true stretch ends, so an attractor that lies against a plane scores badly if
+the model is a hair beyond it. The lenient score counts points within half a cell for the edge
+cells.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path

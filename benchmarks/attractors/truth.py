@@ -1,4 +1,8 @@
-"""One long noise-free orbit of a system, cut into stretches, and its Lyapunov exponents."""
+"""One long noise-free orbit of a system, cut into stretches, and its Lyapunov exponents.
+
+The first stretch is the one that is recorded. The exponents come from nearby orbits over all
+stretches, by Benettin's method. One below about −10 per row is limited by rounding.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,9 @@
-"""Choosing a peer's settings from the recording alone, the same way for every peer."""
+"""Choosing a peer's settings from the recording alone, the same way for every peer.
+
+All candidates are fitted to the start of the recording, and ranked by their forecasts of the rest.
+The best that stay bounded then run freely. The winner is the best forecaster among those whose run,
+with noise added, is about as close to the recording as the closest.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""How often `palrnn lyapunov` is right: docs/lyapunov.md describes the cases and the scores."""
+"""How often `palrnn lyapunov` is right: docs/benchmark.md describes the cases and scores."""

@@ -1,25 +1,31 @@
-"""The manual's examples, run as written but at small sizes.
+"""The manual's examples, run as written.
 
-A block marked `python` is run. One marked `py` is an excerpt of the source.
+One whose output is shown runs at full size, and must print those words and find the known truth.
+The others run at small sizes.
 """
 
+import io
 import re
 import shlex
 import shutil
+from contextlib import chdir, contextmanager, redirect_stdout
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from command_line import run_json
+from command_line import run
 from factories import random_model
 from snakemake.cli import get_argument_parser
 
 import palrnn
 from palrnn.analysis import judge
 from palrnn.analysis.runs import run_orbit
+from palrnn.analysis.warning import WarningKind
 from palrnn.fitting import recipes
 from palrnn.paper import selection
 from palrnn.report import page as report_page
@@ -45,10 +51,13 @@ SMALLER = {
 QUICK_REPORT = ReportSettings(
     dynamics=SHORT, evidence=FILTERS, forecast={"origins": 2}, curvature=FILTERS
 )
+LORENZ = 0.906, 0.0, -14.57
+NUMBER = re.compile(r"(?<![\w.])[-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?")
 
 
-def blocks(page, *languages):
-    return re.findall(rf"```({'|'.join(languages)})\n(.*?)```", PAGES[page], re.DOTALL)
+def blocks(page, *languages, section=""):
+    text = PAGES[page].split(f"## {section}\n")[1].split("\n## ")[0] if section else PAGES[page]
+    return re.findall(rf"```({'|'.join(languages)})\n(.*?)```", text, re.DOTALL)
 
 
 def commands(code):
@@ -76,11 +85,9 @@ def smaller_fit(data, fit=palrnn.fit, **options):
     return fit(data, **options | {"budget": 1e-9})  # One attempt, cut short.
 
 
-@pytest.fixture(scope="module")
-def short_runs():
+@contextmanager
+def small_sizes():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(report_page, "ReportSettings", lambda: QUICK_REPORT)
-        patch.setattr(report_page, "_embed", lambda _: "")  # tests/report draws the pictures.
         patch.setattr(selection, "affordable_runs", lambda *_: DynamicsSettings(**SHORT))
         patch.setattr(judge, "_USUAL", DynamicsSettings(steps=2000))
         patch.setattr(recipes, "_UPDATES", 100)
@@ -90,59 +97,174 @@ def short_runs():
         yield
 
 
+@pytest.fixture(autouse=True)
+def quick_report(monkeypatch):
+    monkeypatch.setattr(report_page, "ReportSettings", lambda: QUICK_REPORT)
+    monkeypatch.setattr(report_page, "_embed", lambda _: "")  # tests/report draws the pictures.
+
+
+def printed_by(language, code, variables):
+    if language == "python":
+        with redirect_stdout(io.StringIO()) as stdout:
+            exec(code, variables)
+        plt.close("all")
+        return stdout.getvalue()
+    outcomes = [run(*words[1:]) for words in commands(code) if words[0] == "palrnn"]
+    assert [outcome.stderr for outcome in outcomes if outcome.status] == []
+    return "".join(outcome.stdout for outcome in outcomes)
+
+
+def words(text):
+    """Each line without its numbers, whose last digits differ between processors."""
+    return [" ".join(NUMBER.sub("#", line).split()) for line in text.splitlines()]
+
+
+def numbers(text, start):
+    """Those on the last line that begins so."""
+    line = [line for line in text.splitlines() if line.startswith(start)][-1]
+    return [float(number.replace(",", "")) for number in NUMBER.findall(line)]
+
+
+def follow(page, section, variables=None):
+    """Runs a section, which must print what it shows. Returns its variables and its output."""
+    variables, printed = {} if variables is None else variables, ""
+    for language, code in blocks(page, "python", "sh", "text", section=section):
+        if language == "text":
+            assert [line for line in words(code) if line not in words(printed)] == [], printed
+        else:
+            printed += printed_by(language, code, variables)
+    return variables, printed
+
+
 @pytest.fixture(scope="module")
-def given(short_runs, tmp_path_factory):
+def first_fit(tmp_path_factory):
+    """The folder of a reader who has run the first example, with its variables and output."""
+    with chdir(folder := tmp_path_factory.mktemp("reader")):
+        held_out = simulate("lorenz63", 50_000, 0.0, 0.1, 1)
+        pd.DataFrame(held_out, columns=list("xyz")).to_csv("held-out.csv", index=False)
+        return folder, *follow("index.md", "A first fit")
+
+
+@pytest.fixture
+def reader(first_fit, monkeypatch):
+    monkeypatch.chdir(first_fit[0])
+
+
+def test_the_first_example_finds_the_lorenz_attractor(first_fit):
+    _, variables, _ = first_fit
+    result, free_run, orbit = (variables[name] for name in ("result", "run", "orbit"))
+    assert (result.quality, result.dynamics, result.warnings) == ("good", "chaotic", ())
+    assert result.lyapunov[:2] == pytest.approx(LORENZ[:2], abs=0.05)
+    np.testing.assert_allclose(free_run.std(axis=0), np.std(orbit, axis=0), rtol=0.05)
+
+
+def test_the_intervals_hold_the_true_exponents(reader):
+    _, printed = follow("trust.md", "Is it chaotic?")
+    _, lows, highs = np.reshape(numbers(printed, "Lyapunov exponents")[1:], (3, 3)).T
+    assert (lows < LORENZ).all() and (highs > LORENZ).all()
+    assert highs[0] - lows[0] < 0.2
+
+
+def test_held_out_scores_lie_near_their_floors(reader):
+    _, printed = follow("trust.md", "Scores of free runs")
+    d_stsp, _, floor, d_h, _, d_h_floor = numbers(printed, "Distance")
+    assert d_stsp < 1.5 * floor and d_h < d_h_floor + 0.05
+    _, error, linear_error = numbers(printed, "Squared error")
+    assert error < 0.1 * linear_error
+
+
+def test_the_fixed_points_are_those_of_the_lorenz_system(reader):
+    command, (_, shown) = blocks("running.md", "sh", "text", section="Regions and fixed points")
+    printed = printed_by(*command, {})
+    # The points' order and the foci's stability may differ between processors.
+    assert words(printed)[1::4] == words(shown)[1::4]
+    places = sorted(numbers(printed, f"  F{number}")[:3] for number in (1, 2, 3))
+    np.testing.assert_allclose(places[::2], [[-8.49, -8.49, 27], [8.49, 8.49, 27]], atol=0.5)
+    assert np.abs(places[1]).max() < 4  # The orbit seldom comes near the origin.
+
+
+def test_many_channels_show_three_states(reader):
+    variables, printed = follow("fitting.md", "Many channels")
+    assert printed == blocks("fitting.md", "text", section="Many channels")[0][1]
+    assert variables["result"].lyapunov[0] / 0.01 == pytest.approx(LORENZ[0], abs=0.05)
+
+
+def test_the_lasers_model_is_chaotic_and_beats_a_linear_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # The page says that this skips only the attempts that fail.
+    monkeypatch.setattr(palrnn, "fit", smaller(palrnn.fit, {"method": "itf", "calibration": 10}))
+    _, printed = follow("tutorial.md", "A chaotic laser")
+    assert "Quality: good." in printed
+    assert numbers(printed, "Lyapunov exponents")[0] == pytest.approx(0.018, abs=0.005)
+    _, error, linear_error = numbers(printed, "Squared error")
+    assert error < 0.25 * linear_error
+
+
+def test_models_with_inputs_answer_as_their_systems_do(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    variables, _ = follow("tutorial.md", "A driven oscillator", {"np": np})
+    truth = variables["oscillator"](variables["bursts"])
+    assert np.sqrt(np.mean((variables["response"][:, 0] - truth) ** 2)) < 0.05 * truth.std()
+
+    follow("tutorial.md", "A bifurcation diagram from five recordings", variables)
+    family = variables["family"]
+    assert family.conditions[-1].lyapunov[0] == pytest.approx(0.495, abs=0.05)
+    cycle = np.sort(palrnn.generate(family.model, 2, inputs=3.3)[:, 0])
+    np.testing.assert_allclose(cycle, np.sort(variables["logistic"](3.3, 999)[-2:]), atol=0.02)
+
+
+def test_the_ecgs_model_beats_at_the_recordings_pace(tmp_path, monkeypatch):
+    from sleepecg import detect_heartbeats
+
+    monkeypatch.chdir(tmp_path)
+    with small_sizes():
+        given = {"np": np, "plt": plt, "palrnn": palrnn}
+        variables, _ = follow("tutorial.md", "Heartbeats and sunspots", given)
+    heart, rate = variables["fits"][0], variables["rate"]
+    beats = detect_heartbeats(palrnn.generate(heart.model, 10_000)[:, 0], rate)
+    assert heart.method == "pulses"
+    assert np.diff(beats).mean() / rate == pytest.approx(0.58, abs=0.03)
+
+
+def unshown(page):
+    """The examples whose output the page does not show."""
+    found = [*blocks(page, "python", "sh", "text"), ("", "")]
+    return [
+        (language, code)
+        for (language, code), (following, _) in pairwise(found)
+        if following != "text" and (language == "python" or re.search("^palrnn ", code, re.M))
+    ]
+
+
+@pytest.fixture(scope="module")
+def given(tmp_path_factory):
     """The files that pages take for granted."""
     folder = tmp_path_factory.mktemp("given")
     for seed, name in enumerate(["recording.csv", "held-out.csv"]):
         values = simulate("lorenz63", 1500, 0.1, 0.1, seed)
         pd.DataFrame(values, columns=list("xyz")).to_csv(folder / name, index=False)
-    palrnn.fit(folder / "recording.csv", out=folder / "model.npz")
-    palrnn.fit(folder / "recording.csv", tau=16, out=folder / "forced.npz")
+    with small_sizes():
+        palrnn.fit(folder / "recording.csv", out=folder / "model.npz")
+        palrnn.fit(folder / "recording.csv", tau=16, out=folder / "forced.npz")
     shutil.copytree(CHECKOUT / "results/published/models", folder / "results/published/models")
     return folder
 
 
-@pytest.fixture
-def follow(given, tmp_path, monkeypatch):
-    """Runs a page, and returns its variables and the last result of each command."""
+@pytest.mark.parametrize("page", sorted({*filter(unshown, PAGES)} - {"tutorial.md"}))
+def test_the_other_examples_run_and_write_their_files(given, tmp_path, monkeypatch, page):
     monkeypatch.chdir(shutil.copytree(given, tmp_path / "reader"))
     for name in ("model.npz", "forced.npz"):  # As if they had been fitted in this folder.
         palrnn.save_model(palrnn.load_model(name), name)
-
-    def run(page):
-        variables, results = {}, {}
-        for language, code in blocks(page, "python", "sh"):
-            if language == "python":
-                exec(code, variables)
-                continue
-            for program, *arguments in commands(code):
-                if program == "cd":
-                    monkeypatch.chdir(*arguments)
-                elif program == "palrnn":
-                    results[arguments[0]] = run_json(*arguments)
-        return variables, results
-
-    return run
+    variables = {}
+    with small_sizes():
+        for language, code in unshown(page):
+            assert printed_by(language, code, variables) or language == "python"
+            assert all(Path(name).stat().st_size for name in re.findall(r"--out (\S+)", code))
 
 
-def has_examples(page):
-    code = blocks(page, "python", "sh")
-    return any(language == "python" or "palrnn " in text for language, text in code)
-
-
-@pytest.mark.parametrize("page", sorted({*filter(has_examples, PAGES)} - {"tutorial.md"}))
-def test_the_examples_of_a_page_run(follow, page):
-    assert any(follow(page))
-
-
-def test_the_tutorial_gives_what_it_describes(follow, monkeypatch):
-    # The first attempt at the laser diverges, and the page's own model is from teacher forcing.
-    monkeypatch.setattr(palrnn, "fit", smaller(smaller_fit, {"method": "itf"}))
-    variables, results = follow("tutorial.md")
-    assert results["inspect"]["suggested_embedding"] == {"delays": 3, "lag": 2}
-    assert pd.read_csv("forecast.csv").shape == (100, 3)
-    assert variables["ahead"].mean.shape == (100, 1)
+def test_the_table_of_warnings_has_every_kind():
+    rows = re.findall(r"^\| (`.*?`) \|", PAGES["trust.md"].split("## Warnings")[1], re.M)
+    assert set(re.findall(r"\w+", " ".join(rows))) - {"kind"} == set(WarningKind)
 
 
 def test_the_recipe_for_numpy_alone_gives_the_models_orbit(tmp_path, monkeypatch):
@@ -155,7 +277,7 @@ def test_the_recipe_for_numpy_alone_gives_the_models_orbit(tmp_path, monkeypatch
 
 def test_snakemake_lines_name_rules_and_files_that_exist():
     files = [CHECKOUT / "Snakefile", *CHECKOUT.glob("workflow/rules/*.smk")]
-    files += CHECKOUT.glob("benchmarks/*/Snakefile")
+    files += CHECKOUT.glob("benchmarks/Snakefile")
     rules = {name for file in files for name in re.findall(r"rule (\w+):", file.read_text("utf-8"))}
     parser = get_argument_parser()
     for arguments in calls_of("snakemake"):
@@ -174,6 +296,9 @@ def test_other_commands_and_paths_exist():
         assert find_spec(others[0]) if first == "-m" else (CHECKOUT / first).exists(), first
     paths = re.findall(r"`((?:src|tests|workflow|config|envs)/[\w./-]*)`", "".join(PAGES.values()))
     assert paths and [path for path in paths if not (CHECKOUT / path).exists()] == []
+    modules = re.findall(r"`([a-z]+/[\w/]*(?:\.py)?)`", PAGES["architecture.md"])
+    homes = CHECKOUT, CHECKOUT / "src/palrnn"
+    assert [path for path in modules if not any((home / path).exists() for home in homes)] == []
 
 
 def test_the_configs_are_valid():

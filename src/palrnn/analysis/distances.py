@@ -1,4 +1,9 @@
-"""D_stsp: KL(reference ‖ generated) between the places that two series visit, in nats."""
+"""D_stsp: KL(reference ‖ generated) between the places that two series visit, in nats.
+
+It uses the steps at which every channel is observed. The grid's 30 bins and its pseudo-count are
+the public settings of the group behind the paper. Two finite samples of one system do not score 0,
+and benchmarks/floors.py prints what they do score, beside Gaussian noise.
+"""
 
 from typing import Literal
 

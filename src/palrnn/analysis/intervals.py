@@ -1,8 +1,20 @@
-"""Lyapunov exponents with 95% intervals, from an ensemble. docs/lyapunov.md gives the method.
+"""Lyapunov exponents with 95% intervals, from an ensemble.
 
 All members share some errors, so their spread alone is too narrow. Three things betray those: a
 flow's exponent that should be zero, the process noise that the fit needed, and a difference between
 the growth of errors along free runs and along the recording. Everything here is per step.
+
+A half-width is the root of the sum of these squares, where λ is the largest exponent:
+
+- the spread of the members, both robust and ordinary, and more if they are fewer than ten;
+- a share of λ that all models get wrong, and for a later exponent also a share of itself;
+- the recording's length: λ over the root of the number of Lyapunov times, and one over the rows;
+- the difference between λ on free runs and on the filtered recording;
+- the value of a flow's exponent that should be zero;
+- √(λ Q), for process noise that stands in for dynamics.
+
+The interval of a positive λ is taken on a logarithmic scale, and later exponents get the wider side
+on both sides. The weights are empirical: narrower intervals held far less often than they claimed.
 """
 
 from collections.abc import Sequence

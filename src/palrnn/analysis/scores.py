@@ -43,7 +43,7 @@ class DynamicsScores:
         lyapunov_se: Their standard errors over the starts, which leave out the error of the fit.
         lyapunov_unit: `per unit time`, or `per step` if no time step is known.
         status: The worst ending of a run: `diverged`, `fixed point`, `periodic` or `chaotic`. A
-            model with inputs is `diverged`, `chaotic`, or `driven` if it just follows them.
+            model under varying inputs is `diverged`, `chaotic`, or `driven` if it follows them.
         chaotic_share: The share of the starts that stay chaotic.
         estimator: The estimator of D_stsp, `grid` or `mixture`.
         smoothing: The smoothing of the spectra, in cycles per step.

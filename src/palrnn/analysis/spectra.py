@@ -1,4 +1,9 @@
-"""D_H: the Hellinger distance between smoothed power spectra, averaged over channels."""
+"""D_H: the Hellinger distance between smoothed power spectra, averaged over channels.
+
+Up to 50,000 steps, the smoothing equals the 20 bins of the group behind the paper. The periodograms
+of trials are added, and gaps are bridged by straight lines. A channel at rest has all its power at
+frequency zero.
+"""
 
 import numpy as np
 from jaxtyping import Float

@@ -46,8 +46,8 @@ def forecast(
         data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
         horizon: The number of steps to forecast. The default is 200, or the length of
             `future_inputs`.
-        history: The number of last steps from which the state is estimated. The default is 100,
-            or 5,000 for a model from the evidence fit.
+        history: The number of last steps from which the state is estimated. The default is 5,000
+            for a model of up to 20 states, and otherwise 100.
         members: The number of runs in the ensemble.
         level: The coverage of the interval. The default is 0.9.
         future_inputs: For a model with inputs, those of the steps to come, as for `generate`.

@@ -1,4 +1,8 @@
-"""The other members of an ensemble: the chosen model's fit, repeated on parts of the recording."""
+"""The other members of an ensemble: the chosen model's fit, repeated on parts of the recording.
+
+A refit that diverges, or whose evidence is clearly below the upper quartile of the others, is
+replaced. Each costs about as much as one attempt of the search.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

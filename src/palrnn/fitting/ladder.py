@@ -1,4 +1,8 @@
-"""The attempts of the evidence fit, from the cheapest and likeliest to the last resort."""
+"""The attempts of the evidence fit, from the cheapest and likeliest to the last resort.
+
+On a nearly noiseless recording some are tempered: R is held high and Q low, so that the filter must
+predict far ahead.
+"""
 
 from collections.abc import Iterator
 from itertools import count

@@ -1,4 +1,9 @@
-"""Quick teacher forcing: a few recipes that follow the data's time scale, each trained by SOAP."""
+"""Quick teacher forcing: a few recipes that follow the data's time scale, each trained by SOAP.
+
+SOAP, by Vyas and colleagues, is Adam in the eigenbases of the gradient's Kronecker factors. A flow
+with few channels or with pulses gets resonators, a coarsely sampled one gets taught delays, and a
+map is forced at every step. `teachers` explains those aids, which the finished model does not need.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal

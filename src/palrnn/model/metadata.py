@@ -22,7 +22,7 @@ class EnsembleBasis(BaseModel):
 
 
 class Metadata(BaseModel):
-    """docs/files.md says what each entry means. Any others only record how the model was made."""
+    """docs/file-formats.md says what each entry means. Others record how the model was made."""
 
     model_config = ConfigDict(frozen=True, extra="ignore", coerce_numbers_to_str=True)
 

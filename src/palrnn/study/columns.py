@@ -1,4 +1,4 @@
-"""The study's tables and what each column means. docs/tables.md is generated from this.
+"""The study's tables and what each column means. workflow/tables.md is generated from this.
 
 Values are in model units (standardised by the training data), and a cell with no value is empty.
 """

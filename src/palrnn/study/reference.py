@@ -24,7 +24,7 @@ def reference_files() -> dict[str, str]:
     return {
         "config/schema.json": json.dumps(schema, indent=2, ensure_ascii=False) + "\n",
         "config/README.md": "\n\n".join(_config_page()) + "\n",
-        "docs/tables.md": "\n\n".join(_tables_page()) + "\n",
+        "workflow/tables.md": "\n\n".join(_tables_page()) + "\n",
     }
 
 

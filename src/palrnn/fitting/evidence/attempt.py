@@ -1,4 +1,9 @@
-"""One attempt of the evidence fit: a start, ascents on growing shares of the data, and repairs."""
+"""One attempt of the evidence fit: a start, ascents on growing shares of the data, and repairs.
+
+The channels are smoothed, and hidden states begin as principal components of a delay window.
+Levenberg–Marquardt steps alternate with steps on Q, R and the width of the prior, first on a part
+of the rows and then on all. The filter's loss is Huber's, so that outliers weigh little.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

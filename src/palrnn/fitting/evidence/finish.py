@@ -1,4 +1,8 @@
-"""From fitted weights to a model that runs freely: its twin's pieces, and states to start from."""
+"""From fitted weights to a model that runs freely: its twin's pieces, and states to start from.
+
+The twin gets the fewest pieces that keep its error small, since a coarser twin moves weakly chaotic
+systems into periodic windows and out of them.
+"""
 
 from dataclasses import replace
 

@@ -2,6 +2,9 @@
 
 The evidence cannot tell apart models that differ only after many periods: one falls into a periodic
 window, and its neighbour does not. So free runs choose among the models that the evidence allows.
+
+The repairs are the least change that makes a resting point unstable, draws of V from the Laplace
+posterior, and a gate that pushes back where runs escape.
 """
 
 from collections.abc import Callable, Iterator

@@ -1,4 +1,8 @@
-"""Comparing the two curvatures as matrices, in the directions where either is large."""
+"""Comparing the two curvatures as matrices, in the directions where either is large.
+
+The generalized eigenvalues γ of I_obs v = γ (I_ITF + εI) v do not depend on units, apart from ε.
+Standard errors come from a jackknife that leaves out a random quarter of the gate paths.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,8 @@
-"""Weighted gate paths from the posterior p(c | x)."""
+"""Weighted gate paths from the posterior p(c | x).
+
+Each path comes from its own small filter, and is weighted by that filter's evidence. A bias remains
+that falls with the number of paths, and lowers the missing information and the entropy.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

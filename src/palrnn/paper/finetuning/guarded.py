@@ -2,6 +2,10 @@
 
 Evidence over short windows cannot see whether an orbit falls into a fixed point after 10,000
 steps, so long rollouts have a veto. Nothing but noisy training and validation data is used.
+
+The hidden units' Q falls over the first part of the steps, and later checkpoints are preferred.
+Without that, the noise-free model of Lorenz-63 ran 4 to 6% too fast. The guard can still miss a
+loss of chaos that only other starts reveal.
 """
 
 import logging

@@ -1,4 +1,9 @@
-"""Fine-tuning by particle SAEM: sample gates and states, solve the M-step, blend."""
+"""Fine-tuning by particle SAEM: sample gates and states, solve the M-step, blend.
+
+From the baseline noise, a blend of 1 with a ridge of 1e-5 gave the most validation evidence of six
+pairs. From a calibrated model, 0.15 was the best of three blends, since larger ones lose evidence
+to the noise of the M-steps.
+"""
 
 import logging
 from dataclasses import replace
