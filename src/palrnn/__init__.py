@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from palrnn.api.backtest import backtest as backtest
     from palrnn.api.curvature import curvature as curvature
     from palrnn.api.curvature_matrices import curvature_matrices as curvature_matrices
     from palrnn.api.evaluate import evaluate as evaluate
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from palrnn.support.errors import InputError as InputError
 
 _FUNCTIONS = (
+    "backtest",
     "curvature",
     "curvature_matrices",
     "evaluate",

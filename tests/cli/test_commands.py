@@ -110,6 +110,7 @@ def test_each_warning_is_printed_once_and_after_the_answer(options, monkeypatch)
     "command",
     [
         *(f"{name} model.npz" for name in ("evidence", "curvature", "evaluate", "forecast")),
+        "backtest model.npz",
         "smooth model.npz -o refused.csv",
         "report model.npz -o refused.html",
         "finetune model.npz -o refused.npz",

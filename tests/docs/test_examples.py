@@ -47,6 +47,7 @@ SMALLER = {
     "curvature": FILTERS | {"paths": 4, "probes": 1},
     "regions": {"steps": 500},
     "forecast": {"members": 20},
+    "backtest": {"members": 20, "origins": 3},
 }
 QUICK_REPORT = ReportSettings(
     dynamics=SHORT, evidence=FILTERS, forecast={"origins": 2}, curvature=FILTERS

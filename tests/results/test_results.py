@@ -30,6 +30,7 @@ CALLS = {
     "fit": lambda: palrnn.fit(TABLE, **BY_HAND),
     "finetune": lambda: palrnn.finetune(MODEL, TABLE, method="calibrate", steps=1, validation=0.5),
     "forecast": lambda: palrnn.forecast(MODEL, TABLE, horizon=3),
+    "backtest": lambda: palrnn.backtest(MODEL, TABLE, horizon=3, origins=4),
     "smooth": lambda: palrnn.smooth(MODEL, TABLE),
     "evaluate": lambda: palrnn.evaluate(MODEL, TABLE, **SHORT),
     "evidence": lambda: palrnn.evidence(MODEL, TABLE, **FEW, repeats=2),

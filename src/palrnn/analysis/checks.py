@@ -27,7 +27,7 @@ from palrnn.support.arrays import Array, Trials, Values
 _FAR_OFFSET, _FAR_SCALE = 3.0, 5.0
 _MOST_VALUES = 1_000_000
 _MANY_MISSING = 0.2
-_SOME_FITTED = 0.1
+SOME_FITTED = 0.1
 # A random walk has more than this share of its variance between the blocks, 99 times in 100.
 _BLOCKS, _BETWEEN_BLOCKS = 20, 0.65
 _BLURRED = 0.5
@@ -102,7 +102,7 @@ def about_data(pair: Pairing, scored: Recording | None = None) -> Iterator[Resul
     if far := [name for name, size in zip(names, sizes, strict=False) if size > _FAR_SCALE]:
         yield warning.far_inputs(far)
     yield from _about_gaps(pair.channels, recorded)
-    if (share := fingerprint.fitted_share(meta, scored or pair.recording)) >= _SOME_FITTED:
+    if (share := fingerprint.fitted_share(meta, scored or pair.recording)) >= SOME_FITTED:
         yield warning.training_rows(share)
     observed = recorded if model.O is None else component_labels(model.n_observed)
     yield from _about_length(pair.recording, observed)

@@ -65,3 +65,9 @@ def writable(path: PathLike) -> Path:
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     return path
+
+
+def writable_figure(path: PathLike) -> Path:
+    if (file := writable(path)).suffix.lower() not in (".png", ".pdf"):
+        raise InputError(f"{file}: a figure's name must end in .png or .pdf")
+    return file

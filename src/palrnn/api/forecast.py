@@ -1,6 +1,7 @@
 """`palrnn.forecast`: an ensemble of runs that go on from a recording."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from palrnn.api.arguments import Data, ModelLike, as_model, checked
 from palrnn.api.divergence import has_diverged
 from palrnn.api.runs import as_recorded, coming_inputs, in_model_order, last_rows, step_inputs
 from palrnn.data.pairing import Pairing
-from palrnn.data.series import check_value_count
+from palrnn.data.recording import Inputs
+from palrnn.data.series import Series, check_value_count
 from palrnn.inference.forecast import band_covers, default_history, forecast_band
 from palrnn.inference.forecast import forecast as forecast_ensemble
 from palrnn.inference.process_noise import widened
+from palrnn.model.model import Model
 from palrnn.results.forecast import Forecast
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.support.arrays import Array
@@ -70,6 +73,19 @@ def forecast(
         future_inputs = series.inputs.trials[-1][0].tolist()
         logger.info("The inputs are constant in the last trial, and stay so in the forecast")
     coming = coming_inputs(model, future_inputs, horizon, "--future-inputs")
+    result = forecast_after(model, series, coming, settings, history, seed)
+    return replace(result, warnings=announced(result.warnings))
+
+
+def forecast_after(
+    model: Model,
+    series: Series,
+    coming: Inputs | None,
+    settings: ForecastSettings,
+    history: int | None,
+    seed: int,
+) -> Forecast:
+    """`forecast` once its arguments are read and checked."""
     steps = settings.horizon if coming is None or len(coming) == 1 else len(coming)
     check_value_count(settings.members * steps * model.n_channels, "the ensemble")
     end = last_rows(series, len(series.trials[-1]), coming)
@@ -114,7 +130,7 @@ def forecast(
         diverged=diverged,
         series=continuation(recording, mean),
         recording=recording,
-        warnings=announced(found),
+        warnings=tuple(found),
     )
 
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from palrnn.analysis.conditions import Condition, by_condition, least_stable
 from palrnn.analysis.intervals import MAJORITY, Survey, as_intervals, basis_of, bounds, dimension
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import Verdict
-from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable
+from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable_figure
 from palrnn.cache import Workspace
 from palrnn.data.preparation import prepare
 from palrnn.data.series import Series
@@ -26,7 +25,7 @@ from palrnn.results.lyapunov import Lyapunov
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
-from palrnn.support.errors import Diverged, InputError
+from palrnn.support.errors import Diverged
 from palrnn.support.progress import progress
 from palrnn.support.written import record_written
 
@@ -57,8 +56,7 @@ def lyapunov(
     """
     seed = whole_number("seed", seed, least=0, most=2**63)
     settings = checked(PrepareSettings, states="auto" if states is None else states)
-    if (file := None if out is None else writable(out)) and not _is_figure(file):
-        raise InputError(f"{file}: a figure's name must end in .png or .pdf")
+    file = None if out is None else writable_figure(out)
     series = read(data, **reading)
     result = _examined(series, settings, states, seed)
     unit = "per unit time" if series.dt else "per step"
@@ -67,10 +65,6 @@ def lyapunov(
         result.save_plot(file)
         record_written(file, "figure")
     return result
-
-
-def _is_figure(path: Path) -> bool:
-    return path.suffix.lower() in (".png", ".pdf")
 
 
 def _examined(series: Series, settings: PrepareSettings, states: int | None, seed: int) -> Lyapunov:

@@ -1,23 +1,19 @@
 """`palrnn lyapunov`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import palrnn
 from palrnn.cli.app import command
-from palrnn.cli.options import Seed
+from palrnn.cli.options import FigureOut, Seed
 from palrnn.cli.output import Output, attributes
 
 
 @command("lyapunov", writes="figure")
 def lyapunov(
     data: Any,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", "-o", metavar="FIGURE", help="A .png or .pdf file to draw it in."),
-    ] = None,
+    out: FigureOut = None,
     states: Annotated[
         int | None, typer.Option(help="States of the model.  [default: chosen from the data]")
     ] = None,

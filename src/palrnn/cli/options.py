@@ -31,6 +31,10 @@ DataFiles = Annotated[
     typer.Argument(metavar="DATA", help="Recordings in any format, a trial or more each."),
 ]
 ModelOut = Annotated[Path, output("The model file to write (.npz).")]
+FigureOut = Annotated[
+    Path | None,
+    typer.Option("--out", "-o", metavar="FIGURE", help="A .png or .pdf file to draw it in."),
+]
 Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
 Device = Annotated[
     str, typer.Option(help="auto, cpu or cuda. auto takes a GPU only for 16 trainings or more.")

@@ -8,7 +8,7 @@ import base64
 from contextlib import suppress
 
 import numpy as np
-from jaxtyping import UInt32
+from jaxtyping import Bool, UInt32
 
 from palrnn.data.recording import Recording
 from palrnn.model.metadata import Metadata
@@ -35,10 +35,16 @@ def noted(meta: Metadata, recording: Recording) -> list[str]:
 
 def fitted_share(meta: Metadata, recording: Recording) -> float:
     """About how much of `recording` the model was fitted to, or 0 if its meta does not say."""
+    known = fitted_rows(meta, recording)[: 1 - _STRETCH]
+    return float(known.mean()) if len(known) else 0.0
+
+
+def fitted_rows(meta: Metadata, recording: Recording, wide: bool = False) -> Bool[Array, " row"]:
+    """About which rows of the joined trials. If `wide`, a stretch ends no sooner than it did."""
+    known = np.zeros(recording.length, bool)
     if not (stored := _stored(meta)):
-        return 0.0
+        return known
     hashes = _hashes(recording)
-    known = np.zeros(len(hashes), bool)
     for one in stored:
         with suppress(ValueError):  # Anyone may write a model's meta.
             distance, text = one.split(":")
@@ -49,8 +55,9 @@ def fitted_share(meta: Metadata, recording: Recording) -> float:
             pairs = set(zip(marks[:-1].tolist(), marks[1:].tolist(), strict=True))
             for row in rows:
                 if (hashes[row], hashes[row + spacing]) in pairs:
-                    known[max(0, row - spacing // 2) : row + spacing + spacing // 2] = True
-    return float(known.mean()) if len(known) else 0.0
+                    beyond = spacing + _STRETCH if wide else spacing // 2
+                    known[max(0, row - spacing // 2) : row + spacing + beyond] = True
+    return known
 
 
 def _stored(meta: Metadata) -> list[str]:

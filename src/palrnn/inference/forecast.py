@@ -25,6 +25,8 @@ RUNAWAY = 1e6
 
 Ensemble = Float[Array, "member horizon observed"]
 ByHorizon = Float[Array, " horizon"]
+Scores = Float[Array, "3 horizon"]
+"""The CRPS, the coverage of the band and the squared error of the mean, as a masked array."""
 Forecaster = Callable[[Values, Inputs, int, int], Ensemble]
 """`forecast` without its first argument."""
 
@@ -124,14 +126,36 @@ def score_forecasts(
             history, future = np.split(window, [settings.history])
             truth, inputs = np.hsplit(future, [k])
             ensemble = forecaster(history, inputs, settings.members, derive_seed(seed, origin))
-            low, _, high = forecast_band(ensemble, settings.level)
-            covered = (low <= truth) & (truth <= high)
-            scores.append(
-                [ensemble_crps(ensemble, truth), covered, (ensemble.mean(0) - truth) ** 2]
-            )
+            scores.append(score_ensemble(ensemble, truth, settings.level))
             advance(1)
-    missing = np.isnan(windows[:, None, settings.history :, :k])
-    by_origin = np.ma.masked_array(scores, np.repeat(missing, 3, axis=1)).mean(axis=-1)
-    means = by_origin.mean(axis=0).filled(np.nan)
-    errors = (by_origin.std(axis=0, ddof=1) / np.sqrt(by_origin.count(axis=0))).filled(np.nan)
+    means, errors = mean_over_origins(np.ma.stack(scores))
     return ForecastScores(means[0], errors[0], means[1], errors[1], np.sqrt(means[2]))
+
+
+def score_ensemble(ensemble: Ensemble, truth: Values, level: float) -> Scores:
+    """Means over the channels that hold a value. A lead at which none does is masked."""
+    low, _, high = forecast_band(ensemble, level)
+    covered = (low <= truth) & (truth <= high)
+    scores = [ensemble_crps(ensemble, truth), covered, (ensemble.mean(0) - truth) ** 2]
+    return np.ma.masked_array(scores, [np.isnan(truth)] * 3).mean(axis=-1)
+
+
+def mean_over_origins(
+    scores: Float[Array, "origin ..."], dependence: Float[Array, "origin origin"] | None = None
+) -> tuple[Float[Array, "..."], Float[Array, "..."]]:
+    """The mean of the scores that are not masked, and its standard error.
+
+    `dependence` says how far the scores of two origins may go together, from 0 to 1. The error is
+    then Newey and West's, corrected for the estimated mean as the usual one is by n − 1.
+    """
+    masked = np.ma.asarray(scores)
+    weights = np.eye(len(masked)) if dependence is None else dependence
+
+    def weighted(values: Float[Array, "origin ..."]) -> Float[Array, "..."]:
+        return (values * np.tensordot(weights, values, axes=1)).sum(axis=0)
+
+    counted = ~np.ma.getmaskarray(masked)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = masked.filled(0).sum(axis=0) / counted.sum(axis=0)
+        spread = np.maximum(weighted(np.where(counted, masked.data - mean, 0)), 0)
+        return mean, np.sqrt(spread / (counted.sum(axis=0) ** 2 - weighted(counted)))

@@ -18,3 +18,12 @@ class ForecastSettings(Settings):
     origins: int = Field(64, ge=1, description="Most forecasts scored, spread over the data.")
     members: int = Field(100, ge=2, le=100_000, description="Runs in an ensemble.")
     level: float = Field(0.9, gt=0, lt=1, description="Nominal coverage of the intervals.")
+
+
+class BacktestSettings(Settings):
+    horizon: int | None = Field(None, ge=1, description="Steps in each forecast.")
+    test: float | None = Field(
+        None, gt=0, lt=1, description="Share of the data, at the end, that is forecast."
+    )
+    origins: int = Field(100, ge=2, le=2_000, description="Most forecasts to score.")
+    members: int = Field(200, ge=20, le=100_000, description="Runs in each forecast.")
