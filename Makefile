@@ -14,7 +14,7 @@ BIN := $(VENV)/bin
 # One BLAS thread a process: the tests already run side by side.
 PYTEST := env OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: help install run test test-all lint docs test-studies test-slurm test-wheel test-conda gpu-check gpu-wheels benchmark chaos-benchmark
+.PHONY: help install run test test-all lint docs test-studies test-slurm test-wheel test-conda gpu-check gpu-wheels benchmark chaos-benchmark measured-benchmark
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 17
@@ -69,6 +69,13 @@ benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## palrnn and its peers on 100 
 chaos-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## how often `palrnn lyapunov` is right (an hour)
 	$(BIN)/snakemake chaos_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
 	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md
+
+measured-benchmark: $(VENV)/.benchmark ## palrnn and its peers on 14 measured recordings, which it downloads
+	$(BIN)/snakemake measured_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+
+$(VENV)/.benchmark: envs/requirements-benchmark.txt $(VENV)/.run
+	$(BIN)/python -m pip install --quiet -r $<
+	@touch $@
 
 $(BENCHMARK_VENV)/.peers: envs/requirements-attractors.txt
 	$(PYTHON) -m venv $(BENCHMARK_VENV)

@@ -1,0 +1,1 @@
+"""The measured benchmark: palrnn and its peers on recordings of real systems."""
