@@ -186,3 +186,8 @@ def test_the_command(tmp_path, monkeypatch):
     for cause, options in refused.items():
         outcome = run(*line, *options)
         assert outcome.status == 2 and cause in outcome.stderr
+
+
+def test_a_flat_line_is_refused():
+    with pytest.raises(palrnn.InputError, match="never vary"):
+        palrnn.backtest(linear_model(), np.ones(300))

@@ -46,7 +46,7 @@ _LEAST_UNSEEN, _MOST_UNSEEN = 0.05, 0.75
 _SHORTEST_HORIZON, _LONGEST_HORIZON = 10, 200
 # A free run's standard error is over this many stretches of it.
 _STRETCHES = 20
-_MORE_ROOM = "Choose a shorter --horizon or a larger --test."
+_MORE_ROOM = "Give more data, a shorter --horizon or a larger --test."
 
 
 def backtest(
@@ -98,8 +98,8 @@ def backtest(
     chosen = Origins.after(split.recording, starts, horizon, settings.origins)
     if len(chosen) < 2:
         raise InputError(
-            f"the test part has no room for two forecasts of {horizon:,} rows: its longest stretch "
-            f"in one trial has {max(split.tested):,}. {_MORE_ROOM}"
+            f"the test part has no room for two forecasts at horizon {horizon:,}: its longest "
+            f"stretch in one trial has the length {max(split.tested):,}. {_MORE_ROOM}"
         )
     skills = {}
     for name, candidates in BASELINES.items():
@@ -151,6 +151,8 @@ class Split:
         if not any(cuts):
             raise InputError("no rows lie before the test part. Choose a smaller --test.")
         known = np.ma.masked_invalid(np.concatenate(before(whole, cuts).rows))
+        if not known[:, :N].ptp(axis=0).filled(0).any():
+            raise InputError("the rows before the test part never vary, so nothing can be learned")
         size = np.ma.masked_equal(np.abs(known).max(axis=0), 0).filled(1)
         mean = (known / size).mean(axis=0).filled(0) * size
         scale = np.ma.masked_less((known / size).std(axis=0), 1e-14).filled(1) * size
