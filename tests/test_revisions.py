@@ -19,6 +19,7 @@ from palrnn.data.preparation import prepare
 from palrnn.data.recording import Recording
 from palrnn.data.series import Series
 from palrnn.fitting.evidence.attempt import fit_evidence
+from palrnn.fitting.forecast.training import trained
 from palrnn.inference.forecast import score_forecasts
 from palrnn.paper.curvature.checks import exact_check, louis_check
 from palrnn.paper.curvature.matrices import matrix_diagnostics
@@ -33,6 +34,7 @@ from palrnn.paper.forecast import forecaster
 from palrnn.paper.toy import run_toy
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.settings.forecast_fit import ForecastFitSettings
 from palrnn.study.claims import Check, judge
 from palrnn.study.config import Study
 from palrnn.study.tables import paired, read_tables
@@ -92,7 +94,13 @@ def evidence_fit():
     return [*factors.Q, *factors.R]
 
 
+def forecast_fit():
+    brief = ForecastFitSettings(horizon=3, history=3, states=3, gates=2, updates=10)
+    return trained(Recording(DATA), brief, 0).V[0]
+
+
 COMPUTATIONS = {
+    "forecast-fit": forecast_fit,
     "evidence-fit": evidence_fit,
     "simulation": lambda: advance("lorenz63", np.ones(3), 0.03, np.full((20, 3), 0.1))[-1],
     "reading": lambda: prepare(Series(tuple(DATA)), PrepareSettings(delays=2)).validation[0][-1],

@@ -14,8 +14,9 @@ from palrnn.analysis.spectra import amplitude_spread
 from palrnn.data.time_scale import time_scale
 from palrnn.inference.filter import filter_windows
 from palrnn.inference.lane_evidence import filter_in_lanes
+from palrnn.model.gates import gate_values
 from palrnn.model.model import as_model
-from palrnn.model.rounded_gates import Factors, gate_values
+from palrnn.model.rounded_gates import Factors
 
 
 def orbit(velocity, start, dt, rows):

@@ -99,7 +99,7 @@ def test_a_spent_budget_ends_the_search_and_says_so():
     ("flags", "cause"),
     [
         ("", "needs 50"),
-        ("--method best", "auto, evidence or itf"),
+        ("--method best", "auto, evidence, forecast or itf"),
         ("--budget 0", "positive"),
         ("--method evidence --tau 4", "tau sets up teacher forcing"),
         ("--budget 5 --seeds 2", "seeds sets up teacher forcing"),

@@ -22,7 +22,7 @@ def test_numpy_alone_reads_and_writes_the_file(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "newer palrnn"),
+        ({"format_version": 4}, "newer palrnn"),
         ({"W": np.zeros((4, 3))}, r"W has shape \(4, 3\)"),
         ({"h": np.full(4, np.nan)}, "h holds NaN"),
         ({"Q": np.zeros(4)}, "Q must be positive"),

@@ -17,8 +17,9 @@ from palrnn.analysis.regions import visited_regions
 from palrnn.analysis.runs import draw_starts, run_orbit
 from palrnn.fitting.evidence.finetune import with_own_starts
 from palrnn.model.file import load_model, save_model
+from palrnn.model.gates import gate_values, thresholds
 from palrnn.model.model import as_model
-from palrnn.model.rounded_gates import Factors, gate_values, thresholds
+from palrnn.model.rounded_gates import Factors
 from palrnn.model.state_dict import load_state_dict, save_state_dict
 from palrnn.model.twin import factors_of
 from palrnn.settings.dynamics import DynamicsSettings

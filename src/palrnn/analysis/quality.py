@@ -172,7 +172,9 @@ def _faults(found: Findings) -> Iterator[tuple[Quality, ResultWarning]]:
     elif found.excess > _GOOD:
         yield (
             "poor" if min(found.excess, 2 * found.recording) > _POOR else "doubtful",
-            warning.misses_places(found.excess, found.recording < _NOISY_RUNS_FIT),
+            warning.misses_places(
+                found.excess, found.attractor > found.recording, found.recording < _NOISY_RUNS_FIT
+            ),
         )
     if (over := found.rhythm - found.rhythm_floor) > _GOOD_RHYTHM:
         quality: Quality = "poor" if over > _POOR_RHYTHM else "doubtful"

@@ -149,12 +149,15 @@ def training_rows(share: float) -> ResultWarning:
 
 def too_little_data(rows: int, periods: float) -> ResultWarning:
     needed = max(FEW_ROWS, rows * FEWEST_PERIODS / max(periods, 1e-3))
+    cause, remedy = f": it has {rows:,} rows", "Record"
+    if periods < FEWEST_PERIODS:
+        cause = f", or it drifts: {rows:,} rows hold about {periods:,.0f} of its periods"
+        remedy = "Remove any trend, or record"
     return ResultWarning(
         WarningKind.TOO_LITTLE_DATA,
         "Too little data.",
-        f"The recording is too short to judge an attractor by, or it drifts: {rows:,} rows hold "
-        f"about {periods:,.0f} of its periods. A poor model can then score like a good one. Remove "
-        f"any trend, or record at least {needed:,.0f} rows.",
+        f"The recording is too short to judge an attractor by{cause}. A poor model can then score "
+        f"like a good one. {remedy} at least {needed:,.0f} rows.",
     )
 
 
@@ -225,12 +228,13 @@ def partly_chaotic() -> ResultWarning:
     )
 
 
-def misses_places(over_floor: float, fits_with_noise: bool) -> ResultWarning:
+def misses_places(over_floor: float, is_denoised: bool, fits_with_noise: bool) -> ResultWarning:
+    measure = "Without the noise, D_stsp" if is_denoised else "D_stsp"
     aside = "Runs with noise fit, so the system may need its noise to get there. "
     return ResultWarning(
         WarningKind.MISSES_PLACES,
         "Free runs miss places that the data visit.",
-        f"D_stsp is {over_floor:.1f} times its floor. {aside if fits_with_noise else ''}{_AGAIN}",
+        f"{measure} is {over_floor:.1f} times its floor. {aside * fits_with_noise}{_AGAIN}",
     )
 
 

@@ -72,7 +72,8 @@ def fit(
     Args:
         data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
         method: `evidence` for the evidence fit alone, `itf` for teacher forcing alone, or `auto`
-            for both. The default is `auto`, or `itf` if any of its options is given.
+            for both. `forecast` is the forecast fit, which suits measured recordings better.
+            The default is `auto`, or `itf` if any of its options is given.
         budget: Seconds after which the search begins nothing more. By default it ends after a
             fixed amount of work, so that `seed` fixes the result on any number of cores.
         calibration: The most steps of the final noise calibration, or 0 to skip it. The default
@@ -184,7 +185,7 @@ def fit(
 
 def _check_method(method: str | None, budget: float | None, options: list[str]) -> None:
     if method not in (None, *get_args(Method)):
-        raise InputError(f"method must be auto, evidence or itf, not {method!r}")
+        raise InputError(f"method must be auto, evidence, forecast or itf, not {method!r}")
     if budget is not None and not (isinstance(budget, Real) and 0 < budget < math.inf):
         raise InputError(f"budget must be a positive number of seconds, not {budget!r}")
     if options and (budget is not None or method not in (None, "itf")):

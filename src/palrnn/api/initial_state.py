@@ -13,8 +13,8 @@ from palrnn.data.preparation import recorded_labels
 from palrnn.data.recording import Inputs
 from palrnn.data.series import Series
 from palrnn.model.dynamics import State
-from palrnn.model.model import Model, finite_copy
-from palrnn.support.arrays import Array
+from palrnn.model.model import Model
+from palrnn.support.arrays import Array, finite_copy
 from palrnn.support.errors import InputError
 from palrnn.support.seeds import generator
 

@@ -14,8 +14,8 @@ from palrnn.data.preparation import recorded_labels
 from palrnn.data.recording import Inputs
 from palrnn.data.series import Series, listed
 from palrnn.io.inputs import read_inputs
-from palrnn.model.model import Model, finite_copy
-from palrnn.support.arrays import Array
+from palrnn.model.model import Model
+from palrnn.support.arrays import Array, finite_copy
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -21,8 +21,9 @@ def fit(
     method: Annotated[
         str | None,
         typer.Option(
-            metavar="auto|evidence|itf",
-            help="The evidence fit, teacher forcing, or both as needed.  [default: auto; or itf "
+            metavar="auto|evidence|forecast|itf",
+            help="The evidence fit, the forecast fit or teacher forcing. auto tries the first, "
+            "and the last if needed.  [default: auto; or itf "
             "with any option from --latent to --share, which set up teacher forcing by hand]",
         ),
     ] = None,

@@ -27,7 +27,9 @@ def forecast(
     horizon: Annotated[
         int | None, setting(ForecastSettings, "horizon", "--horizon", "--steps")
     ] = None,
-    history: Annotated[int | None, setting(ForecastSettings, "history")] = None,
+    history: Annotated[
+        int | None, setting(ForecastSettings, "history", default="5000, or 100 for over 20 states")
+    ] = None,
     members: Annotated[int, typer.Option(help="Rollouts in the ensemble.")] = 1000,
     level: Annotated[float | None, setting(ForecastSettings, "level")] = None,
     future_inputs: ComingInputs = None,

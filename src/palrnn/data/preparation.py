@@ -26,7 +26,7 @@ from palrnn.model.metadata import Metadata
 from palrnn.model.model import Model
 from palrnn.settings.base import MAX_LATENT
 from palrnn.settings.data import PrepareSettings
-from palrnn.support.arrays import ByChannel, Trials
+from palrnn.support.arrays import ByChannel, Trials, Values
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -52,7 +52,8 @@ class Prepared:
     """Parts of a recording in model units, and what a model must store to read more of it.
 
     The parts are the `rows` of a `Recording`. With a `readout`, components stand in for the
-    channels, and so `mean` is 0 and `scale` is 1.
+    channels, and so `mean` is 0 and `scale` is 1. `cut` names the training trials that the first
+    validation trials continue without a break.
     """
 
     train: Trials
@@ -65,6 +66,13 @@ class Prepared:
     input_mean: ByInput | None = None
     input_scale: ByInput | None = None
     readout: Readout | None = None
+    cut: tuple[int, ...] = ()
+
+    @property
+    def before_validation(self) -> list[Values]:
+        """For each validation trial, the training rows that lead up to it, if any."""
+        earlier = [self.train[number] for number in self.cut][: len(self.validation)]
+        return earlier + [trial[:0] for trial in self.validation[len(earlier) :]]
 
     def recording(self, *parts: Trials) -> Recording:
         return Recording([trial for part in parts for trial in part], self.n_inputs)
@@ -132,6 +140,9 @@ def prepare(series: Series, settings: PrepareSettings, units: int | None = None)
     data = Prepared(train, validation, test, mean, scale, meta)
     if found := _choose_components(data.train, settings.states, units):
         data = reduced(data, *found)
+    if not embedding.span:  # A delay embedding uses up the first rows of each part.
+        pairs = enumerate(zip(train, series.trials, strict=False))
+        data = replace(data, cut=tuple(n for n, (part, whole) in pairs if len(part) < len(whole)))
     if not series.inputs:
         return data
     return _driven(data, series.inputs, [part.inputs for part in split])

@@ -1,10 +1,10 @@
-"""One attempt of a search, by either method, with its verdict and its scores."""
+"""One attempt of a search, by any method, with its verdict and its scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -19,8 +19,13 @@ from palrnn.fitting.evidence.ascent import Proceed
 from palrnn.fitting.evidence.attempt import fit_evidence
 from palrnn.fitting.evidence.finish import with_typical_start
 from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise, is_noisy
+from palrnn.fitting.forecast.attempt import fit_forecast
+from palrnn.fitting.forecast.held_out import Scorer, held_out_origins
+from palrnn.fitting.forecast.plan import scored_horizon
 from palrnn.fitting.recipes import Recipe
+from palrnn.inference.autoregression import autoregression
 from palrnn.inference.lane_evidence import filter_in_lanes
+from palrnn.inference.origins import Origins
 from palrnn.model.model import Model, as_model
 from palrnn.model.rounded_gates import Factors
 from palrnn.paper.data_evidence import held_out_evidence
@@ -28,6 +33,7 @@ from palrnn.paper.selection import Candidate, choose, score_candidates
 from palrnn.paper.stages import NOT_CALIBRATED, Fitted, calibrate
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.finetuning import CalibrationSettings
+from palrnn.settings.forecast_fit import ForecastFitSettings
 from palrnn.support.provenance import versions
 from palrnn.support.seeds import derive_seed
 
@@ -46,7 +52,7 @@ class Attempt(Generic[Made]):
     """A model with its scores and its verdict. The result of any fit is its best attempt.
 
     Attributes:
-        model: During a search, the evidence fit keeps only its factors, which are far smaller.
+        model: During a search, this is only the factors if there are any, which are far smaller.
         candidate: Its scores.
         verdict: Its quality and warnings.
         settings: What made it, so that an ensemble can repeat that.
@@ -60,7 +66,7 @@ class Attempt(Generic[Made]):
     model: Made
     candidate: Candidate
     verdict: Verdict
-    settings: EvidenceFitSettings | Recipe | None = None
+    settings: EvidenceFitSettings | ForecastFitSettings | Recipe | None = None
     fine: Yardstick | None = None
     is_noisy: bool = False
     spread: float = math.inf
@@ -119,16 +125,64 @@ class Problem:
 
         def fit(seeds: list[int], _: list[float]) -> list[dict[str, object]]:
             found = fit_evidence(recording, settings, seeds[0], scale=scale, proceed=metered)
-            return [
-                {"factors": found and found.arrays() | {"pieces": found.pieces}, "work": spent[0]}
-            ]
+            return [{"factors": found and found.stored(), "work": spent[0]}]
 
         work = self.own_workspace()
         (entry,) = work.compute("evidence-fit", settings, recording.rows, [(seed, cap)], fit)
-        if stored := entry.result["factors"]:
-            U = np.reshape(stored["U"], (-1, len(stored["Q"]) + recording.n_inputs))
-            return Factors(**stored | {"U": U}), entry.result["work"]
-        return None, entry.result["work"]
+        return _factors(entry.result["factors"], recording.n_inputs), entry.result["work"]
+
+    @cached_property
+    def held_out(self) -> Origins:
+        assert self.judge.held_out
+        horizon = scored_horizon(self.judge.train)
+        return held_out_origins(self.judge.held_out, self.data.before_validation, horizon)
+
+    def fitted_to_forecast(
+        self,
+        recording: Recording,
+        settings: ForecastFitSettings,
+        seed: int,
+        proceed: Callable[[int], bool],
+        cap: float = math.inf,
+    ) -> tuple[Factors | None, float]:
+        """With its held-out CRPS."""
+
+        def fit(seeds: list[int], _: list[float]) -> list[dict[str, object]]:
+            found = fit_forecast(recording, self.held_out, settings, seeds[0], proceed)
+            factors, crps = found or (None, math.inf)
+            return [{"factors": factors and factors.stored(), "crps": crps}]
+
+        data = recording.rows, self.held_out.recording.rows
+        (entry,) = self.own_workspace().compute("forecast-fit", settings, data, [(seed, cap)], fit)
+        return _factors(entry.result["factors"], recording.n_inputs), entry.result["crps"]
+
+    def by_forecast(
+        self, settings: ForecastFitSettings, seed: int, proceed: Callable[[int], bool], cap: float
+    ) -> Tried:
+        factors, crps = self.fitted_to_forecast(self.judge.train, settings, seed, proceed, cap)
+        if factors is None:
+            return Tried(Candidate(self.tau, seed, "diverged", method="forecast"))
+        return self._judged(factors, settings, "forecast", seed, crps)
+
+    def by_regression(self, seed: int) -> Tried:
+        """The linear model, with its held-out CRPS."""
+        scorer = Scorer(autoregression(self.judge.train), self.held_out)
+        crps = float(scorer.crps(scorer.forecasts(scorer.model)).mean())
+        return self._judged(scorer.model, None, "linear", seed, crps)
+
+    def _judged(
+        self,
+        factors: Factors,
+        settings: EvidenceFitSettings | ForecastFitSettings | None,
+        method: str,
+        seed: int,
+        loss: float,
+    ) -> Tried:
+        verdict = self.judge.judge(factors, seed)
+        evidence = verdict.findings.evidence + self.evidence_shift
+        candidate = Candidate(self.tau, seed, "trained", loss, evidence, method=method)
+        candidate = scored(candidate, verdict)
+        return Tried(candidate, Attempt(factors, candidate, verdict, settings))
 
     def by_evidence(
         self, settings: EvidenceFitSettings, seed: int, rung: int, proceed: Proceed, cap: float
@@ -187,12 +241,19 @@ class Problem:
             start = Fitted(candidate.tau, candidate.seed, "trained", made)
             (run,) = calibrate(self.data, [start], calibration, self.work)
             return cast(Attempt[Model], self.by_forcing(run, settings, attempt.fine))
-        assert isinstance(settings, EvidenceFitSettings)
+        record = {"tau": candidate.tau, "seed": candidate.seed, "loss": candidate.loss}
+        if not isinstance(settings, EvidenceFitSettings):  # Its noise is a part of the fit.
+            own = (
+                {"forecast_fit": settings.model_dump()}
+                if isinstance(settings, ForecastFitSettings)
+                else {}
+            )
+            model = self.data.stamp(as_model(made))
+            model = model.with_meta(**record, **own, noise="calibrated", versions=versions())
+            return Attempt(model, candidate, attempt.verdict, settings)
         factors = self.with_free_noise(made, settings, calibration.max_steps if calibration else 0)
         model = self.data.stamp(as_model(factors)).with_meta(
-            tau=candidate.tau,
-            seed=candidate.seed,
-            loss=candidate.loss,
+            **record,
             noise="baseline" if _is_held(made, settings) and not calibration else "calibrated",
             evidence_fit=settings.model_dump(),
             fitted_values=self.judge.train.n_values,
@@ -218,6 +279,14 @@ class Problem:
             np.log(part.innovation_variances[len(part.means) // 2 :]).mean() for part in parts
         ]
         return float(np.nanmean(errors**2)), float(np.nan_to_num(np.median(spreads), nan=np.inf))
+
+
+def _factors(stored: dict[str, Any] | None, inputs: int) -> Factors | None:
+    """From JSON, in which the weights of no gates have lost their shape."""
+    if not stored:
+        return None
+    U = np.reshape(stored["U"], (-1, len(stored["Q"]) + inputs))
+    return Factors.from_stored(stored | {"U": U}, stored["pieces"])
 
 
 def _is_held(factors: Factors, settings: EvidenceFitSettings) -> bool:

@@ -17,16 +17,19 @@ from palrnn.analysis.runs import inputs_for, run_orbit, starts_under
 from palrnn.data.recording import Recording
 from palrnn.data.time_scale import TimeScale
 from palrnn.fitting.attempts import Attempt, Problem
+from palrnn.fitting.evidence.ascent import Proceed
 from palrnn.fitting.pulses.beats import find_beats
 from palrnn.fitting.pulses.model import pulse_model
 from palrnn.fitting.recipes import Recipe, train_recipe
 from palrnn.fitting.resampling import resampled, resized
+from palrnn.inference.autoregression import autoregression
 from palrnn.inference.lane_evidence import lane_evidence
 from palrnn.model.model import Model
 from palrnn.model.rounded_gates import Factors
 from palrnn.paper.stages import calibrate
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.finetuning import CalibrationSettings
+from palrnn.settings.forecast_fit import ForecastFitSettings
 from palrnn.support.arrays import Trials
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed
@@ -37,6 +40,7 @@ Member = Factors | Model
 _WORK = 5.0
 _SCORED_ROWS, _TRIAL_STEPS = 20_000, 20_000
 _WORSE = 0.05  # Nats per value.
+_WORSE_CRPS = 2.0
 
 
 @dataclass(frozen=True)
@@ -70,24 +74,28 @@ class Refitter:
         return tuple(kept)
 
     def _scored(self, number: int, unwanted: Event) -> tuple[Member | None, float]:
+        def proceed(_: float) -> bool:
+            if unwanted.is_set():
+                raise Abandoned
+            return True
+
         part, seed = (
             resampled(self.recording.rows, number, self.seed),
             derive_seed("member", self.seed, number),
         )
         refits: dict[str, Callable[[], Member | None]] = {
-            "evidence": partial(self._by_evidence, part, seed, number, unwanted),
+            "evidence": partial(self._by_evidence, part, seed, number, proceed),
+            "forecast": partial(self._by_forecast, part, seed, proceed),
+            "linear": partial(autoregression, self.recording.with_rows(part)),
             "itf": partial(self._by_forcing, part, seed),
             "pulses": partial(self._by_pulses, part),
         }
         member = refits[self.found.candidate.method]() if part else None
         return member, score(member, self.recording, self.problem.judge.scale)
 
-    def _by_evidence(self, part: Trials, seed: int, number: int, unwanted: Event) -> Factors | None:
-        def proceed(_: float) -> bool:
-            if unwanted.is_set():
-                raise Abandoned
-            return True
-
+    def _by_evidence(
+        self, part: Trials, seed: int, number: int, proceed: Proceed
+    ) -> Factors | None:
         assert isinstance(self.found.settings, EvidenceFitSettings)
         settings = resized(self.found.settings, number, part[0].shape[1])
         factors, _ = self.problem.fitted(
@@ -95,6 +103,12 @@ class Refitter:
         )
         steps = self.calibration.max_steps if self.calibration else 0
         return factors and self.problem.with_free_noise(factors, settings, steps)
+
+    def _by_forecast(self, part: Trials, seed: int, proceed: Proceed) -> Factors | None:
+        settings, own = self.found.settings, self.recording.with_rows(part)
+        assert isinstance(settings, ForecastFitSettings)
+        factors, crps = self.problem.fitted_to_forecast(own, settings, seed, proceed)
+        return factors if crps < _WORSE_CRPS * self.found.candidate.loss else None
 
     def _by_forcing(self, part: Trials, seed: int) -> Model | None:
         assert isinstance(self.found.settings, Recipe)
@@ -113,14 +127,15 @@ def score(member: Member | None, recording: Recording, scale: TimeScale) -> floa
     """The usual log evidence per value, or −inf for a member that diverges.
 
     The median passes over windows in which the filter has yet to find hidden states. Teacher-forced
-    models have no quick filter, and all count as equal.
+    models have no quick filter, and those of the forecast fit are held to their CRPS: these
+    all count as equal.
     """
     if member is None:
         return -np.inf
     steps, start = scale.rows(_TRIAL_STEPS), starts_under(member, recording, 1, 0)[0]
     if run_orbit(member, start, steps, inputs=inputs_for(recording, 0, steps)).diverged:
         return -np.inf
-    if not isinstance(member, Factors):
+    if not isinstance(member, Factors) or member.encoder:
         return 0.0
     windows = recording.with_rows(recording.windows(_SCORED_ROWS, scale))
     counts = [max(1, np.isfinite(values).sum()) for values in windows.values]

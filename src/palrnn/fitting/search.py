@@ -16,6 +16,7 @@ from palrnn.analysis import warning
 from palrnn.analysis.quality import Verdict
 from palrnn.data.recording import Recording
 from palrnn.fitting.attempts import MOST_WORK, Attempt, Problem, Tried, concluded
+from palrnn.fitting.forecast.plan import rounds
 from palrnn.fitting.ladder import ladder
 from palrnn.fitting.pulses import fallback
 from palrnn.fitting.recipes import Recipe, recipes, train_recipe
@@ -24,12 +25,13 @@ from palrnn.model.rounded_gates import Factors
 from palrnn.paper.selection import Candidate
 from palrnn.settings.evidence_fit import MAX_STATES, EvidenceFitSettings
 from palrnn.settings.finetuning import CalibrationSettings
+from palrnn.settings.forecast_fit import ForecastFitSettings
 from palrnn.support.errors import Diverged, InputError
 from palrnn.support.progress import Advance, progress
 from palrnn.support.threads import Abandoned, in_order
 
 logger = logging.getLogger(__name__)
-Method = Literal["auto", "evidence", "itf"]
+Method = Literal["auto", "evidence", "forecast", "itf"]
 
 _FEWEST_ROWS, _ROWS_PER_CHANNEL = 50, 10
 _WORK, _ATTEMPTS, _ATTEMPTS_ON_THE_CLOCK = 16.0, 8, 200
@@ -37,6 +39,7 @@ _AFTER_A_GOOD_ONE, _TO_SHOW_LINEAR = 2, 3
 _STEPS_IN_AN_ATTEMPT = 60
 _NEARLY_AS_GOOD = 0.02
 _CLEARLY = 0.01
+_FORECAST_UPDATES, _ABOUT_THE_SAME = 28_000, 1.1
 
 
 @dataclass
@@ -72,11 +75,11 @@ def search(
 ) -> Attempt[Model]:
     """`budget` is in seconds. Without `calibration` the noise stays as training left it.
 
-    `states` fixes the number of states of the evidence fit.
+    `states` fixes the number of states of the evidence fit and the forecast fit.
     """
     if max(len(problem.data.mean), states or 0) > MAX_STATES:
-        if method == "evidence":
-            raise InputError(f"the evidence fit takes up to {MAX_STATES} states: try --method itf")
+        if method in ("evidence", "forecast"):
+            raise InputError(f"the {method} fit takes up to {MAX_STATES} states: try --method itf")
         method = "itf"
     tries: list[Tried] = []
     bar = progress("Searching, in % of the longest search", 100, may_end_early=True)
@@ -84,15 +87,10 @@ def search(
         clock = _Clock(budget or math.inf, advance)
         if method != "itf":
             _check_size(problem.judge.train)
-            rungs = _rungs(problem, seed, clock, states)
-            _climb(tries, islice(rungs, _ATTEMPTS), clock, math.inf if budget else _WORK)
-        if method != "evidence" and not (
-            _is_enough(tries, "good") or (tries and clock.has_passed())
-        ):
-            _force(tries, problem, seed, clock)
-        if budget and method != "itf" and not (_is_enough(tries, "good") or clock.has_passed()):
-            _climb(tries, islice(rungs, _ATTEMPTS_ON_THE_CLOCK), clock, math.inf)
-        chosen = _best(tries)
+        if method == "forecast":
+            chosen = _by_forecasts(tries, problem, seed, clock, states)
+        else:
+            chosen = _by_free_runs(tries, problem, method, seed, clock, states)
         best = (
             _with_notes(problem.finished(chosen, calibration), problem, clock) if chosen else None
         )
@@ -105,6 +103,64 @@ def search(
         problem.work.clear()
         raise Diverged("every attempt failed. Look for outliers or a trend.")
     return concluded(best, candidates, problem)
+
+
+def _by_free_runs(
+    tries: list[Tried],
+    problem: Problem,
+    method: Method,
+    seed: int,
+    clock: _Clock,
+    states: int | None,
+) -> Attempt[Factors | Model] | None:
+    rungs, is_timed = _rungs(problem, seed, clock, states), clock.budget < math.inf
+    if method != "itf":
+        _climb(tries, islice(rungs, _ATTEMPTS), clock, math.inf if is_timed else _WORK)
+    if method != "evidence" and not (_is_enough(tries, "good") or (tries and clock.has_passed())):
+        _force(tries, problem, seed, clock)
+    if is_timed and method != "itf" and not (_is_enough(tries, "good") or clock.has_passed()):
+        _climb(tries, islice(rungs, _ATTEMPTS_ON_THE_CLOCK), clock, math.inf)
+    return _best(tries)
+
+
+def _by_forecasts(
+    tries: list[Tried], problem: Problem, seed: int, clock: _Clock, states: int | None
+) -> Attempt[Factors | Model] | None:
+    """Of the attempts whose held-out CRPS is about the least, the one with the best free runs.
+
+    A linear model is among them, and wins where its quality is as good.
+    """
+
+    def attempt(settings: ForecastFitSettings, unwanted: Event) -> Tried:
+        def proceed(updates: int) -> bool:
+            clock.show(updates * _WORK / _FORECAST_UPDATES)
+            if unwanted.is_set():
+                raise Abandoned
+            return not clock.has_passed()
+
+        return problem.by_forecast(settings, seed, proceed, clock.budget)
+
+    if not len(problem.held_out):
+        raise InputError("the held-out part has too few values to forecast: raise --validation")
+    crps: dict[ForecastFitSettings, float] = {}
+    for settings in rounds(problem.judge.train, states, crps):
+        with in_order([partial(attempt, one) for one in settings], at_once=True) as results:
+            for one, result in zip(settings, results, strict=True):
+                _note(tries, result)
+                crps[one] = result.candidate.loss if result.attempt else math.inf
+        if clock.has_passed():
+            break
+    _note(tries, problem.by_regression(seed))
+    made = [one.attempt for one in tries if one.attempt]
+    bounded = [one for one in made if one.candidate.dynamics != "diverged"] or made
+    least = min((one.candidate.loss for one in bounded), default=math.inf)
+    near = [one for one in bounded if one.candidate.loss <= _ABOUT_THE_SAME * least]
+
+    def place(one: Attempt[Factors | Model]) -> tuple[float, ...]:
+        quality, lifeless = one.verdict.rank[:2]
+        return quality, one.candidate.method != "linear", lifeless, one.candidate.loss
+
+    return min(near, key=place, default=None)
 
 
 def _check_size(train: Recording) -> None:

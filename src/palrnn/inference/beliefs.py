@@ -1,6 +1,6 @@
 """What the filter and the smoother know of the states."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -55,6 +55,11 @@ class Filtered:
     innovations: Values
     innovation_variances: Values
     prediction: Belief
+
+    def of_channels(self, count: int) -> Self:
+        """Without the innovations of the anchors that follow the channels."""
+        errors, spreads = self.innovations[:, :count], self.innovation_variances[:, :count]
+        return replace(self, innovations=errors, innovation_variances=spreads)
 
     @property
     def increments(self) -> Float[Array, " time"]:

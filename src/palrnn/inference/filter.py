@@ -14,13 +14,14 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.inference.anchors import anchors
 from palrnn.inference.beliefs import Belief, Filtered
 from palrnn.inference.bridge import Bridge
 from palrnn.inference.lane_evidence import filter_in_lanes
 from palrnn.kernels.smoother import LOST, OUTLYING, TOLERATED, Rows, System, Tape, run_forward
 from palrnn.model.dynamics import Dynamics, GatedForm, Inputs, StateSpace
 from palrnn.model.rounded_gates import Factors
-from palrnn.model.sensor import DirectSensor, Sensor
+from palrnn.model.sensor import DirectSensor, Loadings, Sensor
 from palrnn.support.arrays import Array, Trials, Values, WindowStack
 from palrnn.support.seeds import derive_seed
 
@@ -78,14 +79,33 @@ class Filter:
     def taped(self, rows: slice, start: Belief) -> tuple[Rows, Tape]:
         """The kernel's view of some rows, and its record of filtering them from `start`."""
         known = np.column_stack([self.inputs[rows], np.ones(rows.stop - rows.start)])
-        (d, P), k, length = self.system.outer.shape, self.sensor.n_observed, len(known)
+        values, loadings = self._whitened(rows)
+        (d, P), (length, k) = self.system.outer.shape, values.shape
         pushes = known @ self._form.inner[:, d:].T, known @ self._form.linear[:, d:].T
-        stretch = Rows(*self.sensor.whitened(self.values[rows]), *pushes)
+        stretch = Rows(values, loadings, *pushes)
         beliefs = np.empty((length + 1, d)), np.empty((length + 1, d, d))
         shapes = (d, d), (k, d), (k,), (k,), (), (2, P), (2, k)
         tape = Tape(*beliefs, *(np.empty((length, *shape)) for shape in shapes))
         run_forward(self.system, stretch, *start, tape, False)
         return stretch, tape
+
+    def _whitened(self, rows: slice) -> tuple[Values, Loadings]:
+        """The sensor's values and loadings, followed by those of any anchors."""
+        values, loadings = self.sensor.whitened(self.values[rows])
+        if self._anchors is None:
+            return values, loadings
+        k, (own, sd) = self.sensor.n_observed, self._anchors
+        loadings = np.pad(loadings, [(0, 0), (0, len(sd)), (0, len(sd))])
+        loadings[:, k:, k:] = np.diag(1 / sd)
+        return np.ascontiguousarray(np.c_[values, own[rows] / sd]), loadings
+
+    @cached_property
+    def _anchors(self) -> tuple[Float[Array, "time hidden"], Float[Array, " hidden"]] | None:
+        """With the standard deviations of their errors."""
+        if not (isinstance(self.dynamics, Factors) and (encoder := self.dynamics.encoder)):
+            return None
+        k, rows = self.sensor.n_observed, np.c_[self.sensor.summarise(self.values), self.inputs]
+        return anchors(encoder, rows, k), np.sqrt(encoder.error[k:])
 
     @cached_property
     def _form(self) -> GatedForm:
@@ -168,7 +188,7 @@ def _filtered(model: StateSpace, window: Values) -> Filtered:
     for piece, tape in Filter(model.dynamics, DirectSensor(noise), values, inputs).pieces():
         if tape:
             variances = np.diagonal(tape.covariances[:-1], axis1=1, axis2=2).copy()
-            errors, spreads = tape.innovations.swapaxes(0, 1)
+            errors, spreads = tape.innovations.swapaxes(0, 1)[..., : len(noise)]
             parts.append((tape.means[:-1], variances, errors * np.sqrt(noise), spreads * noise))
         else:
             assert piece.bridge

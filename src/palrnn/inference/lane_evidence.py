@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float, Int
 
+from palrnn.data.inputs import with_inputs
+from palrnn.inference.anchors import anchored, with_anchors
 from palrnn.inference.beliefs import Belief, Filtered
 from palrnn.inference.lanes import Group, LaneFilter, Linearizer, groups
 from palrnn.kernels.constants import HUBER
@@ -154,6 +156,11 @@ def filter_in_lanes(
 ) -> list[Filtered]:
     """The filter's fast path. It does not find the data again once it has lost them."""
     d, N = factors.n_states, factors.n_channels
+    if factors.encoder:
+        rows = with_anchors(
+            factors, windows if inputs is None else with_inputs(list(windows), inputs)
+        )
+        return [found.of_channels(N) for found in filter_in_lanes(anchored(factors), rows)]
     lanes, results = LaneFilter(factors, _STEPS_AT_ONCE, _STEPS_AT_ONCE), {}
     for group in groups(factors, windows, inputs):
         lanes.restart()

@@ -74,7 +74,7 @@ def _iterated(trial: Filter, piece: Piece, later: Later | None) -> tuple[Stretch
         tape.means[:-1],
         tape.covariances[:-1, :k, :k],
         _openness(mean, variance, system.gate_variance)[:, : trial.dynamics.n_gates],
-        np.where(left_out, np.inf, tape.errors**2 * tape.precisions),
+        np.where(left_out, np.inf, tape.errors**2 * tape.precisions)[:, :k],
         int(np.count_nonzero(tape.shocks)),
     )
     return stretch, Later(piece.start, score, curvature)

@@ -1,11 +1,12 @@
 """One step of SOAP (Vyas et al., 2024): Adam in the eigenbases of two Kronecker factors.
 
-All weights form one matrix with a row for each unit, [A W h Bᵀ]. For its gradient G, the factors
+For the gradient G of a matrix of weights, such as [A W h Bᵀ] in teacher forcing, the factors
 are running sums of G Gᵀ and Gᵀ G. The loss is far more curved along some mixtures of rows and
 columns than along others, and in the factors' eigenbases Adam gives each mixture its own rate.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -21,6 +22,31 @@ _NEGLIGIBLE = 1e-30
 Matrices = Float[Array, "model row column"]
 Stacked = Float[Array, "model weight"]
 Matrix = Float[Array, "row column"]
+
+
+def first_state(weights: Stacked, rows: int, columns: int) -> dict[str, Any]:
+    """The arguments of `soap_step` that it keeps from one step to the next."""
+    models, sides = len(weights), {"row": rows, "column": columns}
+    shapes = dict.fromkeys(("mean", "square"), (rows, columns))
+    shapes |= {f"{side}_factor": (size, size) for side, size in sides.items()}
+    state = {name: np.zeros((models, *shape), np.float32) for name, shape in shapes.items()}
+    for side, size in sides.items():
+        state[f"{side}_basis"] = np.tile(np.eye(size, dtype=np.float32), (models, 1, 1))
+    return state | {"weights": weights, "usual_norm": np.zeros(models)}
+
+
+def renew_bases(state: dict[str, Any]) -> None:
+    """The second moment is carried over as if its entries were uncorrelated."""
+    rows, columns = (np.linalg.eigh(state[f"{side}_factor"])[1] for side in ("row", "column"))
+    left, right = rows.mT @ state["row_basis"], state["column_basis"].mT @ columns
+    state["mean"] = left @ state["mean"] @ right
+    state["square"] = left**2 @ state["square"] @ right**2
+    state["row_basis"], state["column_basis"] = rows, columns
+
+
+def correction(number: int) -> float:
+    """Adam's correction of its moments' bias, at the update `number`."""
+    return float((1 - MEMORY**number) ** 0.5 / (1 - MOMENTUM**number))
 
 
 @kernel

@@ -2,22 +2,22 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import fields
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from palrnn.model.model import ARRAY_SHAPES, FIELDS, OPTIONAL_SHAPES, Model, finite_copy
+from palrnn.model.encoder import Encoder
+from palrnn.model.model import ARRAY_SHAPES, FIELDS, OPTIONAL_SHAPES, Model
 from palrnn.model.rounded_gates import Factors
 from palrnn.model.twin import is_twin, lifted_covariance
-from palrnn.support.arrays import AnyArray
+from palrnn.support.arrays import AnyArray, finite_copy
 from palrnn.support.errors import InputError
 from palrnn.support.files import read_arrays, write_arrays
 from palrnn.support.migrations import migrated_meta
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # The largest model is an ensemble of 100 teacher-forced ones with 512 latent units.
 _MOST_VALUES = 90_000_000
 _FACTOR_KEYS = {f"factor_{name}": name for name in ("U", "b", "V", "init_cov", "starts", "pieces")}
@@ -33,9 +33,11 @@ def save_model(model: Model, path: str | Path) -> None:
     """
     arrays = _arrays(model)
     for number, member in enumerate(model.members):
-        own = vars(member) if isinstance(member, Factors) else _arrays(member)
+        own = member.stored() if isinstance(member, Factors) else _arrays(member)
         arrays |= {f"member{number}_{name}": value for name, value in own.items()}
-    version = 1 if arrays.keys() == set(FIELDS) else FORMAT_VERSION
+    # The lowest version that holds the model, so that earlier releases read what they can.
+    has_encoder = any("encoder_" in name for name in arrays)
+    version = 1 if arrays.keys() == set(FIELDS) else 3 if has_encoder else 2
     meta = json.dumps(dict(model.meta), sort_keys=True)
     write_arrays(path, {"format_version": version, **arrays, "meta": meta}, compress=version > 1)
 
@@ -45,6 +47,7 @@ def _arrays(model: Model) -> dict[str, Any]:
     arrays = {name: value for name in names if (value := getattr(model, name)) is not None}
     if model.factors:
         arrays |= {key: getattr(model.factors, name) for key, name in _FACTOR_KEYS.items()}
+        arrays |= model.factors.encoder.stored() if model.factors.encoder else {}
     return arrays
 
 
@@ -97,12 +100,11 @@ def _members(stored: dict[str, AnyArray]) -> Iterator[Factors | Model]:
             return
         if "pieces" not in own:
             yield _to_model(own | {"format_version": stored["format_version"]})
-        elif own.keys() != (names := {field.name for field in fields(Factors)}):
-            raise InputError(f"{prefix}… must be the arrays {', '.join(sorted(names))}")
         else:
-            arrays: dict[str, Any] = {key: finite_copy(prefix + key, own[key]) for key in own}
-            arrays["pieces"] = _whole_number(own, "pieces")
-            yield Factors(**arrays)
+            try:
+                yield Factors.from_stored(own, _whole_number(own, "pieces"))
+            except InputError as error:
+                raise InputError(f"{prefix}…: {error}") from error
 
 
 def _factors(stored: dict[str, AnyArray]) -> Factors:
@@ -112,7 +114,9 @@ def _factors(stored: dict[str, AnyArray]) -> Factors:
     own["pieces"] = _whole_number(stored, "factor_pieces")
     # The model hands its own noise to its factors.
     R = np.ones(stored.get("component_R", arrays["R"]).shape)
-    factors = Factors(**own, Q=np.ones(d), R=R, init_mean=np.zeros(d))
+    factors = Factors(
+        **own, Q=np.ones(d), R=R, init_mean=np.zeros(d), encoder=Encoder.among(stored)
+    )
     W = stored["W"]
     if W.dtype.kind not in "fiu" or not is_twin(factors, arrays["A"], W, arrays["h"], n_gated):
         raise InputError(

@@ -17,7 +17,7 @@ from palrnn.model.rounded_gates import Factors
 from palrnn.model.sensor import DirectSensor, Sensor
 from palrnn.model.twin import MAX_TWIN, input_weights, is_twin, twin_fields
 from palrnn.settings.base import MAX_LATENT
-from palrnn.support.arrays import AnyArray, Array
+from palrnn.support.arrays import Array, finite_copy
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -228,8 +228,7 @@ class Model(Equations):
         """All of the model that can change a result, to name stored results by."""
         extra = [getattr(self, name) for name in OPTIONAL_SHAPES if name in self._shapes]
         if self.factors:
-            own = self.factors.arrays().values()
-            return [*own, self.factors.pieces, self.data_mean, self.data_scale, *extra]
+            return [*self.factors.stored().values(), self.data_mean, self.data_scale, *extra]
         return [*(getattr(self, name) for name in FIELDS), *extra]
 
     def to_model_units(self, values: Outputs) -> Outputs:
@@ -322,12 +321,3 @@ def as_model(factors: Factors) -> Model:
 
 def _is_frozen(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype == float and not value.flags.writeable
-
-
-def finite_copy(name: str, value: Any) -> AnyArray:
-    if np.asarray(value).dtype.kind not in "fiu":
-        raise InputError(f"{name} must hold real numbers")
-    array = np.array(value, dtype=np.float64, order="C")
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} holds NaN or infinity")
-    return array

@@ -2,14 +2,14 @@
 
     x' = x + V [g(U [x; u] + b); x; u; 1] + N(0, Q)        y = x[:N] + N(0, R)
 
-g is the mean of a ReLU whose threshold is uniform on [−1, 1]: 0 below −1, (a + 1)² / 4 inside, and
-a above 1. Filters and fits use g. The model's twin takes the mean over a few evenly spread
-thresholds instead, which makes it exactly an almost-linear RNN. Free runs use the twin, whose
+g is the rounded gate, which filters and fits use. The model's twin takes the mean over a few evenly
+spread ReLUs instead, which makes it exactly an almost-linear RNN. Free runs use the twin, whose
 regions are named by each gate's level: how many of its ReLUs are open.
 
 Where a method takes `x` and `inputs`, the inputs may also stand in `x`, after the states.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -27,8 +27,10 @@ from palrnn.model.dynamics import (
     generic_frame,
     random_rows,
 )
+from palrnn.model.encoder import Encoder
+from palrnn.model.gates import gate_slopes, gate_values, thresholds
 from palrnn.model.sensor import DirectSensor
-from palrnn.support.arrays import Array, Values
+from palrnn.support.arrays import Array, Values, finite_copy
 from palrnn.support.errors import InputError
 
 MAX_PIECES = 255
@@ -36,23 +38,6 @@ _ARRAYS = ("U", "b", "V", "Q", "R", "init_mean", "init_cov", "starts")
 _NEWTON_STEPS, _FARTHEST = 40, 1e9
 # Runs from one stored start differ by this much at first, so that chaos makes them independent.
 _JITTER = 1e-3
-
-
-def gate_slopes(arguments: ByGate, pieces: int | None = None) -> ByGate:
-    """g': the share of a gate's thresholds below its argument. With `pieces`, the twin's."""
-    share = (arguments + 1) / 2
-    return np.clip(np.ceil(pieces * share - 0.5) / pieces if pieces else share, 0, 1)
-
-
-def thresholds(pieces: int) -> Float[Array, " piece"]:
-    """Those of the ReLUs that stand in for a gate in the twin."""
-    return (2 * np.arange(pieces) + 1) / pieces - 1
-
-
-def gate_values(arguments: ByGate, pieces: int | None = None) -> ByGate:
-    """g. The thresholds below the argument have the mean g' − 1, for the twin too."""
-    slopes = gate_slopes(arguments, pieces)
-    return slopes * (arguments + 1 - slopes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +54,7 @@ class Factors:
         init_cov: The covariance of a window's first state.
         starts: States on the attractor, from which free runs begin. There may be none.
         pieces: How many ReLUs stand in for each gate in the twin.
+        encoder: For a model from the forecast fit, what reads a state off the last rows.
     """
 
     U: Float[Array, "gate state+input"]
@@ -80,6 +66,7 @@ class Factors:
     init_cov: Float[Array, "state state"]
     starts: Float[Array, "start state"] = field(default_factory=lambda: np.empty(0))
     pieces: int = 8
+    encoder: Encoder | None = None
 
     def __post_init__(self) -> None:
         if not np.size(self.starts):
@@ -99,12 +86,26 @@ class Factors:
         for (name, array), shape in zip(self.arrays().items(), shapes, strict=True):
             if array.shape != shape:
                 raise InputError(f"the factor {name} has shape {array.shape}, but needs {shape}")
+        if (own := self.encoder) and (own.error.size, own.n_columns) != (d, N + self.n_inputs):
+            raise InputError("the encoder does not fit the model's states, channels and inputs")
 
     def __repr__(self) -> str:
         return f"Factors(states={self.n_states}, gates={self.n_gates}, channels={self.n_channels})"
 
     def arrays(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _ARRAYS}
+
+    def stored(self) -> dict[str, Any]:
+        """All of it, as plain values under their names in a file."""
+        encoder = self.encoder.stored() if self.encoder else {}
+        return self.arrays() | {"pieces": self.pieces} | encoder
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], pieces: int) -> Self:
+        if missing := [name for name in _ARRAYS if name not in stored]:
+            raise InputError(f"the factors lack {', '.join(missing)}")
+        arrays = {name: finite_copy(name, stored[name]) for name in _ARRAYS}
+        return cls(**arrays, pieces=pieces, encoder=Encoder.among(stored))
 
     @property
     def n_states(self) -> int:
@@ -151,7 +152,11 @@ class Factors:
         """The model without inputs that this one is while they are held constant."""
         d, first = self.n_states, self.n_gates + self.n_states
         V = np.c_[self.V[:, :first], self.V[:, -1] + self.V[:, first:-1] @ inputs]
-        return replace(self, U=self.U[:, :d], b=self.b + self.U[:, d:] @ inputs, V=V)
+        b, encoder = (
+            self.b + self.U[:, d:] @ inputs,
+            self.encoder and self.encoder.at_inputs(inputs),
+        )
+        return replace(self, U=self.U[:, :d], b=b, V=V, encoder=encoder)
 
     @property
     def inner(self) -> Float[Array, "gate source"]:

@@ -28,13 +28,13 @@ class Candidate:
         seed: The seed of the initial weights and of the windows.
         status: `trained`, `diverged`, or `not calibrated` if the noise could not be fitted.
         loss: The last training loss, in standardised units. For the evidence fit, the mean squared
-            error of the filter's predictions.
+            error of the filter's predictions, and for the forecast fit the held-out CRPS.
         validation_evidence: The log evidence per step.
         d_stsp: The state-space divergence of noisy free runs. A search measures it and `d_h`
             against the whole recording, as its judge does.
         d_h: The distance between their power spectra and the data's.
         dynamics: What the noise-free model does in the long run, such as `chaotic`.
-        method: `evidence`, `itf`, or `pulses` for a model of the recording's mean beat.
+        method: `evidence`, `forecast`, `linear`, `itf`, or `pulses` for a model of the mean beat.
         quality: `good`, `doubtful` or `poor`, if its free runs were judged.
     """
 

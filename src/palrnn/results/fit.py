@@ -20,7 +20,12 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-_METHODS = {"evidence": "the evidence fit", "itf": "teacher forcing"}
+_METHODS = {
+    "evidence": "the evidence fit",
+    "forecast": "the forecast fit",
+    "linear": "linear regression",
+    "itf": "teacher forcing",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,7 +104,8 @@ class Fit(Result):
     def _answer(self) -> Iterator[Block]:
         yield f"Quality: {self.quality}."
         if not self.conditions:
-            yield f"Dynamics: {self.dynamics}, with {counted(self.states, 'state')}."
+            size = counted(self.model.dynamics.n_states, "state" if self.model.factors else "unit")
+            yield f"Dynamics: {self.dynamics}, with {size}."
         yield from self._exponents.lines()
         yield f"Why: {self.reason}"
         if math.isfinite(self.d_stsp_floor):

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
+from palrnn.support.errors import InputError
+
 if TYPE_CHECKING:
     Array: TypeAlias = np.ndarray[Any, Any]
 else:
@@ -33,3 +35,12 @@ RowNumbers: TypeAlias = Int[Array, " time"]
 
 AnyArray: TypeAlias = Shaped[Array, "..."]
 """For plumbing that takes any shape, and for input whose shape is not checked yet."""
+
+
+def finite_copy(name: str, value: Any) -> AnyArray:
+    if np.asarray(value).dtype.kind not in "fiu":
+        raise InputError(f"{name} must hold real numbers")
+    array = np.array(value, dtype=np.float64, order="C")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity")
+    return array

@@ -1,5 +1,7 @@
 """Going on from a finished model, on the same data or on others."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from palrnn.data.recording import Recording
@@ -7,15 +9,22 @@ from palrnn.fitting.evidence.ascent import Point, ascend
 from palrnn.fitting.evidence.finish import ready_to_run, tracks, with_typical_start
 from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise
 from palrnn.fitting.evidence.prior import Prior
+from palrnn.inference.anchors import anchored, with_anchors
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.support.arrays import Trials
 
 _MOST_ROWS = 64_000
 
 
 def refine(factors: Factors, recording: Recording, iterations: int, weights: bool) -> Factors:
     """Fit the noise, and with `weights` the weights too. If the filter fails, nothing changes."""
-    windows = recording.windows(_MOST_ROWS)
+    windows = with_anchors(factors, recording.windows(_MOST_ROWS), only_at_start=True)
+    refined = _refined(anchored(factors), windows, iterations, weights)
+    return replace(refined, R=refined.R[: factors.n_channels], encoder=factors.encoder)
+
+
+def _refined(factors: Factors, windows: Trials, iterations: int, weights: bool) -> Factors:
     if not weights:
         return fit_noise(factors, windows, iterations, NoiseLimits())
     if not (found := tracks(factors, windows)):

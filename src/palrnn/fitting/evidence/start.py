@@ -5,7 +5,8 @@ from jaxtyping import Float, Int
 
 from palrnn.data.time_scale import TimeScale
 from palrnn.fitting.evidence.rough_states import States
-from palrnn.model.rounded_gates import Factors, gate_values
+from palrnn.model.gates import gate_values
+from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError

@@ -12,7 +12,8 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from palrnn.fitting.evidence.finish import ready_to_run, with_typical_start
 from palrnn.fitting.pulses.beats import Beats, at_phases
-from palrnn.model.rounded_gates import Factors, gate_values
+from palrnn.model.gates import gate_values
+from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array, ByChannel, ByTime
 
 # Each ring of gates: their number, their planes' distance from the centre, and their sharpness.

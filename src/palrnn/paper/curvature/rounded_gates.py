@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import entr
 
+from palrnn.inference.anchors import anchored, with_anchors
 from palrnn.inference.lane_evidence import filter_in_lanes, information_diagonal, linearize
 from palrnn.model.rounded_gates import Factors
 from palrnn.paper.curvature.louis import WindowTraces
@@ -28,7 +29,7 @@ def filter_traces(factors: Factors, windows: WindowStack) -> WindowTraces:
             f"the model is too large for its curvature: states times weights is {size:,}, and the "
             f"limit is {_MOST_SENSITIVITIES:,}"
         )
-    trace = information_diagonal(factors, windows).sum() / windows[..., 0].size
+    trace = information_diagonal(*_started(factors, windows)).sum() / windows[..., 0].size
     runs = zip(filter_in_lanes(factors, windows), windows[..., factors.n_channels :], strict=True)
     shares = (factors.slopes(run.means, inputs)[:-1] for run, inputs in runs)
     nats = np.mean([np.sum(entr(p) + entr(1 - p)) / max(p.size, 1) for p in shares])
@@ -47,9 +48,14 @@ def whole_matrices(factors: Factors, windows: WindowStack, tau: int) -> dict[str
     for name, precision in _precisions(factors, windows, tau).items():
         root = (rows * np.sqrt(precision / steps)[:, None]).reshape(-1, size)
         matrices[f"itf_{name}"] = root.T @ root
-    local = linearize(factors, windows, stride=1, precise=True)
+    local = linearize(*_started(factors, windows), stride=1, precise=True)
     path = local.matrix / (steps if np.isfinite(local.log_evidence) else np.nan)
     return {**matrices, "path": path, "switch": np.zeros_like(path), "observed": path.copy()}
+
+
+def _started(factors: Factors, windows: WindowStack) -> tuple[Factors, WindowStack]:
+    """Anchors are no data, so those of an encoder may only start the filter."""
+    return anchored(factors), np.array(with_anchors(factors, windows, only_at_start=True))
 
 
 def _forced_states(

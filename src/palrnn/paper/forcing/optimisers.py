@@ -77,14 +77,8 @@ class SOAP(Optimiser):
     WARM_UP, UPDATES_BETWEEN_BASES = 50, 20
 
     def start(self, weights: Stacked) -> State:
-        models, M = len(weights), self.settings.latent
-        sides = {"row": M, "column": weights.shape[1] // M}
-        shapes = dict.fromkeys(("mean", "square"), tuple(sides.values()))
-        shapes |= {f"{side}_factor": (size, size) for side, size in sides.items()}
-        state = {name: np.zeros((models, *shape), np.float32) for name, shape in shapes.items()}
-        for side, size in sides.items():
-            state[f"{side}_basis"] = np.tile(np.eye(size, dtype=np.float32), (models, 1, 1))
-        return state | {"weights": weights, "usual_norm": np.zeros(models)}
+        M = self.settings.latent
+        return soap.first_state(weights, M, weights.shape[1] // M)
 
     def advance(
         self, state: State, gradients: Gradients, starts: Starts, first: int
@@ -98,23 +92,13 @@ class SOAP(Optimiser):
             size = self._size(number)
             soap.soap_step(**new, gradient=gradient, places=places, size=size, losses=losses[-1])
             if number % self.UPDATES_BETWEEN_BASES == 0:
-                self._renew_bases(new)
+                soap.renew_bases(new)
         return new, np.transpose(losses)
 
     def _size(self, number: int) -> float:
         first, last = self.settings.first_rate, self.settings.last_rate
         rate = first + (last - first) * (number - 1) / max(self.settings.updates - 1, 1)
-        correction = (1 - soap.MEMORY**number) ** 0.5 / (1 - soap.MOMENTUM**number)
-        return rate * min(1, number / self.WARM_UP) * correction
-
-    @staticmethod
-    def _renew_bases(state: State) -> None:
-        """The second moment is carried over as if its entries were uncorrelated."""
-        rows, columns = (np.linalg.eigh(state[f"{side}_factor"])[1] for side in ("row", "column"))
-        left, right = rows.mT @ state["row_basis"], state["column_basis"].mT @ columns
-        state["mean"] = left @ state["mean"] @ right
-        state["square"] = left**2 @ state["square"] @ right**2
-        state["row_basis"], state["column_basis"] = rows, columns
+        return rate * min(1, number / self.WARM_UP) * soap.correction(number)
 
 
 OPTIMISERS: dict[str, type[Optimiser]] = {"radam": RAdam, "soap": SOAP}

@@ -1,0 +1,42 @@
+"""One attempt of the forecast fit: training, the twin, and the noise."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from palrnn.data.recording import Recording
+from palrnn.fitting.evidence.finish import ready_to_run, with_first_state, with_typical_start
+from palrnn.fitting.forecast.held_out import Scorer
+from palrnn.fitting.forecast.noise import with_fitted_noise
+from palrnn.fitting.forecast.training import trained
+from palrnn.inference.origins import Origins
+from palrnn.model.rounded_gates import Factors
+from palrnn.settings.forecast_fit import ForecastFitSettings
+
+_MOST_ROWS, _ROWS_FOR_STATES = 400_000, 50_000
+
+
+def fit_forecast(
+    recording: Recording,
+    held_out: Origins,
+    settings: ForecastFitSettings,
+    seed: int,
+    proceed: Callable[[int], bool] = lambda updates: True,
+) -> tuple[Factors, float] | None:
+    """The model with its held-out CRPS, or None if no trial is longer than the horizon."""
+    recording = recording.first(_MOST_ROWS)
+    if not (factors := trained(recording, settings, seed, proceed)):
+        return None
+    assert factors.encoder
+    tracks, misses, N = [], [], recording.n_channels
+    for rows in recording.first(_ROWS_FOR_STATES).rows:
+        states, settled = factors.encoder.states(rows), min(settings.history, len(rows) // 4)
+        seen = np.isfinite(rows[:, :N]).sum(axis=1) > 0
+        tracks.append(np.c_[states, rows[:, N:]][settled:][seen[settled:]])
+        missed = states[1:] - factors.step(states[:-1], rows[:-1, N:])
+        misses.append(missed[settled:][seen[1:][settled:]])
+    visited, missed = np.concatenate(tracks), np.concatenate(misses)
+    if not len(missed):
+        return None
+    factors = with_typical_start(ready_to_run(with_first_state(factors, visited), visited))
+    return with_fitted_noise(Scorer(factors, held_out), np.mean(missed**2, axis=0))
