@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from palrnn.kernels.constants import HUBER
 from palrnn.model.dynamics import Square, State, States
@@ -47,7 +47,7 @@ class Filtered:
     """Each row's state given the values up to it, and each value's error of prediction.
 
     A channel is predicted from earlier rows and from the channels before it. `prediction` is that
-    of the state after the last row.
+    of the state after the last row. `lost` marks the channels where the fast path lost the data.
     """
 
     means: Float[Array, "time state"]
@@ -55,11 +55,14 @@ class Filtered:
     innovations: Values
     innovation_variances: Values
     prediction: Belief
+    lost: Bool[Array, " channel"]
 
     def of_channels(self, count: int) -> Self:
         """Without the innovations of the anchors that follow the channels."""
         errors, spreads = self.innovations[:, :count], self.innovation_variances[:, :count]
-        return replace(self, innovations=errors, innovation_variances=spreads)
+        return replace(
+            self, innovations=errors, innovation_variances=spreads, lost=self.lost[:count]
+        )
 
     @property
     def increments(self) -> Float[Array, " time"]:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,8 @@ from jaxtyping import Float
 from palrnn.inference.anchors import anchors
 from palrnn.inference.beliefs import Belief, Filtered
 from palrnn.inference.bridge import Bridge
-from palrnn.inference.lane_evidence import filter_in_lanes
-from palrnn.kernels.smoother import LOST, OUTLYING, TOLERATED, Rows, System, Tape, run_forward
+from palrnn.inference.lane_evidence import evidence_and_losses, filter_in_lanes
+from palrnn.kernels.smoother import Rows, System, Tape, run_forward
 from palrnn.model.dynamics import Dynamics, GatedForm, Inputs, StateSpace
 from palrnn.model.rounded_gates import Factors
 from palrnn.model.sensor import DirectSensor, Loadings, Sensor
@@ -164,22 +164,18 @@ def filter_windows(model: StateSpace, windows: Trials | WindowStack) -> list[Fil
     own = model.dynamics
     quick = filter_in_lanes(own, windows) if isinstance(own, Factors) else [None] * len(windows)
     return [
-        found if found and not _is_lost(found) else _filtered(model, window)
+        found if found and not found.lost.any() else _filtered(model, window)
         for found, window in zip(quick, windows, strict=True)
     ]
 
 
 def log_evidence(model: StateSpace, windows: Trials | WindowStack) -> Float[Array, " window"]:
-    return np.array([found.increments.sum() for found in filter_windows(model, windows)])
-
-
-def _is_lost(found: Filtered) -> bool:
-    """By the general kernel's test: a running sum of squared errors, beyond what is tolerated."""
-    if not np.isfinite(found.prediction.cov + found.prediction.mean).all():
-        return True
-    squares = np.minimum(found.innovations**2 / found.innovation_variances, OUTLYING)
-    sums = np.nancumsum(squares - TOLERATED, axis=0)
-    return bool((sums - np.minimum.accumulate(np.minimum(sums, 0)) > LOST).any())
+    evidence, is_open = np.empty(len(windows)), np.ones(len(windows), bool)
+    if isinstance(own := model.dynamics, Factors) and not own.encoder:  # It needs no record.
+        evidence, is_open = evidence_and_losses(own, windows)
+    rest = list(compress(windows, is_open))
+    evidence[is_open] = [found.increments.sum() for found in filter_windows(model, rest)]
+    return evidence
 
 
 def _filtered(model: StateSpace, window: Values) -> Filtered:
@@ -197,4 +193,4 @@ def _filtered(model: StateSpace, window: Values) -> Filtered:
             spreads = variances[:, : len(noise)] + noise
             parts.append((means, variances, np.full_like(spreads, np.nan), spreads))
     means, variances, errors, spreads = map(np.concatenate, zip(*parts, strict=True))
-    return Filtered(means, variances, errors, spreads, piece.end)
+    return Filtered(means, variances, errors, spreads, piece.end, np.zeros(len(noise), bool))

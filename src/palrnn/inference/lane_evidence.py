@@ -10,7 +10,7 @@ A filter that fails has the log evidence −inf.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from palrnn.data.inputs import with_inputs
 from palrnn.inference.anchors import anchored, with_anchors
@@ -42,13 +42,22 @@ class Linearization:
 def lane_evidence(
     factors: Factors, windows: Trials | WindowStack, inputs: Trials | None = None
 ) -> Float[Array, " window"]:
+    return evidence_and_losses(factors, windows, inputs)[0]
+
+
+def evidence_and_losses(
+    factors: Factors, windows: Trials | WindowStack, inputs: Trials | None = None
+) -> tuple[Float[Array, " window"], Bool[Array, " window"]]:
+    """Each window's log evidence, and whether the filter lost the data there."""
     with np.errstate(all="ignore"):
         lanes, evidence = LaneFilter(factors), np.empty(len(windows))
+    lost = np.empty(len(windows), bool)
     for group in groups(factors, windows, inputs):
         lanes.restart()
         lanes.advance(group.data)
         evidence[group.members] = lanes.log_evidence(group)
-    return evidence
+        lost[group.members] = lanes.is_lost()[:, : len(group.members)].any(axis=0)
+    return evidence, lost | ~np.isfinite(evidence)
 
 
 def matrix_steps(length: int, stride: int) -> Int[Array, " mark"]:
@@ -177,6 +186,7 @@ def filter_in_lanes(
                 means, variances, errors, spreads = (whole[lane, :stop] for whole in kept)
                 errors[np.isnan(windows[member][:, :N])] = np.nan
                 ahead = lanes.belief.mean[:d, lane].copy(), lower + np.tril(lower, -1).T
-                results[member] = Filtered(means, variances, errors, spreads, Belief(*ahead))
+                lost = lanes.is_lost()[:, lane] | ~np.isfinite(ahead[0] + ahead[1]).all()
+                results[member] = Filtered(means, variances, errors, spreads, Belief(*ahead), lost)
             start = stop
     return [results[member] for member in range(len(windows))]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
+from palrnn.kernels.constants import LOST
 from palrnn.kernels.extended import TILE_ROWS, LaneState, LaneWeights, Record, filter_steps
 from palrnn.kernels.lanes import LANES
 from palrnn.kernels.sensitivities import Jumps, Sensitivities, find_jumps, jump
@@ -82,6 +83,7 @@ class LaneFilter:
             cov=aligned_zeros(d, d, LANES),
             cost=aligned_zeros(LANES),
             volume=aligned_zeros(LANES),
+            excess=aligned_zeros(2, N, LANES),
             arguments=aligned_zeros(len(weights.inner), LANES),
             features=aligned_zeros(P + sources, LANES),
             slopes=aligned_zeros(P + 1, LANES),
@@ -105,10 +107,14 @@ class LaneFilter:
     def restart(self) -> None:
         self.belief.mean[: len(self.weights.Q)] = self.weights.init_mean[:, None]
         self.belief.cov[:] = self.weights.init_cov[..., None]
-        self.belief.cost[:], self.belief.volume[:] = 0, 1
+        self.belief.cost[:], self.belief.volume[:], self.belief.excess[:] = 0, 1, 0
 
     def advance(self, data: Float[Array, "time channel+input lane"]) -> None:
         filter_steps(self.weights, self.belief, data, self.record)
+
+    def is_lost(self) -> Bool[Array, "channel lane"]:
+        """Whether a channel has lost the data so far, by the general filter's test."""
+        return self.belief.excess[1] > LOST
 
     def log_evidence(self, group: Group) -> Float[Array, " window"]:
         """Once the filter has seen all of the group's data."""

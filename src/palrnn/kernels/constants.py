@@ -8,3 +8,10 @@ HUBER = 4.0
 
 LOST_VARIANCE = 25.0
 """In a gap, the extended filter starts afresh once a channel's variance has passed this."""
+
+OUTLYING, TOLERATED = 20.0, 3.0
+"""Squared errors of prediction, in units of their variance."""
+
+LOST = 60.0
+"""The data are lost once a channel's squares have summed to this, beyond what is tolerated. Each
+counts for OUTLYING at most, so it takes four outliers in a row."""

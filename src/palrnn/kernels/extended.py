@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.kernels.constants import HUBER, LOST_VARIANCE
+from palrnn.kernels.constants import HUBER, LOST_VARIANCE, OUTLYING, TOLERATED
 from palrnn.kernels.jit import hot_loop
 from palrnn.kernels.lanes import LANES, anywhere, clip, keep_rolled, lanes, root, where, zeros
 from palrnn.kernels.simd import product
@@ -37,13 +37,15 @@ class LaneState(NamedTuple):
     """The prediction for the next step, the cost so far, and room to work.
 
     The cost is −2 log evidence, less log 2π for each value, and less the log of `volume`: a running
-    product of variances, which saves a logarithm for each value.
+    product of variances, which saves a logarithm for each value. `excess` holds the running sum
+    that tells when the data are lost, and its peak.
     """
 
     mean: Float[Array, "state lane"]
     cov: Float[Array, "state state lane"]
     cost: Float[Array, " lane"]
     volume: Float[Array, " lane"]
+    excess: Float[Array, "2 channel lane"]
     arguments: Float[Array, "gate lane"]
     features: Float[Array, "feature lane"]
     slopes: Float[Array, "gate+1 lane"]
@@ -82,7 +84,7 @@ def filter_steps(
     d, N, P = len(model.Q), len(model.R), len(belief.slopes) - 1
     sources = belief.features[P:]
     y, x, cov, half = lanes(data), lanes(belief.mean), lanes(belief.cov), lanes(belief.half)
-    cost, volume = lanes(belief.cost), lanes(belief.volume)
+    cost, volume, excess = lanes(belief.cost), lanes(belief.volume), lanes(belief.excess)
     features, gains, F = lanes(belief.features), lanes(record.gains), lanes(record.jacobians)
     for t in range(len(data)):
         at_state, at_value = min(t, len(record.means) - 1), min(t, len(record.spreads) - 1)
@@ -95,6 +97,9 @@ def filter_steps(
             spread = prior + model.R[c]
             weight = share = where(seen, 1.0 / spread, 0.0)
             square = error * error * weight
+            beyond = where(seen, clip(square, 0.0, OUTLYING) - TOLERATED, 0.0)
+            excess[0, c] = clip(excess[0, c] + beyond, 0.0, np.inf)
+            excess[1, c] = where(excess[0, c] > excess[1, c], excess[0, c], excess[1, c])
             if anywhere(square > HUBER**2):
                 size = root(square)
                 trust = clip(HUBER / size, 0.0, 1.0)

@@ -12,17 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.kernels.constants import LOST, OUTLYING, TOLERATED
 from palrnn.kernels.jit import inner, kernel
 from palrnn.kernels.probit import gated_moments
 from palrnn.support.arrays import Array, ByTime, Values
 
 State = Float[Array, " state"]
 Square = Float[Array, "state state"]
-# Squared errors of prediction, in units of their variance.
-OUTLYING, _SURPRISING, TOLERATED = 20.0, 9.0, 3.0
-# The track is lost once a channel's squares have summed to this, beyond what is tolerated. Each
-# counts for OUTLYING at most, so it takes four outliers in a row.
-LOST = 60.0
+_SURPRISING = 9.0  # A squared error of prediction, in units of its variance.
 _ROWS_TO_SETTLE = 3
 _RUNAWAY = 1e4
 
