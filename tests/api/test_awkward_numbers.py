@@ -145,3 +145,8 @@ def test_an_interruption_after_training_does_not_train_again(plain, tmp_path, mo
     monkeypatch.setattr(stages, "train_itf", lambda *a, **k: pytest.fail("trained again"))
     np.testing.assert_array_equal(fit(DATA, checkpoints=tmp_path).model.Q, plain.Q)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("score", [palrnn.evaluate, palrnn.evidence])
+def test_a_flat_line_gets_a_warning(plain, score):
+    assert score(plain, np.ones((500, 2))).warnings

@@ -7,6 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import palrnn
+from palrnn.analysis import checks
+from palrnn.analysis.judge import Judge
+from palrnn.data.preparation import Prepared
 from palrnn.fitting.evidence import finetune
 from palrnn.model.model import as_model
 from palrnn.model.rounded_gates import Factors
@@ -96,3 +99,13 @@ def test_the_report_speaks_of_the_factors(data, tmp_path, monkeypatch):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "2 states and 1 rounded gate," in page and "Extended Kalman filter" in page
     assert "sample size" not in page
+
+
+@pytest.mark.parametrize(("Q", "quality"), [(1e-6, "good"), (0.02, "doubtful")])
+def test_a_model_is_not_good_if_its_noise_makes_it_diverge(data, Q, quality):
+    prepared = Prepared([data[:1700]], [data[1700:]], [], np.zeros(2), np.ones(2), {})
+    verdict = Judge.of(prepared).judge(henon(), 0)
+    noisy = henon().with_factors(replace(henon().factors, Q=[Q, Q]))
+    found = checks.after_fit(noisy, prepared, verdict, 0)[1]
+    assert (verdict.quality, found.quality) == ("good", quality)
+    assert ("diverge" in found.reason) == (quality == "doubtful")

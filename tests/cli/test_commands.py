@@ -51,7 +51,11 @@ def test_channels_are_matched_by_name():
         run_json("evidence", "model.npz", *data, "--particles", 8, "--repeats", 2)
         for data in (["data.csv"], ["swapped.csv"], ["data.npy"], ["wide.npy", "--transpose"])
     ]
-    assert all(result == results[0] for result in results) and results[0]["windows"] == 5
+    # Compiled sums may be reordered, so the last digits can differ.
+    flat = [pd.json_normalize(result) for result in results]
+    for other in flat[1:]:
+        pd.testing.assert_frame_equal(other, flat[0], rtol=1e-9, atol=0)
+    assert results[0]["windows"] == 5
 
 
 def test_a_forecast_is_printed_with_a_column_for_each_channel():

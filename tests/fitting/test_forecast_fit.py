@@ -129,6 +129,14 @@ def test_linear_data_get_the_linear_model(quick, tmp_path):
     assert found.ensemble.std() == pytest.approx(1, abs=0.15)
 
 
+def test_a_stuck_sensor_does_not_set_the_noise(data):
+    stuck = np.r_[data[:1000], np.ones((100, 1))]
+    origins = held_out_origins(Recording([stuck[900:]]), [stuck[:900]], 10)
+    assert len(origins) > 40 and origins.rows.max() < 1000
+    with pytest.raises(palrnn.InputError, match="it is constant"):
+        palrnn.fit(np.r_[stuck, np.ones((200, 1))], method="forecast")
+
+
 def test_it_takes_inputs_trials_gaps_many_channels_and_an_ensemble(quick):
     rng, trials = np.random.default_rng(0), []
     loadings, names = rng.uniform(0.5, 1.5, (1, 24)), [f"y{n}" for n in range(24)]

@@ -1,6 +1,7 @@
 """When each warning applies. Every command that scores a model asks here."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float
@@ -33,18 +34,21 @@ _BLOCKS, _BETWEEN_BLOCKS = 20, 0.65
 _BLURRED = 0.5
 
 
-def after_fit(
-    model: Model, data: Prepared, verdict: Verdict, seed: int
-) -> tuple[Model, list[ResultWarning]]:
-    """The model with its training rows noted, and the verdict's warnings with any others."""
+def after_fit(model: Model, data: Prepared, verdict: Verdict, seed: int) -> tuple[Model, Verdict]:
+    """The model with its training rows noted, and the verdict with any further warnings.
+
+    Forecasts are noisy runs, so a model is not good if most of those diverge.
+    """
     whole = data.recording(data.train, data.validation)
-    found = [*verdict.warnings, *about_recording(data)]
+    verdict = verdict.noting(*about_recording(data))
     if verdict.findings.status != "diverged":
         steps = min(4 * whole.length, whole.scale.rows(DynamicsSettings().steps))
         ends = noisy_endings(model, whole, NOISY_RUNS, steps, seed)
         if lost := ends.count("diverged"):
-            found.append(warning.diverges_with_noise(lost, len(ends), steps))
-    return fitted_to(model, data.recording(data.train)), found
+            verdict = verdict.noting(warning.diverges_with_noise(lost, len(ends), steps))
+        if 2 * lost > len(ends) and verdict.quality == "good":
+            verdict = replace(verdict, quality="doubtful")
+    return fitted_to(model, data.recording(data.train)), verdict
 
 
 def about_recording(data: Prepared) -> list[ResultWarning]:

@@ -120,6 +120,8 @@ class Verdict:
             return "A linear model predicts the data as well."
         if any(one.kind == WarningKind.LOST_VARIANCE for one in self.warnings) and self.is_sound:
             return "The model's free runs suit its components, which miss a part of the data."
+        if self.is_sound and not any(quality != "good" for quality, _ in _doubts(found)):
+            return "The model's free runs suit the data, but its noise makes them diverge."
         if self.is_sound:
             return "The model's free runs suit the data, but these are too few to be sure."
         if found.status == "fixed point":

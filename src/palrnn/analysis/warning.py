@@ -13,7 +13,7 @@ from palrnn.data.time_scale import FEWEST_PERIODS
 
 logger = logging.getLogger(__name__)
 FEW_ROWS = 1_000
-_AGAIN = "Fit again with another --seed, a larger --budget, or a longer recording."
+_AGAIN = "Try another --seed or --method, a larger --budget, or a longer recording."
 
 
 class WarningKind(StrEnum):

@@ -148,13 +148,14 @@ def fit(
         )
     if not prepared.readout:  # The components of many channels have hardly any noise.
         _report_variance_floor(found.model, prepared.channels)
-    model, warnings = checks.after_fit(found.model, prepared, found.verdict, seed)
+    model, verdict = checks.after_fit(found.model, prepared, found.verdict, seed)
+    warnings = list(verdict.warnings)
     if others:
         refitter = Refitter(problem, found, problem.judge.train, seed, noise)
         model = refitter.with_members(model, others, 2 * others + 1)
         if (kept := len(model.members)) < others:
             warnings.append(warning.small_ensemble(kept + 1, others + 1))
-    verdict, dt = found.verdict, series.dt
+    dt = series.dt
     sizes = DynamicsSettings(exponents=len(verdict.exponents)).oversampled(
         model.metadata.oversampling
     )

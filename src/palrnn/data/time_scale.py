@@ -79,7 +79,7 @@ def _time_scale(trials: Trials, noise: Float[Array, " channel"], lag: int = 0) -
     # White noise adds to lag 0 alone.
     signal = correlation if is_map else np.r_[1.0, correlation[1:] / correlation[1]]
     fallen = np.flatnonzero(signal < 1 / np.e)
-    correlation_time = float(fallen[0] if fallen.size else len(signal))
+    correlation_time = float(max(fallen[0], 1) if fallen.size else len(signal))
     rows = sum(map(len, trials))
     peak = _recurrence(signal, rows, correlation_time)
     period = peak or 4 * correlation_time

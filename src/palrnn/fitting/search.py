@@ -141,7 +141,11 @@ def _by_forecasts(
         return problem.by_forecast(settings, seed, proceed, clock.budget)
 
     if not len(problem.held_out):
-        raise InputError("the held-out part has too few values to forecast: raise --validation")
+        raise InputError(
+            "the held-out end of the data has nothing to forecast: it is constant, empty or too "
+            "short. Cut that end off, or raise --validation."
+        )
+
     crps: dict[ForecastFitSettings, float] = {}
     for settings in rounds(problem.judge.train, states, crps):
         with in_order([partial(attempt, one) for one in settings], at_once=True) as results:
@@ -150,7 +154,8 @@ def _by_forecasts(
                 crps[one] = result.candidate.loss if result.attempt else math.inf
         if clock.has_passed():
             break
-    _note(tries, problem.by_regression(seed))
+    if not states:  # Its states are the delays that it needs.
+        _note(tries, problem.by_regression(seed))
     made = [one.attempt for one in tries if one.attempt]
     bounded = [one for one in made if one.candidate.dynamics != "diverged"] or made
     least = min((one.candidate.loss for one in bounded), default=math.inf)
@@ -222,7 +227,7 @@ def _force(tries: list[Tried], problem: Problem, seed: int, clock: _Clock) -> No
 def _note(tries: list[Tried], tried: Tried) -> None:
     tries.append(tried)
     one = tried.candidate
-    if len(tries) > 1 or one.quality != "good":
+    if len(tries) > 1 or one.quality != "good" or one.method == "forecast":
         outcome = f"{one.quality}, {one.dynamics}" if one.quality else "failed"
         logger.info("Attempt %d, by %s: %s", len(tries), one.method, outcome)
 
@@ -257,6 +262,7 @@ def _best(tries: list[Tried]) -> Attempt[Factors | Model] | None:
 
 def _with_notes(best: Attempt[Model], problem: Problem, clock: _Clock) -> Attempt[Model]:
     notes = [warning.glitches(problem.glitches)] if problem.glitches else []
-    if clock.has_passed() and not best.verdict.is_settled:
+    is_cut_short = best.candidate.method == "forecast" or not best.verdict.is_settled
+    if clock.has_passed() and is_cut_short:
         notes.append(warning.budget_ended(clock.budget))
     return replace(best, verdict=best.verdict.noting(*notes))

@@ -64,7 +64,10 @@ class Evaluation(Result, evaluation.Evaluation):
         rhythm = beside_floor("D_H", self.d_h, self.d_h_floor, self.d_h_se)
         ahead = self.prediction
         if not self.conditions:
-            yield f"Dynamics: {self.status} without noise, and {self.noisy.status} with it."
+            status = self.status
+            if status == "periodic" and self.chaotic_share:
+                status = f"periodic or, in {self.chaotic_share:.0%} of the runs, chaotic"
+            yield f"Dynamics: {status} without noise, and {self.noisy.status} with it."
         yield from self._exponents.lines()
         yield f"Distance from the data: {places}, {rhythm}."
         yield (

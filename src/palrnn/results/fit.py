@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from palrnn.analysis.conditions import Condition
 from palrnn.analysis.intervals import Interval
-from palrnn.analysis.warning import ResultWarning
+from palrnn.analysis.warning import ResultWarning, WarningKind
 from palrnn.data.series import Series
 from palrnn.model.model import Model
 from palrnn.paper.selection import Candidate
@@ -105,7 +105,9 @@ class Fit(Result):
         yield f"Quality: {self.quality}."
         if not self.conditions:
             size = counted(self.model.dynamics.n_states, "state" if self.model.factors else "unit")
-            yield f"Dynamics: {self.dynamics}, with {size}."
+            kind = "a linear model of " if self.method == "linear" else ""
+            is_mixed = any(one.kind == WarningKind.PARTLY_CHAOTIC for one in self.warnings)
+            yield f"Dynamics: {self.dynamics}{' or chaotic' * is_mixed}, with {kind}{size}."
         yield from self._exponents.lines()
         yield f"Why: {self.reason}"
         if math.isfinite(self.d_stsp_floor):
@@ -122,11 +124,21 @@ class Fit(Result):
         )
         if self.ensemble > 1:
             yield f"It comes with an ensemble, of {self.ensemble} models in all."
-        yield f"Status: {self.status}. Last training loss: {number(self.loss)}."
+        loss = "Held-out CRPS" if self.method in ("forecast", "linear") else "Last training loss"
+        yield f"Status: {self.status}. {loss}: {number(self.loss)}."
         yield f"Held-out log evidence: {number(self.validation_evidence, digits=4)} nats per step."
         yield from self._exponents.table()
         yield f"{counted(len(self.candidates), 'run')} in all:"
-        names = ("method", "tau", "seed", "status", "validation_evidence", "dynamics", "quality")
+        names = (
+            "method",
+            "tau",
+            "seed",
+            "status",
+            "loss",
+            "validation_evidence",
+            "dynamics",
+            "quality",
+        )
         yield Table(names, [[getattr(run, name) for name in names] for run in self.candidates])
 
     def _draw(self, figure: "Figure") -> None:

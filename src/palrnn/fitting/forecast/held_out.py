@@ -1,6 +1,6 @@
 """The score that chooses among models and sets their noise: the CRPS of held-out forecasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,14 +21,22 @@ Runs = Float[Array, "member origin lead channel"]
 _ORIGINS, _STEPS = (32, 96), 16_000
 _LEADS, _DRAWS = 24, 1_009
 _HISTORY, _SPANS = 200, 3
+_STUCK = 4  # Fewer equal values in a row may well be chance.
 
 
 def held_out_origins(held_out: Recording, earlier: list[Values], horizon: int) -> Origins:
-    """`earlier` holds the training rows before each trial. The horizon is cut to what fits."""
+    """`earlier` holds the training rows before each trial. The horizon is cut to what fits.
+
+    Where a stuck sensor or a filled gap makes the future constant, there is nothing to forecast.
+    """
     trials = [np.r_[before, rows] for before, rows in zip(earlier, held_out.rows, strict=True)]
     horizon = max(1, min(horizon, max(map(len, held_out.rows)) // 2))
     most = int(np.clip(_STEPS // horizon, *_ORIGINS))
-    return Origins.after(held_out.with_rows(trials), list(map(len, earlier)), horizon, most)
+    found = Origins.after(held_out.with_rows(trials), list(map(len, earlier)), horizon, most)
+    if not len(found) or horizon < _STUCK:
+        return found
+    moves = np.ma.masked_invalid(found.truth).ptp(axis=1).filled(0).any(axis=1)
+    return replace(found, trials=found.trials[moves], rows=found.rows[moves])
 
 
 @dataclass(frozen=True, eq=False)
