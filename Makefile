@@ -72,6 +72,7 @@ chaos-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## how often `palrnn lyap
 
 measured-benchmark: $(VENV)/.benchmark ## palrnn and its peers on 14 measured recordings, which it downloads
 	$(BIN)/snakemake measured_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md README.md
 
 $(VENV)/.benchmark: envs/requirements-benchmark.txt $(VENV)/.run
 	$(BIN)/python -m pip install --quiet -r $<

@@ -59,6 +59,7 @@ def refreshed(document: str, results: Path) -> str:
         "quality": _quality(held_out),
         "misses": _misses(held_out),
         "chaos": _chaos(pd.read_csv(results / "chaos-summary.csv", index_col="score")),
+        "measured": _measured(pd.read_csv(results / "measured.csv")),
     }
     pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
     return pattern.sub(lambda m: f"<!-- {m[1]} -->\n\n{blocks[m[1]]}\n\n<!-- end -->", document)
@@ -142,6 +143,25 @@ def _chaos(summary: pd.DataFrame) -> str:
     lines = [(label, *scored(name, 100, "%")) for name, label in _CHAOS.items()]
     lines.append(("CPU time, over that of `fit`", *scored("CPU time in default fits", 1, "")))
     return _table(("Score", "Result", "Datasets"), lines)
+
+
+def _measured(scores: pd.DataFrame) -> str:
+    def cell(row: pd.Series) -> str:
+        if row["status"] != "scored":
+            return str(row["status"])
+        name, unit = ("error", "") if pd.isna(row["unit"]) else ("rmse", f" {row['unit']}")
+        digits = max(0, 1 - int(np.floor(np.log10(row[f"{name}_se"]))))
+        return f"{row[name]:.{digits}f} ± {row[f'{name}_se']:.{digits}f}{unit}"
+
+    lines = []
+    for recording, rows in scores.set_index("method").groupby("recording", sort=False):
+        default, own = rows.loc["default"], rows.loc["forecast"]
+        peer = rows["error"].drop(["default", "forecast"]).idxmin()
+        band = f"{own['coverage']:.2f} ± {own['coverage_se']:.2f}"
+        best = f"{cell(rows.loc[peer])} ({peer})"
+        lines.append((f"`{recording}`", cell(default), cell(own), best, band))
+    methods = "`fit`", "`fit --method forecast`", "The best peer"
+    return _table(("Recording", *methods, "The forecast fit's 90% band holds"), lines)
 
 
 def _table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:

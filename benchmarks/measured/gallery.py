@@ -32,7 +32,7 @@ def gallery(
             for kind, colour in (("noisy", FAINT), ("noise-free", BLUE)):
                 if kind in own:
                     axes.plot(own[kind], color=colour, linewidth=0.6)
-                else:
+                elif row.dynamics != "diverged":
                     notes.append(f"the {kind} run diverged")
             note = "the fit failed" if row.status == "failed" else "; ".join(notes)
             axes.set_title(f"{method}: {note}", loc="left")
