@@ -14,7 +14,7 @@ BIN := $(VENV)/bin
 # One BLAS thread a process: the tests already run side by side.
 PYTEST := env OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: help install run test test-all lint docs test-studies test-slurm test-wheel test-conda gpu-check gpu-wheels benchmark chaos-benchmark measured-benchmark
+.PHONY: help install run test test-quick test-all lint docs test-studies test-slurm test-wheel test-conda gpu-check gpu-wheels benchmark chaos-benchmark measured-benchmark
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 17
@@ -25,7 +25,11 @@ install: $(VENV)/.run ## build .venv from the pins in envs/
 run: $(VENV)/.run ## run the study; CONFIG=config/smoke.yaml picks another
 	$(BIN)/snakemake --max-jobs-per-timespan 1000/10s --cores $(CORES) $(ARGS) $(if $(CONFIG),--configfile "$(CONFIG)")
 
-test: lint docs ## lint, the manual, then every test that needs no whole study
+# Side by side, since mypy and the manual use only one core.
+test: $(VENV)/.test ## lint, the manual, and every test that needs no whole study
+	$(MAKE) --jobs 2 --no-print-directory test-quick lint docs
+
+test-quick: $(VENV)/.test ## those tests alone
 	$(PYTEST) -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # Side by side, since the cluster's test mostly waits.

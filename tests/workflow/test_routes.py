@@ -49,6 +49,7 @@ def as_a_module(project, folder):
     return type(project)(folder)
 
 
+@pytest.mark.study
 def test_the_command_the_api_and_a_module_run_the_same_study(mine, tmp_path):
     def outcome(project):
         (frozen,) = project.folder.glob(".snakemake/palrnn/*.json")
@@ -93,6 +94,7 @@ def test_hundreds_of_listed_recordings_reach_the_jobs(project):
     assert frozen.stat().st_size > 2**17  # The most that Linux takes in one variable.
 
 
+@pytest.mark.study
 def test_a_running_study_is_locked_even_without_hooks_and_a_kill_frees_it(mine):
     script = mine.folder / "workflow/scripts/toy.py"
     usual = script.read_text()
