@@ -26,7 +26,7 @@ run: $(VENV)/.run ## run the study; CONFIG=config/smoke.yaml picks another
 	$(BIN)/snakemake --max-jobs-per-timespan 1000/10s --cores $(CORES) $(ARGS) $(if $(CONFIG),--configfile "$(CONFIG)")
 
 # Side by side, since mypy and the manual use only one core.
-test: $(VENV)/.test ## lint, the manual, and every test that needs no whole study
+test: $(VENV)/.test ## lint, the manual, and every quick test
 	$(MAKE) --jobs 2 --no-print-directory test-quick lint docs
 
 test-quick: $(VENV)/.test ## those tests alone
@@ -45,8 +45,8 @@ lint: $(VENV)/.test ## style, types and the direction of imports
 docs: $(VENV)/.test ## build the manual into site/; any warning is an error
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
-test-studies: $(VENV)/.test ## whole studies at a tiny size
-	$(PYTEST) -m study $(ARGS)
+test-studies: $(VENV)/.test ## whole studies at a tiny size, and the other slow tests
+	$(PYTEST) -m "study or slow" $(ARGS)
 
 test-slurm: $(VENV)/.test ## the smoke study on a throw-away Slurm cluster (needs root)
 	bash tests/slurm/with-cluster.sh $(PYTEST) -m slurm tests/slurm $(ARGS)

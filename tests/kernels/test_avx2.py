@@ -13,6 +13,7 @@ TESTS = Path(__file__).parents[1]
 
 
 @pytest.mark.skipif("+avx512f" not in CPU_FEATURES, reason="all tests take the narrow path here")
+@pytest.mark.slow
 def test_the_products_and_the_trainer_are_right_with_avx2():
     narrow = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
     files = TESTS / "kernels/test_simd.py", TESTS / "paper/test_backends.py"

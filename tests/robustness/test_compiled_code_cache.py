@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import palrnn
 
 # z' = z / 2 + 1 from 0, in the type given, which numba keeps as one more entry of the same index.
@@ -38,6 +40,7 @@ def finish(job):
     return result | {"log": log}
 
 
+@pytest.mark.slow
 def test_jobs_that_start_together_compile_once_and_leave_a_sound_cache(tmp_path):
     types = ["float64", "float32"]
     jobs = [start(name, PALRNN_CACHE_DIR=tmp_path) for name in 2 * types]
@@ -46,12 +49,14 @@ def test_jobs_that_start_together_compile_once_and_leave_a_sound_cache(tmp_path)
         assert finish(start(name, PALRNN_CACHE_DIR=tmp_path))["compiled"] == 0
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_during_compilation_does_not_spoil_the_cache(tmp_path):
     _, log = start("float64", "4000", PALRNN_CACHE_DIR=tmp_path).communicate()
     assert "File too large" in log
     assert finish(start("float64", PALRNN_CACHE_DIR=tmp_path))["compiled"] > 0
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_module_that_a_kernel_imports_compiles_it_again(tmp_path):
     package, places = tmp_path / "palrnn", {"PYTHONPATH": tmp_path, "PALRNN_CACHE_DIR": tmp_path}
     shutil.copytree(Path(palrnn.__file__).parent, package)
@@ -61,6 +66,7 @@ def test_an_edit_to_a_module_that_a_kernel_imports_compiles_it_again(tmp_path):
     assert finish(start("float64", **places))["compiled"] == 1
 
 
+@pytest.mark.slow
 def test_a_read_only_install_works_even_with_nowhere_to_cache(tmp_path):
     site = tmp_path / "site"
     package = Path(palrnn.__file__).parent
