@@ -1,7 +1,6 @@
 """When each warning applies. Every command that scores a model asks here."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float
@@ -46,8 +45,8 @@ def after_fit(model: Model, data: Prepared, verdict: Verdict, seed: int) -> tupl
         ends = noisy_endings(model, whole, NOISY_RUNS, steps, seed)
         if lost := ends.count("diverged"):
             verdict = verdict.noting(warning.diverges_with_noise(lost, len(ends), steps))
-        if 2 * lost > len(ends) and verdict.quality == "good":
-            verdict = replace(verdict, quality="doubtful")
+        if 2 * lost > len(ends):
+            verdict = verdict.doubted()
     return fitted_to(model, data.recording(data.train)), verdict
 
 

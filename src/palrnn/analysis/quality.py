@@ -128,6 +128,9 @@ class Verdict:
             return "The model's free runs come to rest."
         return "The model's free runs can be told from the data."
 
+    def doubted(self) -> Self:
+        return replace(self, quality="doubtful") if self.quality == "good" else self
+
     def noting(self, *more: ResultWarning) -> Self:
         return replace(self, warnings=(*self.warnings, *more))
 

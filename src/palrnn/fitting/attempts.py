@@ -177,12 +177,14 @@ class Problem:
         method: str,
         seed: int,
         loss: float,
+        work: float = 0.0,
+        **more: Any,
     ) -> Tried:
         verdict = self.judge.judge(factors, seed)
         evidence = verdict.findings.evidence + self.evidence_shift
         candidate = Candidate(self.tau, seed, "trained", loss, evidence, method=method)
         candidate = scored(candidate, verdict)
-        return Tried(candidate, Attempt(factors, candidate, verdict, settings))
+        return Tried(candidate, Attempt(factors, candidate, verdict, settings, **more), work)
 
     def by_evidence(
         self, settings: EvidenceFitSettings, seed: int, rung: int, proceed: Proceed, cap: float
@@ -193,14 +195,10 @@ class Problem:
         work += _WORK_OF_JUDGING
         if factors is None:
             return Tried(Candidate(self.tau, seed, "diverged", method="evidence"), work=work)
-        (loss, spread), verdict = self._prediction_errors(factors), judge.judge(factors, seed)
-        evidence = verdict.findings.evidence + self.evidence_shift
-        candidate = scored(
-            Candidate(self.tau, seed, "trained", loss, evidence, method="evidence"), verdict
-        )
+        loss, spread = self._prediction_errors(factors)
         noisy = is_noisy(factors, judge.scale) and (factors.n_channels < 3 or judge.scale.is_map)
-        return Tried(
-            candidate, Attempt(factors, candidate, verdict, settings, None, noisy, spread), work
+        return self._judged(
+            factors, settings, "evidence", seed, loss, work, is_noisy=noisy, spread=spread
         )
 
     def by_forcing(
@@ -313,8 +311,7 @@ def concluded(
     if scale.oversampling > 1:  # So that runs without data are long enough too.
         model = model.with_meta(oversampling=scale.oversampling)
     if data.readout and data.readout.lost > _MOST_LOST:
-        verdict = verdict.noting(warning.lost_variance(data.readout.lost))
-        verdict = replace(verdict, quality="doubtful") if verdict.quality == "good" else verdict
+        verdict = verdict.noting(warning.lost_variance(data.readout.lost)).doubted()
     own = replace(shifted(best.candidate), quality=verdict.quality)
     listed = tuple(own if one is best.candidate else shifted(one) for one in candidates)
     return replace(best, model=model, candidate=own, verdict=verdict, candidates=listed)

@@ -64,6 +64,13 @@ class _Clock:
         self.percent += more
         self.advance(more)
 
+    def proceed(self, unwanted: Event, work: float) -> bool:
+        """Count an attempt's work, and say whether it may go on."""
+        self.show(work)
+        if unwanted.is_set():
+            raise Abandoned
+        return not self.has_passed()
+
 
 def search(
     problem: Problem,
@@ -133,10 +140,7 @@ def _by_forecasts(
 
     def attempt(settings: ForecastFitSettings, unwanted: Event) -> Tried:
         def proceed(updates: int) -> bool:
-            clock.show(updates * _WORK / _FORECAST_UPDATES)
-            if unwanted.is_set():
-                raise Abandoned
-            return not clock.has_passed()
+            return clock.proceed(unwanted, updates * _WORK / _FORECAST_UPDATES)
 
         return problem.by_forecast(settings, seed, proceed, clock.budget)
 
@@ -180,12 +184,7 @@ def _rungs(
     problem: Problem, seed: int, clock: _Clock, states: int | None
 ) -> Iterator[Callable[[Event], Tried]]:
     def attempt(rung: int, settings: EvidenceFitSettings, unwanted: Event) -> Tried:
-        def proceed(work: float) -> bool:
-            clock.show(work)
-            if unwanted.is_set():
-                raise Abandoned
-            return not clock.has_passed()
-
+        proceed = partial(clock.proceed, unwanted)
         return problem.by_evidence(settings, seed, rung, proceed, clock.budget)
 
     train = problem.judge.train
