@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from palrnn.fitting.forecast.held_out import Scorer, held_out_origins
+from palrnn.fitting.forecast.plan import rounds
 from scipy.signal import lfilter
 
 import palrnn
@@ -10,9 +12,7 @@ from palrnn.data.preparation import prepare
 from palrnn.data.recording import Recording
 from palrnn.data.series import Series
 from palrnn.fitting import search
-from palrnn.fitting.forecast.held_out import Scorer, held_out_origins
 from palrnn.fitting.forecast.noise import with_fitted_noise
-from palrnn.fitting.forecast.plan import rounds
 from palrnn.inference.origins import Origins
 from palrnn.model.encoder import Encoder
 from palrnn.model.rounded_gates import Factors

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from command_line import run, run_json
 from known_maps import map_model, tent
+from palrnn.fitting.ladder import ladder
 from scipy.signal import lfilter
 
 import palrnn
@@ -14,7 +15,6 @@ from palrnn.data.gaps import without_glitches
 from palrnn.data.recording import Recording
 from palrnn.data.time_scale import time_scale
 from palrnn.fitting import attempts, search
-from palrnn.fitting.ladder import ladder
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import MAX_WEIGHTS
 from palrnn.support import threads

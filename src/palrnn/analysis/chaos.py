@@ -4,13 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from palrnn.analysis import checks
 from palrnn.analysis.intervals import FEWEST_MODELS, MAJORITY, Survey
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import Verdict
 from palrnn.analysis.spectra import amplitude_spread
+from palrnn.analysis.transients import dies_down
 from palrnn.analysis.warning import FEW_ROWS
 from palrnn.data.time_scale import FEWEST_PERIODS, TimeScale
 from palrnn.model.metadata import EnsembleBasis
@@ -23,7 +22,6 @@ _FEWEST_LYAPUNOV_TIMES, _ADVISED = 10, 3
 _NOISE_IN_A_PERIOD, _NOISE_IN_A_LYAPUNOV_TIME = 0.3, 0.6
 _GROWTH_IN_A_PERIOD, _MOSTLY = 0.5, 0.75
 _FAILED_FIT, _SLIGHT_GAIN = -0.5, 0.05  # Nats per value, against a linear model.
-_DIED_DOWN, _SHORTEST_TRIAL = 0.35, 40
 # The spread of the amplitude over its mean. Noise gives a damped system Rayleigh's law, with 0.52.
 _STEADY_AMPLITUDE = 0.3
 _MORE_DATA = "A longer or less noisy recording, or more channels, would help."
@@ -69,7 +67,7 @@ class Inquiry:
     def answer(self) -> Answer:
         survey, found = self.survey, self.judged.findings
         may_be_chaotic = survey and survey.share("chaotic") > 1 - MAJORITY
-        if not may_be_chaotic and self._dies_down:
+        if not may_be_chaotic and dies_down(self.judge.whole):
             reason = "The recording's motion dies down, and the fitted models are not chaotic."
             return Answer("fixed point", reason, self._is_at_rest)
         if found.is_linear and not may_be_chaotic:
@@ -146,22 +144,6 @@ class Inquiry:
         return Answer(
             "periodic", reason, bool(is_fitted and survey and survey.share("periodic") >= _MOSTLY)
         )
-
-    @property
-    def _dies_down(self) -> bool:
-        """Whether each part of the usual trial's second half moves far less than its start."""
-        spreads = [
-            [
-                np.ma.masked_invalid(part).std(axis=0).filled(np.nan).mean()
-                for part in np.array_split(trial, 4)
-            ]
-            for trial in self.judge.train.values
-            if len(trial) >= _SHORTEST_TRIAL
-        ]
-        if not spreads:
-            return False
-        first, _, *late = np.median(spreads, axis=0)
-        return not self.judge.whole.is_driven and bool(max(late) < _DIED_DOWN * first)
 
     @property
     def _is_at_rest(self) -> bool:

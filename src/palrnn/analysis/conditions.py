@@ -63,7 +63,7 @@ def conditions(
                 for run in free_runs(model, starts, settings, inputs)
             ]
             mean, error = mean_and_error(typical_spectra(runs) / (dt or 1))
-            basis = basis_of(model, own, own.scale) if model.members else None
+            basis = basis_of(model, own, own.scale) if model.has_refits else None
             intervals = ensemble_intervals(model, own, dt, seed, basis)
             intervals = intervals and intervals[: len(mean)]
             found.append(

@@ -10,7 +10,9 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.analysis.runs import Orbit, Rollout, Starts, run_orbit
-from palrnn.data.recording import Inputs
+from palrnn.data.recording import Inputs, Recording
+from palrnn.data.time_scale import TimeScale
+from palrnn.inference.filter import filter_windows
 from palrnn.model.dynamics import State, StateSpace
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array, ByTime, Values
@@ -24,6 +26,7 @@ STATUSES = ("diverged", "fixed point", "periodic", "driven", "chaotic")
 STILL_RANGE = 1e-4
 CHAOTIC_GROWTH = 3.0
 _END_SHARE, _NEUTRAL = 0.1, 1e-9
+_TRACKED_ROWS, _SETTLING_ROWS = 20_000, 200
 _FEWEST_EXPONENTS, _MOST_EXPONENTS = 3, 20
 
 
@@ -72,6 +75,16 @@ def typical_spectra(runs: Sequence[FreeRun]) -> Float[Array, "run exponent"]:
     return np.array(
         [run.exponents for run in runs if run.status == usual or "diverged" in statuses]
     )
+
+
+def tracked_exponent(model: StateSpace, recording: Recording, scale: TimeScale) -> float:
+    """The largest exponent per step along the filtered recording."""
+    windows, own, k = recording.windows(_TRACKED_ROWS, scale), model.dynamics, recording.n_channels
+    regions = [
+        own.regions(part.means, window[:, k:])[min(len(window) // 8, _SETTLING_ROWS) :]
+        for part, window in zip(filter_windows(model, windows), windows, strict=True)
+    ]
+    return float(own.log_stretches(np.concatenate(regions), 1).mean())
 
 
 def exponent_count(model: StateSpace) -> int:

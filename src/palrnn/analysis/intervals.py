@@ -28,11 +28,11 @@ from palrnn.analysis.exponents import (
     Spectrum,
     exponent_count,
     free_runs,
+    tracked_exponent,
 )
 from palrnn.analysis.runs import inputs_for, starts_under
 from palrnn.data.recording import Recording
 from palrnn.data.time_scale import TimeScale
-from palrnn.inference.filter import filter_windows
 from palrnn.model.metadata import EnsembleBasis
 from palrnn.model.model import Model
 from palrnn.settings.dynamics import DynamicsSettings
@@ -41,7 +41,7 @@ from palrnn.support.arrays import Array
 Interval = tuple[float | None, float | None]
 
 FEWEST_MODELS, MAJORITY = 4, 2 / 3
-_RUNS, _TRACKED_ROWS, _SETTLING_ROWS = 2, 20_000, 200
+_RUNS = 2
 _NEUTRAL_IN_A_PERIOD = 0.05
 
 # The weights of the sources of error, set on the development half of the chaos benchmark.
@@ -53,13 +53,7 @@ _OPEN_ABOVE, _OPEN_BELOW = 1.5, 0.3
 
 
 def basis_of(model: Model, recording: Recording, scale: TimeScale) -> EnsembleBasis:
-    windows, found, k = recording.windows(_TRACKED_ROWS, scale), [], recording.n_channels
-    for one in (model, *model.members):
-        regions = [
-            one.dynamics.regions(part.means, window[:, k:])[min(len(window) // 8, _SETTLING_ROWS) :]
-            for part, window in zip(filter_windows(one, windows), windows, strict=True)
-        ]
-        found.append(one.dynamics.log_stretches(np.concatenate(regions), 1).mean())
+    found = [tracked_exponent(one, recording, scale) for one in (model, *model.members)]
     is_flow = (not scale.is_map or scale.is_coarse_flow) and not recording.is_driven
     return EnsembleBasis(rows=recording.n_seen, is_flow=is_flow, tracked=np.median(found))
 

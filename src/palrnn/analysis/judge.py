@@ -1,12 +1,12 @@
 """Whether a model's free runs are the recording's attractor. Every command asks this judge.
 
 Runs are compared with the whole recording, since the held-out part alone seldom fills the
-attractor. That part decides whether the model predicts better than a linear one.
+attractor. That part decides how the model's forecasts stand beside those of simple baselines.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,13 +17,16 @@ from palrnn.analysis.exponents import (
     FreeRun,
     exponent_count,
     free_run,
+    tracked_exponent,
     typical_spectra,
     worst_status,
 )
 from palrnn.analysis.quality import Findings, Verdict, verdict
 from palrnn.analysis.runs import draw_starts, inputs_for, run_orbit, starts_under
 from palrnn.analysis.scores import COMPARED_RUNS, halves
+from palrnn.analysis.skill import Rivals
 from palrnn.analysis.spectra import default_smoothing, power_spectrum, spectral_distance
+from palrnn.analysis.transients import dies_down, is_transient, transient_distance
 from palrnn.analysis.warning import FEW_ROWS
 from palrnn.analysis.yardstick import Yardstick, denoised_yardstick
 from palrnn.data.gaps import without_glitches
@@ -33,8 +36,12 @@ from palrnn.data.time_scale import TimeScale
 from palrnn.data.windows import Windows
 from palrnn.inference.autoregression import autoregression
 from palrnn.inference.filter import log_evidence
+from palrnn.inference.held_out import Runs, Scorer, held_out_origins, scored_horizon
 from palrnn.inference.lane_evidence import lane_evidence
+from palrnn.inference.origins import before, cuts_in_time
+from palrnn.inference.process_noise import widened
 from palrnn.model.dynamics import StateSpace
+from palrnn.model.model import Model
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence import EvidenceSettings
 from palrnn.support.arrays import Array, ByChannel, Trials, Values, WindowStack
@@ -43,27 +50,30 @@ from palrnn.support.seeds import derive_seed, generator
 _USUAL = DynamicsSettings()
 _MOST_VALUES, _MOST_CONDITIONS = 600_000, 8
 _MANY_CHANNELS = 64
+_FORECAST_SHARE, _MOST_FORECAST_STATES, _MOST_MEMBERS = 0.25, 40, 5
 
 
 @dataclass(frozen=True, eq=False)
 class Judge:
     """Knows a recording, and judges any model of it. The recording's inputs drive the runs.
 
-    `held_out` is a later part that no model was fitted to, if there is one.
+    `held_out` is a later part that no model was fitted to, if there is one. `earlier` holds the
+    rows that lead up to each of its trials.
     """
 
     train: Recording
     held_out: Recording | None = None
+    earlier: Sequence[Values] = ()
 
     @classmethod
     def of(cls, data: Prepared) -> Self:
         """Glitches count as missing. In a map's data they cannot be told from the signal."""
         train, held_out = data.recording(data.train), data.recording(data.validation)
         if train.scale.is_map:
-            return cls(train, held_out)
+            return cls(train, held_out, data.before_validation)
         clean = train.with_values(without_glitches), held_out.with_values(without_glitches)
         has_any = clean[0].n_values + clean[1].n_values < train.n_values + held_out.n_values
-        return cls(*clean) if has_any else cls(train, held_out)
+        return cls(*(clean if has_any else (train, held_out)), data.before_validation)
 
     @property
     def scale(self) -> TimeScale:
@@ -92,6 +102,38 @@ class Judge:
         }
         return _USUAL.model_copy(update=sizes)
 
+    @cached_property
+    def _rivals(self) -> Rivals:
+        """Without a held-out part, they learn from the start and forecast the end."""
+        train, held_out, earlier = self.train, self.held_out, list(self.earlier)
+        if not held_out:
+            cuts = cuts_in_time(train.rows, _FORECAST_SHARE)
+            ends = [np.split(rows, [cut]) for rows, cut in zip(train.rows, cuts, strict=True)]
+            earlier = [start for start, end in ends if len(end)]
+            train, held_out = before(train, cuts), train.with_rows([e for _, e in ends if len(e)])
+        earlier = earlier or [rows[:0] for rows in held_out.rows]
+        origins = held_out_origins(held_out, earlier, scored_horizon(self.train))
+        return Rivals(train, Scorer(origins, self.whole))
+
+    @property
+    def scorer(self) -> Scorer:
+        return self._rivals.scorer
+
+    def with_forecasts(self, judged: Verdict, forecasts: Runs) -> Verdict:
+        return verdict(replace(judged.findings, comparisons=self._rivals.comparisons(forecasts)))
+
+    def _forecasts(self, model: StateSpace) -> Runs | None:
+        if model.dynamics.n_states > _MOST_FORECAST_STATES or len(self.scorer.origins) < 2:
+            return None
+        models = widened(model, self.train, members=True) if isinstance(model, Model) else [model]
+        return np.concatenate([self.scorer.forecasts(one) for one in models[:_MOST_MEMBERS]])
+
+    def _tracked(self, model: StateSpace, is_denoised: bool) -> float | None:
+        """Only a filter that takes no more for noise than there is follows the true orbit."""
+        if not is_denoised or self.whole.conditions():
+            return None
+        return tracked_exponent(model, self._compared, self.scale)
+
     def yardstick_of(self, model: StateSpace) -> Yardstick | None:
         return denoised_yardstick(model, self._compared, self.scale)
 
@@ -103,6 +145,7 @@ class Judge:
         *,
         has_noise: bool = True,
         runs: Sequence[FreeRun] | None = None,
+        forecasts: Runs | None = None,
     ) -> Verdict:
         """The verdict on a model.
 
@@ -111,6 +154,7 @@ class Judge:
             seed: The seed of its runs.
             fine: The recording as some good filter denoises it. By default that is the model's.
             runs: Its noise-free runs, if they exist already. None is shorter than the recording.
+            forecasts: The scorer's forecasts by it, if they exist already.
         """
         runs = runs or self._runs(model, seed)
         statuses, values = (
@@ -130,6 +174,12 @@ class Judge:
         if has_noise and self.held_out:
             evidence, count = self.evidence(model), self._held_out_values
             gain = (evidence * self._tiles[..., 0].size - self._linear_evidence) / count
+        if forecasts is None and has_noise:
+            forecasts = self._forecasts(model)
+        exponents, off_zero = typical_spectra(runs).mean(axis=0), 0.0
+        is_flow = not (self.scale.is_map or self.whole.is_driven)
+        if is_flow and worst_status(statuses) == "chaotic" and len(exponents) > 1:
+            off_zero = float(np.abs(exponents[1:]).min() / max(exponents[0], 1e-12))
         findings = Findings(
             statuses=statuses,
             attractor=attractor,
@@ -145,8 +195,15 @@ class Judge:
             periods=self._compared.length / self.scale.period,
             floor=self._raw.floor,
             shows_attractor=self._raw.shows_attractor,
+            has_gates=model.dynamics.n_gates > 0,
+            transient=transient_distance(model, self.whole) if is_transient(self.whole) else None,
+            dies_down=dies_down(self.whole),
+            exponents=tuple(exponents.tolist()),
+            off_zero=off_zero,
+            tracked=self._tracked(model, bool(fine)),
+            comparisons=() if forecasts is None else self._rivals.comparisons(forecasts),
         )
-        return verdict(findings, typical_spectra(runs).mean(axis=0))
+        return verdict(findings)
 
     def _runs(self, model: StateSpace, seed: int) -> list[FreeRun]:
         settings = self._settings.model_copy(update={"exponents": exponent_count(model)})

@@ -1,17 +1,17 @@
 """From what free runs showed to a quality, with the reasons in words and what to try."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
-from jaxtyping import Float
 
 from palrnn.analysis import warning
 from palrnn.analysis.exponents import worst_status
+from palrnn.analysis.skill import Comparison
 from palrnn.analysis.warning import ResultWarning, WarningKind
 from palrnn.data.time_scale import FEWEST_PERIODS
-from palrnn.support.arrays import Array
 
 Quality = Literal["good", "doubtful", "poor"]
 QUALITIES: tuple[Quality, ...] = ("good", "doubtful", "poor")
@@ -21,6 +21,12 @@ _SETTLED, _GOOD, _POOR = 1.4, 3.0, 8.0
 _NOISY_RUNS_FIT = 2.0
 # D_H less its floor.
 _GOOD_RHYTHM, _POOR_RHYTHM = 0.15, 0.35
+# The distance of runs from the transients that they began on.
+_GOOD_TRANSIENT, _POOR_TRANSIENT = 0.3, 1.0
+_OFF_ZERO, _BEYOND_LINEAR = 0.2, 0.8
+# Growth along the recording over that of free runs: as a ratio, and in nats for each period.
+_TRACKED, _TRACKED_IN_A_PERIOD = 1.7, 0.1
+_MOST_MISSES, _OF_FAULTS = 15.0, {"doubtful": 0.4, "poor": 1.0}
 _FEWEST_ROWS = 300
 _CLEAR_GAIN, _CLEAR_GAIN_PER_VALUE = 5.0, 0.005
 
@@ -44,6 +50,13 @@ class Findings:
         periods: How many of the recording's periods those hold.
         floor: D_stsp between the recording's halves.
         shows_attractor: Whether the recording is more than a transient.
+        has_gates: Whether the model is nonlinear at all.
+        transient: For a recording that settles or starts up, how far runs from its starts miss it.
+        dies_down: Whether the recording settles.
+        exponents: The runs' leading exponents per step, and NaN if a run diverged.
+        off_zero: For a chaotic flow, the exponent that should be zero, over the largest.
+        tracked: The largest exponent along the recording, if the model's filter can tell.
+        comparisons: Its held-out forecasts beside those of baselines, if it has any.
     """
 
     statuses: tuple[str, ...]
@@ -60,6 +73,13 @@ class Findings:
     periods: float
     floor: float = 0.0
     shows_attractor: bool = True
+    has_gates: bool = True
+    transient: float | None = None
+    dies_down: bool = False
+    exponents: tuple[float, ...] = ()
+    off_zero: float = 0.0
+    tracked: float | None = None
+    comparisons: tuple[Comparison, ...] = ()
 
     @property
     def status(self) -> str:
@@ -79,17 +99,28 @@ class Findings:
         """A sine is predicted well by a linear model too, but it is no Gaussian and never rests."""
         needed = max(_CLEAR_GAIN_PER_VALUE, _CLEAR_GAIN / self.held_out_values)
         is_plain = self.looks_gaussian or self.status == "fixed point"
-        return is_plain and self.gain_per_value <= needed
+        beats = any(one.is_linear and one.ratio < _BEYOND_LINEAR for one in self.comparisons)
+        gains = self.has_gates and (beats or not self.gain_per_value <= needed)
+        return is_plain and self.transient is None and not (gains or self.status == "driven")
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`exponents` are per step, and NaN if a run diverged."""
+    """`quality` is that of the `long_runs`, or lower if a baseline forecasts better."""
 
     quality: Quality
+    long_runs: Quality
     warnings: tuple[ResultWarning, ...]
-    exponents: tuple[float, ...]
     findings: Findings
+
+    @property
+    def exponents(self) -> tuple[float, ...]:
+        return self.findings.exponents
+
+    @property
+    def forecasts(self) -> Comparison | None:
+        """Beside the baseline that does best."""
+        return next(iter(self.findings.comparisons), None)
 
     @property
     def is_sound(self) -> bool:
@@ -100,6 +131,8 @@ class Verdict:
     def is_settled(self) -> bool:
         """Whether the recording could not show that another model is better."""
         found = self.findings
+        if found.transient is not None:
+            return self.is_sound
         return self.is_sound and found.attractor < _SETTLED and found.recording < _NOISY_RUNS_FIT
 
     @property
@@ -112,10 +145,14 @@ class Verdict:
     def reason(self) -> str:
         """Why it has its quality, in one sentence."""
         found = self.findings
+        if self.quality == "good" and found.transient is not None:
+            return "Runs from the trials' own starts go where the trials go."
         if self.quality == "good":
             return "The model's free runs go where the data go, and at their rhythm."
         if found.status == "diverged":
             return "The model's free runs grow without bound."
+        if self.long_runs == "good" and self.forecasts:
+            return f"The model's free runs suit the data, but {self.forecasts.baseline} did better."
         if found.is_linear:
             return "A linear model predicts the data as well."
         if any(one.kind == WarningKind.LOST_VARIANCE for one in self.warnings) and self.is_sound:
@@ -124,35 +161,50 @@ class Verdict:
             return "The model's free runs suit the data, but its noise makes them diverge."
         if self.is_sound:
             return "The model's free runs suit the data, but these are too few to be sure."
-        if found.status == "fixed point":
-            return "The model's free runs come to rest."
-        return "The model's free runs can be told from the data."
+        faults = sorted(_faults(found), key=lambda fault: -QUALITIES.index(fault[0]))
+        return faults[0][1].headline
 
     def doubted(self) -> Self:
-        return replace(self, quality="doubtful") if self.quality == "good" else self
+        return replace(self, quality=_doubted(self.quality), long_runs=_doubted(self.long_runs))
 
     def noting(self, *more: ResultWarning) -> Self:
         return replace(self, warnings=(*self.warnings, *more))
 
     @property
-    def rank(self) -> tuple[int, int, float, float]:
-        """The least is the best. Among settled models the held-out evidence decides."""
+    def mismatch(self) -> float:
+        """How wrong the long runs are, from 0.
+
+        Gaussian data that a linear model explains have no attractor to miss.
+        """
         found = self.findings
-        ratios = found.attractor, found.recording, found.rhythm / (found.rhythm_floor + 0.05)
-        mismatch = 0.0 if self.is_settled else float(np.log(np.maximum(ratios, 1)) @ [1, 1, 2])
-        lifeless = ("diverged", "fixed point").count(found.status)
-        lifeless += found.status == "diverged"
-        gain = float(np.nan_to_num(found.gain_per_value, nan=-np.inf))
-        return QUALITIES.index(self.quality), lifeless, mismatch, -gain
+        if found.status == "diverged":
+            return math.log1p(_MOST_MISSES) + 2 * _OF_FAULTS["poor"]
+        if found.is_linear and found.looks_gaussian:
+            return 0.0
+        rhythm = found.rhythm / (found.rhythm_floor + 0.05)
+        ratios = [found.attractor, found.recording, rhythm**2]
+        if found.transient is not None:
+            ratios = [found.transient / _GOOD_TRANSIENT]
+        misses = min(float(np.log(np.maximum(ratios, 1)).sum()), _MOST_MISSES)
+        worst = max((_OF_FAULTS[quality] for quality, _ in _faults(found)), default=0.0)
+        return math.log1p(misses + min(found.off_zero, 1)) + worst
 
 
-def verdict(found: Findings, exponents: Float[Array, " exponent"]) -> Verdict:
+def verdict(found: Findings) -> Verdict:
     notes = [*_doubts(found), *_faults(found)]
     if found.is_linear and found.status != "diverged":
         notes = [note for note in notes if note not in _faults(found)]
     notes.sort(key=lambda note: -QUALITIES.index(note[0]))
-    quality = notes[0][0] if notes else "good"
-    return Verdict(quality, tuple(text for _, text in notes), tuple(exponents.tolist()), found)
+    quality = long_runs = notes[0][0] if notes else "good"
+    warnings = [text for _, text in notes]
+    if worse := [one for one in found.comparisons if one.standing == "worse"]:
+        quality = _doubted(quality)
+        warnings.append(warning.forecasts_worse(worse[0].baseline, worse[0].ratio))
+    return Verdict(quality, long_runs, tuple(warnings), found)
+
+
+def _doubted(quality: Quality) -> Quality:
+    return "doubtful" if quality == "good" else quality
 
 
 def _doubts(found: Findings) -> Iterator[tuple[Quality, ResultWarning]]:
@@ -161,16 +213,21 @@ def _doubts(found: Findings) -> Iterator[tuple[Quality, ResultWarning]]:
         yield "poor", warning.only_linear()
     if found.periods < FEWEST_PERIODS or found.rows < _FEWEST_ROWS:
         yield "doubtful", warning.too_little_data(found.rows, found.periods)
-    elif not found.shows_attractor:
+    elif not found.shows_attractor and found.transient is None:
         yield "doubtful", warning.high_floor("recording", found.floor)
-    if found.status == "periodic" and "chaotic" in found.statuses:
-        yield "good", warning.partly_chaotic()
 
 
 def _faults(found: Findings) -> Iterator[tuple[Quality, ResultWarning]]:
     share = found.statuses.count(found.status), len(found.statuses)
     if found.status == "diverged":
         yield "poor", warning.diverges(*share)
+        return
+    if found.transient is not None:
+        if found.transient > _GOOD_TRANSIENT:
+            is_far = found.transient > _POOR_TRANSIENT
+            yield "poor" if is_far else "doubtful", warning.misses_transients(found.transient)
+        if found.dies_down and found.status != "fixed point":
+            yield "doubtful", warning.never_settles()
         return
     if found.status == "fixed point":
         yield "doubtful" if found.recording < _GOOD else "poor", warning.comes_to_rest(*share)
@@ -184,3 +241,11 @@ def _faults(found: Findings) -> Iterator[tuple[Quality, ResultWarning]]:
     if (over := found.rhythm - found.rhythm_floor) > _GOOD_RHYTHM:
         quality: Quality = "poor" if over > _POOR_RHYTHM else "doubtful"
         yield quality, warning.other_rhythm(found.rhythm, found.rhythm_floor)
+    if found.status == "periodic" and "chaotic" in found.statuses:
+        yield "doubtful", warning.partly_chaotic()
+    if found.off_zero > _OFF_ZERO:
+        yield "doubtful", warning.no_zero_exponent(found.off_zero)
+    if found.tracked is not None and found.status != "fixed point":
+        free, period = found.exponents[0], found.rows / found.periods
+        if found.tracked > max(_TRACKED * free, free + _TRACKED_IN_A_PERIOD / period):
+            yield "doubtful", warning.other_growth(found.tracked, free)

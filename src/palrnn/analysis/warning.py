@@ -39,7 +39,10 @@ class WarningKind(StrEnum):
     TUNED_FOR_THE_WORSE = auto()
     OTHER_GATES = auto()
     LOST_VARIANCE = auto()
-    MEAN_BEAT = auto()
+    TURNED_BACK = auto()
+    FORECASTS_WORSE = auto()
+    MISSES_TRANSIENTS = auto()
+    UNSTEADY_EXPONENTS = auto()
     GLITCHES = auto()
     BUDGET_ENDED = auto()
     INPUTS_HELD = auto()
@@ -246,6 +249,48 @@ def other_rhythm(d_h: float, floor: float) -> ResultWarning:
     )
 
 
+def misses_transients(distance: float) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.MISSES_TRANSIENTS,
+        "Runs from the trials' own starts go elsewhere than the trials.",
+        f"In the usual trial their values are off by {distance:.1f} times its spread. {_AGAIN}",
+    )
+
+
+def never_settles() -> ResultWarning:
+    return ResultWarning(
+        WarningKind.MISSES_TRANSIENTS,
+        "The recording dies down, and the model does not.",
+        "Its long runs keep moving, which the data give no sign of. Record until the motion ends.",
+    )
+
+
+def no_zero_exponent(share: float) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.UNSTEADY_EXPONENTS,
+        "The largest exponent is probably too high.",
+        f"A flow has an exponent of zero, but the model's nearest is {share:.0%} of its largest.",
+    )
+
+
+def other_growth(tracked: float, free: float) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.UNSTEADY_EXPONENTS,
+        "Errors grow faster along the recording than in free runs.",
+        f"The largest exponent per step is {tracked:.2g} there, and {free:.2g} in the runs. The "
+        "recording may be a chaotic transient, or the model may be less chaotic than the system.",
+    )
+
+
+def forecasts_worse(baseline: str, ratio: float) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.FORECASTS_WORSE,
+        f"The model forecasts worse than {baseline}.",
+        f"Its squared error on the last rows is {ratio:.2g} times as large. `backtest` has the "
+        f"details. {_AGAIN}",
+    )
+
+
 def only_linear() -> ResultWarning:
     return ResultWarning(
         WarningKind.ONLY_LINEAR,
@@ -255,12 +300,12 @@ def only_linear() -> ResultWarning:
     )
 
 
-def small_ensemble(kept: int, wanted: int) -> ResultWarning:
+def small_ensemble(kept: int, lost: int) -> ResultWarning:
     return ResultWarning(
         WarningKind.SMALL_ENSEMBLE,
         "Several refits failed.",
-        f"The ensemble has {kept} models and not {wanted}, since the others diverged or predicted "
-        "clearly worse. A longer recording would help.",
+        f"The ensemble has {kept} models, since {lost} more diverged or predicted clearly worse. "
+        "A longer recording would help.",
     )
 
 
@@ -314,10 +359,10 @@ def budget_ended(seconds: float) -> ResultWarning:
     return ResultWarning(WarningKind.BUDGET_ENDED, headline, "A larger one may help.")
 
 
-def mean_beat() -> ResultWarning:
+def turned_back(count: int, members: int) -> ResultWarning:
     return ResultWarning(
-        WarningKind.MEAN_BEAT,
-        "The model repeats the recording's mean beat, since no fitted model kept its rhythm.",
-        "Noise alone varies the intervals, and odd beats are left out. Its exponents say nothing "
-        "of chaos, and a linear model may predict the next steps better.",
+        WarningKind.TURNED_BACK,
+        "The model's runs often leave the plausible range.",
+        f"The {members:,} runs did so {count:,} times, and went on from states within it. The "
+        "forecast cannot follow a system that really leaves the range of its data.",
     )

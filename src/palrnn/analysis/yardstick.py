@@ -19,7 +19,7 @@ from palrnn.support.seeds import generator
 _AXES = 3
 _MOST_BINS, _RIM = 30, 0.001
 _LEAST_BLUR = 0.02
-_LEAST_FLOOR = 0.03
+_LEAST_FLOOR, _UNLIKE_HALVES = 0.03, 15
 _DRAWS = 50_021
 _DENOISED_ROWS = 60_000
 # A window is lost if its squared errors are this many times their variance.
@@ -82,7 +82,8 @@ class Yardstick:
         """The runs' mean distance over its floor: about 1 for a true model.
 
         The floor is the distance of one run, cut to the recording's length, from the next. It is
-        at most that between the recording's halves, since a model's runs may disagree.
+        at most that between the recording's halves, since a model's runs may disagree. Halves
+        that are far more unlike than runs are show a recording that is not typical of its system.
         """
         distance = float(np.mean([self.distance(run) for run in runs]))
         if not np.isfinite(distance):
@@ -93,7 +94,8 @@ class Yardstick:
             self._grid.between(other, run[: len(self._grid.reference)])
             for run, other in zip(runs, [*runs[1:], runs[0]], strict=True)
         ]
-        return distance / (min(float(np.mean(own)), self.floor) + _LEAST_FLOOR)
+        floor = np.clip(np.mean(own), self.floor / _UNLIKE_HALVES, self.floor)
+        return distance / (float(floor) + _LEAST_FLOOR)
 
     def looks_gaussian(self, rival: float) -> bool:
         """Whether a linear model's Gaussian is within the floor, and about as near as `rival`."""

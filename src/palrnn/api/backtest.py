@@ -294,7 +294,7 @@ def _warnings(fitted: float, lost: Sequence[int], origins: Origins) -> Iterator[
             f"The earliest did so at lead {min(lost):,}, and from there on the model's error is "
             f"infinite. {remedy}, or fit again.",
         )
-    if (apart := len(origins) ** 2 / origins.dependence.sum()) < 5:
+    if (apart := origins.independent) < 5:
         yield ResultWarning(
             WarningKind.TOO_LITTLE_DATA,
             "The test part is short for this horizon.",

@@ -107,9 +107,12 @@ def finetune(
     if after.dynamics:
         found += checks.about_floors(after.dynamics, held_out.values, "validation part")
     result = parts.lifted(checks.fitted_to(tuned.model, parts.recording(parts.train)))
+    if tuned.status != KEPT:  # These were set for the model as it was, on other rows.
+        stale = ("averaged", "band_factors", "extremes")
+        result = replace(result, meta={k: v for k, v in result.meta.items() if k not in stale})
     if given.members and tuned.status == KEPT:
         result = replace(result, members=given.members)
-    elif given.members:
+    elif given.has_refits:
         logger.warning("The tuned model has no ensemble: use `fit --ensemble` for a new one")
     finish(work, result, file)
     warnings = warning.announced(checks.about_units(pair) or found)

@@ -14,11 +14,13 @@ from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, wr
 from palrnn.api.checkpoints import finish, stored_training, workspace
 from palrnn.cache import Workspace
 from palrnn.data.preparation import prepare
+from palrnn.data.recording import Recording
 from palrnn.data.series import listed
-from palrnn.fitting.attempts import Attempt, Problem, best_run, scored
+from palrnn.fitting.attempts import Problem, scored
+from palrnn.fitting.chosen import Chosen
 from palrnn.fitting.ensembles import Refitter
-from palrnn.fitting.recipes import Recipe
-from palrnn.fitting.search import Method, search
+from palrnn.fitting.forcing import best_run, quick_settings, retrained
+from palrnn.fitting.search import search
 from palrnn.model.model import Model
 from palrnn.paper.forcing.train import Run
 from palrnn.paper.stages import calibrate, train
@@ -32,6 +34,7 @@ from palrnn.support.devices import device_for
 from palrnn.support.errors import Diverged, InputError
 
 logger = logging.getLogger(__name__)
+Method = Literal["auto", "evidence", "forecast", "itf"]
 MAX_CANDIDATES, MAX_ENSEMBLE = 1000, 100
 
 
@@ -42,7 +45,7 @@ def fit(
     budget: float | None = None,
     calibration: int | None = None,
     states: int | None = None,
-    ensemble: int = 1,
+    ensemble: int | None = None,
     latent: int | None = None,
     gated: int | None = None,
     tau: int | Sequence[int] | None = None,
@@ -118,7 +121,7 @@ def fit(
         name: value for name, value in {**options, "share": share}.items() if value is not None
     }
     _check_method(method, budget, list(given))
-    others = whole_number("ensemble", ensemble, most=MAX_ENSEMBLE) - 1
+    others = whole_number("ensemble", 1 if ensemble is None else ensemble, most=MAX_ENSEMBLE) - 1
     runs = _runs(
         given.pop("tau", DEFAULT_TAU if share in (None, 1) else 1), seed, given.pop("seeds", 1)
     )
@@ -134,27 +137,32 @@ def fit(
     # Teacher forcing by hand observes the channels directly, as far as it has the units for that.
     if states is None and not (by_hand and (latent or series.n_channels <= MAX_STATES)):
         split = split.model_copy(update={"states": "auto"})
-    prepared = prepare(series, split, latent)
-    problem, seed = Problem(prepared, work), int(seed)
+    if method == "itf" and not by_hand and delays is None and series.n_channels < 3:
+        split = split.model_copy(update={"delays": 4 - series.n_channels})
+    prepared, states = prepare(series, split, latent), None if states == "auto" else states
+    problem, seed = Problem(prepared, work, noise.max_steps if noise else 0), int(seed)
+    is_large = max(len(prepared.mean), states or 0) > MAX_STATES
     if by_hand:
         if series.n_channels == 1 and delays is None:
             logger.warning("One channel seldom shows a system's whole state: try --delays auto")
         settings = _itf_settings(len(prepared.mean), **given)
         trainer = replace(work, device=device_for(device, len(runs)), together=True)
-        found = _by_hand(problem, runs, settings, str(chooser), noise, trainer)
+        found = _by_forcing(problem, runs, settings, str(chooser), noise, trainer)
+    elif method == "itf" or (is_large and method in (None, "auto")):
+        settings = quick_settings(problem.judge.train)
+        found = _by_forcing(problem, [Run(1, seed)], settings, "dynamics", noise, work)
     else:
-        found = search(
-            problem, method or "auto", seed, budget, noise, None if states == "auto" else states
-        )
+        found = search(problem, method or "auto", seed, budget, states, averaged=ensemble is None)
     if not prepared.readout:  # The components of many channels have hardly any noise.
         _report_variance_floor(found.model, prepared.channels)
     model, verdict = checks.after_fit(found.model, prepared, found.verdict, seed)
     warnings = list(verdict.warnings)
     if others:
-        refitter = Refitter(problem, found, problem.judge.train, seed, noise)
-        model = refitter.with_members(model, others, 2 * others + 1)
+        assert found.refit
+        refitter = Refitter(found.refit, problem.judge.train, problem.judge.scale, seed)
+        model, lost = refitter.with_members(model, others, 2 * others + 1)
         if (kept := len(model.members)) < others:
-            warnings.append(warning.small_ensemble(kept + 1, others + 1))
+            warnings.append(warning.small_ensemble(kept + 1, lost))
     dt = series.dt
     sizes = DynamicsSettings(exponents=len(verdict.exponents)).oversampled(
         model.metadata.oversampling
@@ -176,6 +184,9 @@ def fit(
         lyapunov_intervals=intervals,
         ensemble=len(model.members) + 1,
         reason=verdict.reason,
+        long_runs=verdict.long_runs,
+        forecasts=verdict.forecasts and verdict.forecasts.standing,
+        forecast_errors={one.baseline: one.ratio for one in verdict.findings.comparisons},
         d_stsp_floor=verdict.findings.d_stsp_floor,
         d_h_floor=verdict.findings.rhythm_floor,
         time_unit=series.time_unit,
@@ -196,14 +207,14 @@ def _check_method(method: str | None, budget: float | None, options: list[str]) 
         )
 
 
-def _by_hand(
+def _by_forcing(
     problem: Problem,
     runs: list[Run],
     settings: ITFSettings,
     select: str,
     noise: CalibrationSettings | None,
     trainer: Workspace,
-) -> Attempt[Model]:
+) -> Chosen:
     data, work = problem.data, problem.work
     trained = stored_training(data, runs, settings, work) or train(data, runs, settings, trainer)
     if not any(run.model for run in trained):
@@ -211,7 +222,11 @@ def _by_hand(
         raise Diverged("training diverged in every run. Try a smaller --tau or --rate.")
     trained = calibrate(data, trained, noise, work) if noise else trained
     found = best_run(problem, trained, select, has_noise=bool(noise))[1]
-    return replace(found, settings=Recipe(found.candidate.tau, settings))
+
+    def refit(part: Recording, number: int, seed: int, proceed: object) -> Model | None:
+        return retrained(problem, settings, noise, Run(found.candidate.tau, seed), part)
+
+    return replace(found, refit=refit)
 
 
 def _itf_settings(

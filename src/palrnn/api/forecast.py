@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
+from palrnn.analysis import warning
 from palrnn.analysis.warning import ResultWarning, WarningKind, announced
 from palrnn.api.alignment import as_modelled, continuation, read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked
@@ -15,9 +16,8 @@ from palrnn.api.runs import as_recorded, coming_inputs, in_model_order, last_row
 from palrnn.data.pairing import Pairing
 from palrnn.data.recording import Inputs
 from palrnn.data.series import Series, check_value_count
+from palrnn.inference.calibrated import calibrated_forecast
 from palrnn.inference.forecast import band_covers, default_history, forecast_band
-from palrnn.inference.forecast import forecast as forecast_ensemble
-from palrnn.inference.process_noise import widened
 from palrnn.model.model import Model
 from palrnn.results.forecast import Forecast
 from palrnn.settings.evidence import ForecastSettings
@@ -100,8 +100,9 @@ def forecast_after(
             ResultWarning(WarningKind.UNKNOWN_STATE, "The present state is unknown.", advice)
         )
     driving = step_inputs(model, coming, steps)
-    models = widened(model, whole.with_rows([past]), members=True)
-    ensemble = forecast_ensemble(models, past, driving, settings.members, seed)
+    ensemble, turned_back = calibrated_forecast(model, past, driving, settings.members, seed)
+    if turned_back > _MOST_LOST * settings.members:
+        found.append(warning.turned_back(turned_back, settings.members))
     ensemble = as_recorded(model, ensemble, generator("channels", seed))
     lost = has_diverged(model, ensemble, past, driving)
     _check_losses(lost, settings.level)

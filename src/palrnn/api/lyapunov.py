@@ -13,7 +13,6 @@ from palrnn.analysis.intervals import MAJORITY, Survey, as_intervals, basis_of, 
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import Verdict
 from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable_figure
-from palrnn.cache import Workspace
 from palrnn.data.preparation import prepare
 from palrnn.data.series import Series
 from palrnn.fitting.attempts import Problem
@@ -24,7 +23,6 @@ from palrnn.model.model import Model
 from palrnn.results.lyapunov import Lyapunov
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import MAX_STATES
-from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.support.errors import Diverged
 from palrnn.support.progress import progress
 from palrnn.support.written import record_written
@@ -71,22 +69,22 @@ def _examined(series: Series, settings: PrepareSettings, states: int | None, see
     rows = sum(int(np.isfinite(trial).any(axis=1).sum()) for trial in series.trials)
     if early := from_length(rows):
         return Lyapunov(early.kind, early.reason)
-    problem, noise = Problem(prepare(series, settings), Workspace()), CalibrationSettings()
+    problem = Problem(prepare(series, settings))
     data, judge = problem.data, problem.judge
     if early := from_length(rows, judge.scale) or _too_wide(judge.train.n_channels, states):
         return Lyapunov(early.kind, early.reason)
     try:
-        found = search(problem, "evidence", seed, None, noise, states)
+        found = search(problem, "auto", seed, None, states, averaged=False)
     except Diverged:
         return Lyapunov("undecided", "Every fit failed. Look for outliers or a trend.")
     model, verdict, doubts = found.model, found.verdict, checks.about_recording(data)
     if judge.scale.is_periodic or not verdict.findings.is_linear:
-        model = Refitter(problem, found, judge.whole, seed, noise).with_members(
-            model, _MEMBERS, _MOST_TRIES
-        )
+        assert found.refit
+        refitter = Refitter(found.refit, judge.whole, judge.scale, seed)
+        model, lost = refitter.with_members(model, _MEMBERS, _MOST_TRIES)
         result = _surveyed(model, judge, verdict, series.dt, seed)
         if (kept := len(result.members)) <= _MEMBERS * MAJORITY:
-            doubts.append(warning.small_ensemble(kept, _MEMBERS + 1))
+            doubts.append(warning.small_ensemble(kept, lost))
     else:
         basis = EnsembleBasis(rows=rows, is_flow=False, tracked=None)
         result = _answered(judge, verdict, basis, None, series.dt)

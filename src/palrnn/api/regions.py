@@ -42,7 +42,7 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
     names = [_name(pattern) for pattern in found.patterns]
     moves = sorted(found.transitions.tolist(), key=lambda move: -move[2])
     solved = fixed_points(model, model.metadata.oversampling)
-    agreed = agreements(model, solved) if model.members else [(None, None)] * len(solved)
+    agreed = agreements(model, solved) if model.has_refits else [(None, None)] * len(solved)
     points = [
         Equilibrium(
             gates=_name(point.pattern),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from palrnn.data.column_order import by_roughness
 from palrnn.data.delays import suggest_embedding, suggest_lag
 from palrnn.data.factor_analysis import factor_analysis
 from palrnn.data.inputs import (
@@ -138,8 +139,10 @@ def prepare(series: Series, settings: PrepareSettings, units: int | None = None)
     meta |= _given(units=list(series.units), time_unit=series.time_unit)
     mean, scale = np.tile(mean, embedding.delays), np.tile(scale, embedding.delays)
     data = Prepared(train, validation, test, mean, scale, meta)
-    if found := _choose_components(data.train, settings.states, units):
-        data = reduced(data, *found)
+    order = by_roughness(data.train)
+    if found := _choose_components([trial[:, order] for trial in train], settings.states, units):
+        sensor, back = found[0], np.argsort(order)
+        data = reduced(data, replace(sensor, O=sensor.O[back], R=sensor.R[back]), found[1])
     if not embedding.span:  # A delay embedding uses up the first rows of each part.
         pairs = enumerate(zip(train, series.trials, strict=False))
         data = replace(data, cut=tuple(n for n, (part, whole) in pairs if len(part) < len(whole)))

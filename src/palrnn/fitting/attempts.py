@@ -1,17 +1,19 @@
-"""One attempt of a search, by any method, with its verdict and its scores."""
+"""One attempt of the search, by any method, with its held-out score and its verdict.
+
+The score is the logarithm of the held-out CRPS, plus what the judge holds against the free runs,
+plus a little for the model's size. It belongs to the attempt alone, so more attempts never lead to
+a worse choice.
+"""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any
 
 import numpy as np
 
-from palrnn.analysis import warning
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import Verdict
-from palrnn.analysis.yardstick import Yardstick
 from palrnn.cache import Workspace
 from palrnn.data.preparation import Prepared
 from palrnn.data.recording import Recording
@@ -20,82 +22,72 @@ from palrnn.fitting.evidence.attempt import fit_evidence
 from palrnn.fitting.evidence.finish import with_typical_start
 from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise, is_noisy
 from palrnn.fitting.forecast.attempt import fit_forecast
-from palrnn.fitting.forecast.held_out import Scorer, held_out_origins
-from palrnn.fitting.forecast.plan import scored_horizon
-from palrnn.fitting.recipes import Recipe
-from palrnn.inference.autoregression import autoregression
+from palrnn.fitting.linear import fit_linear
+from palrnn.inference.held_out import Runs
 from palrnn.inference.lane_evidence import filter_in_lanes
-from palrnn.inference.origins import Origins
-from palrnn.model.model import Model, as_model
+from palrnn.inference.process_noise import with_room_for_error
 from palrnn.model.rounded_gates import Factors
-from palrnn.paper.data_evidence import held_out_evidence
-from palrnn.paper.selection import Candidate, choose, score_candidates
-from palrnn.paper.stages import NOT_CALIBRATED, Fitted, calibrate
+from palrnn.paper.selection import Candidate
 from palrnn.settings.evidence_fit import EvidenceFitSettings
-from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.forecast_fit import ForecastFitSettings
-from palrnn.support.provenance import versions
-from palrnn.support.seeds import derive_seed
 
-MOST_WORK = 60.0
-_WORK_OF_JUDGING = 1.0
+# In units that take a core about a second. They grow in proportion beyond so many rows.
+_WORK, _LONG_WORK, _USUAL_ROWS = 10.0, 60.0, 50_000
 _FEW_ROWS = 8_000
-# The share of the channels' variance that components may leave out, beyond white noise.
-_MOST_LOST = 0.1
+_FOR_FREE_RUNS, _FOR_EACH_STATE, _FOR_GATES = 0.3, 0.01, 0.1
+# Sums of white errors over a correlation time have this much more variance at most.
+_WHITE = 1.5
 
 
-Made = TypeVar("Made", bound=Factors | Model, covariant=True)
+@dataclass(frozen=True)
+class Task:
+    """What to fit: without `settings` the linear model. A `start` is continued.
+
+    An evidence fit ends after a fixed amount of work, which is larger if it `may_take_long`.
+    """
+
+    settings: EvidenceFitSettings | ForecastFitSettings | None
+    start: Factors | None = None
+    may_take_long: bool = False
+
+    @property
+    def method(self) -> str:
+        if self.settings is None:
+            return "linear"
+        return "evidence" if isinstance(self.settings, EvidenceFitSettings) else "forecast"
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt(Generic[Made]):
-    """A model with its scores and its verdict. The result of any fit is its best attempt.
+class Attempt:
+    """A fitted model. It has no `verdict` if its forecasts alone rule it out.
 
-    Attributes:
-        model: During a search, this is only the factors if there are any, which are far smaller.
-        candidate: Its scores.
-        verdict: Its quality and warnings.
-        settings: What made it, so that an ensemble can repeat that.
-        fine: The denoised recording that it was judged against, if that is not its own.
-        is_noisy: Whether it needs much process noise where a state may well be missing.
-        spread: The usual log variance of its filter's predictions, which unlike the evidence does
-            not suffer where the filter first seeks the states.
-        candidates: Once it is chosen, the scores of everything that was tried.
+    It `is_deterministic` if its filter's errors are white, and it needs little process noise.
     """
 
-    model: Made
-    candidate: Candidate
-    verdict: Verdict
-    settings: EvidenceFitSettings | ForecastFitSettings | Recipe | None = None
-    fine: Yardstick | None = None
-    is_noisy: bool = False
-    spread: float = math.inf
-    candidates: tuple[Candidate, ...] = ()
+    task: Task
+    factors: Factors
+    runs: Runs
+    crps: float
+    score: float
+    verdict: Verdict | None
+    is_deterministic: bool
 
-
-class Tried(NamedTuple):
-    """What one try gave, which is only a candidate if it failed, and the work that it took."""
-
-    candidate: Candidate
-    attempt: Attempt[Factors | Model] | None = None
-    work: float = 0.0
+    @property
+    def is_sound(self) -> bool:
+        return bool(self.verdict and self.verdict.is_sound)
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A prepared recording with its judge."""
+    """A prepared recording with its judge. The noise gets at most `noise_steps` of its own."""
 
     data: Prepared
-    work: Workspace
+    work: Workspace = field(default_factory=Workspace)
+    noise_steps: int = 200
 
     @cached_property
     def judge(self) -> Judge:
         return Judge.of(self.data)
-
-    @property
-    def glitches(self) -> int:
-        given = self.data.recording(self.data.train, self.data.validation)
-        return given.n_values - self.judge.whole.n_values
 
     @property
     def tau(self) -> int:
@@ -109,158 +101,62 @@ class Problem:
 
     def fitted(
         self,
+        task: Task,
         recording: Recording,
-        settings: EvidenceFitSettings,
         seed: int,
         proceed: Proceed,
-        most_work: float,
-        cap: float = math.inf,
-    ) -> tuple[Factors | None, float]:
-        """With the work that it took. `cap` tells a result that a clock may have cut short."""
-        scale, spent = self.judge.scale, [0.0]
+        budget: float = math.inf,
+    ) -> Factors | None:
+        """With its noise, or None if the fit fails. `budget` tells a fit that it may have cut."""
+        settings, scorer = task.settings, self.judge.scorer
+        if settings is None:
+            return fit_linear(recording, scorer)
+        spent, most_work = [0.0], _LONG_WORK if task.may_take_long else _WORK
+        most_work *= max(1, recording.length / _USUAL_ROWS)
 
         def metered(work: float) -> bool:
             spent[0] += work
             return proceed(work) and spent[0] < most_work
 
-        def fit(seeds: list[int], _: list[float]) -> list[dict[str, object]]:
-            found = fit_evidence(recording, settings, seeds[0], scale=scale, proceed=metered)
-            return [{"factors": found and found.stored(), "work": spent[0]}]
+        def fit(*_: Any) -> list[dict[str, Any] | None]:
+            if isinstance(settings, ForecastFitSettings):
+                found = fit_forecast(recording, scorer, settings, seed, proceed, task.start)
+            else:
+                own: dict[str, Any] = {"scale": self.judge.scale, "start": task.start}
+                found = fit_evidence(recording, settings, seed, proceed=metered, **own)
+                found = found and self.with_free_noise(found, settings)
+            return [found.stored() if found else None]
 
-        work = self.own_workspace()
-        (entry,) = work.compute("evidence-fit", settings, recording.rows, [(seed, cap)], fit)
-        return _factors(entry.result["factors"], recording.n_inputs), entry.result["work"]
+        data = recording.rows, self.data.validation, task.start and task.start.theta
+        case = seed, most_work, budget, self.noise_steps
+        (entry,) = self.own_workspace().compute(f"{task.method}-fit", settings, data, [case], fit)
+        return _factors(entry.result, recording.n_inputs)
 
-    @cached_property
-    def held_out(self) -> Origins:
-        assert self.judge.held_out
-        horizon = scored_horizon(self.judge.train)
-        return held_out_origins(self.judge.held_out, self.data.before_validation, horizon)
+    def attempt(self, task: Task, factors: Factors, seed: int, to_beat: float) -> Attempt:
+        scorer, by_evidence = self.judge.scorer, task.method == "evidence"
+        windows, scale = self.judge.train.windows(_FEW_ROWS), self.judge.scale
+        tracking = with_room_for_error(factors, windows) if by_evidence else factors
+        runs = scorer.forecasts(tracking)
+        crps = max(float(scorer.crps(runs).mean()), 1e-12)
+        # The best of several fits with gates beats a linear one by chance on few forecasts.
+        size = (
+            _FOR_GATES / math.sqrt(scorer.origins.independent) + _FOR_EACH_STATE * factors.n_states
+        )
+        score, verdict = math.log(crps) + size * bool(factors.n_gates), None
+        if score < to_beat:
+            verdict = self.judge.judge(factors, seed, forecasts=runs)
+            score += _FOR_FREE_RUNS * verdict.mismatch
+        is_deterministic = by_evidence and not is_noisy(factors, scale) and self._is_white(tracking)
+        return Attempt(task, factors, runs, crps, score, verdict, is_deterministic)
 
-    def fitted_to_forecast(
-        self,
-        recording: Recording,
-        settings: ForecastFitSettings,
-        seed: int,
-        proceed: Callable[[int], bool],
-        cap: float = math.inf,
-    ) -> tuple[Factors | None, float]:
-        """With its held-out CRPS."""
-
-        def fit(seeds: list[int], _: list[float]) -> list[dict[str, object]]:
-            found = fit_forecast(recording, self.held_out, settings, seeds[0], proceed)
-            factors, crps = found or (None, math.inf)
-            return [{"factors": factors and factors.stored(), "crps": crps}]
-
-        data = recording.rows, self.held_out.recording.rows
-        (entry,) = self.own_workspace().compute("forecast-fit", settings, data, [(seed, cap)], fit)
-        return _factors(entry.result["factors"], recording.n_inputs), entry.result["crps"]
-
-    def by_forecast(
-        self, settings: ForecastFitSettings, seed: int, proceed: Callable[[int], bool], cap: float
-    ) -> Tried:
-        factors, crps = self.fitted_to_forecast(self.judge.train, settings, seed, proceed, cap)
-        if factors is None:
-            return Tried(Candidate(self.tau, seed, "diverged", method="forecast"))
-        return self._judged(factors, settings, "forecast", seed, crps)
-
-    def by_regression(self, seed: int) -> Tried:
-        """The linear model, with its held-out CRPS."""
-        scorer = Scorer(autoregression(self.judge.train), self.held_out)
-        crps = float(scorer.crps(scorer.forecasts(scorer.model)).mean())
-        return self._judged(scorer.model, None, "linear", seed, crps)
-
-    def _judged(
-        self,
-        factors: Factors,
-        settings: EvidenceFitSettings | ForecastFitSettings | None,
-        method: str,
-        seed: int,
-        loss: float,
-        work: float = 0.0,
-        **more: Any,
-    ) -> Tried:
-        verdict = self.judge.judge(factors, seed)
+    def candidate(self, task: Task, attempt: Attempt | None, seed: int) -> Candidate:
+        if not attempt:
+            return Candidate(self.tau, seed, "diverged", method=task.method)
+        found = Candidate(self.tau, seed, "trained", attempt.crps, method=task.method)
+        if not (verdict := attempt.verdict):
+            return found
         evidence = verdict.findings.evidence + self.evidence_shift
-        candidate = Candidate(self.tau, seed, "trained", loss, evidence, method=method)
-        candidate = scored(candidate, verdict)
-        return Tried(candidate, Attempt(factors, candidate, verdict, settings, **more), work)
-
-    def by_evidence(
-        self, settings: EvidenceFitSettings, seed: int, rung: int, proceed: Proceed, cap: float
-    ) -> Tried:
-        """`cap` is the clock's limit."""
-        judge, own_seed, most = self.judge, derive_seed(seed, rung), MOST_WORK - _WORK_OF_JUDGING
-        factors, work = self.fitted(judge.train, settings, own_seed, proceed, most, cap)
-        work += _WORK_OF_JUDGING
-        if factors is None:
-            return Tried(Candidate(self.tau, seed, "diverged", method="evidence"), work=work)
-        loss, spread = self._prediction_errors(factors)
-        noisy = is_noisy(factors, judge.scale) and (factors.n_channels < 3 or judge.scale.is_map)
-        return self._judged(
-            factors, settings, "evidence", seed, loss, work, is_noisy=noisy, spread=spread
-        )
-
-    def by_forcing(
-        self, run: Fitted, recipe: Recipe, fine: Yardstick | None
-    ) -> Attempt[Model] | None:
-        """Judge a teacher-forced run. Its evidence means something only with calibrated noise."""
-        if not (model := run.model):
-            return None
-        has_noise, evidence = model.metadata.noise == "calibrated", math.nan
-        if has_noise:
-            evidence = held_out_evidence(
-                model, self.data.validation, run.seed
-            ).log_evidence_per_step
-        verdict = self.judge.judge(model, run.seed, fine, has_noise=has_noise)
-        status = run.status if run.status == NOT_CALIBRATED else "trained"
-        candidate = Candidate(run.tau, run.seed, status, model.metadata.loss, evidence)
-        return Attempt(model, scored(candidate, verdict), verdict, recipe, fine)
-
-    def with_free_noise(
-        self, factors: Factors, settings: EvidenceFitSettings, steps: int
-    ) -> Factors:
-        """With its noise freed from the limits of the fit, and a first state on the attractor."""
-        if (_is_held(factors, settings) or settings.hidden) and steps:
-            # On short windows, since the filter has to find hidden states without anchors.
-            windows = self.judge.train.windows(_FEW_ROWS)
-            factors = fit_noise(factors, windows, steps, NoiseLimits(least_Q=factors.Q))
-        return with_typical_start(factors)
-
-    def finished(
-        self, attempt: Attempt[Factors | Model], calibration: CalibrationSettings | None
-    ) -> Attempt[Model]:
-        """With its noise fitted, unless there is no `calibration`, and as a whole model."""
-        made, settings, candidate = attempt.model, attempt.settings, attempt.candidate
-        if isinstance(made, Model):
-            assert isinstance(settings, Recipe)
-            if not calibration:
-                return cast(Attempt[Model], attempt)
-            start = Fitted(candidate.tau, candidate.seed, "trained", made)
-            (run,) = calibrate(self.data, [start], calibration, self.work)
-            return cast(Attempt[Model], self.by_forcing(run, settings, attempt.fine))
-        record = {"tau": candidate.tau, "seed": candidate.seed, "loss": candidate.loss}
-        if not isinstance(settings, EvidenceFitSettings):  # Its noise is a part of the fit.
-            own = (
-                {"forecast_fit": settings.model_dump()}
-                if isinstance(settings, ForecastFitSettings)
-                else {}
-            )
-            model = self.data.stamp(as_model(made))
-            model = model.with_meta(**record, **own, noise="calibrated", versions=versions())
-            return Attempt(model, candidate, attempt.verdict, settings)
-        factors = self.with_free_noise(made, settings, calibration.max_steps if calibration else 0)
-        model = self.data.stamp(as_model(factors)).with_meta(
-            **record,
-            noise="baseline" if _is_held(made, settings) and not calibration else "calibrated",
-            evidence_fit=settings.model_dump(),
-            fitted_values=self.judge.train.n_values,
-            versions=versions(),
-        )
-        evidence = self.judge.evidence(factors) + self.evidence_shift
-        return Attempt(
-            model, replace(candidate, validation_evidence=evidence), attempt.verdict, settings
-        )
+        return scored(replace(found, validation_evidence=evidence), verdict)
 
     @cached_property
     def evidence_shift(self) -> float:
@@ -268,15 +164,23 @@ class Problem:
         held_out = np.concatenate(self.data.recording(self.data.validation).values)
         return -float(np.isfinite(held_out).mean(axis=0) @ np.log(self.data.scale))
 
-    def _prediction_errors(self, factors: Factors) -> tuple[float, float]:
-        """On the training data: their mean square, and the filter's usual log variance of them."""
-        windows = self.judge.train.windows(_FEW_ROWS)
-        parts = filter_in_lanes(factors, windows)
-        errors = np.concatenate([part.innovations[1:] for part in parts])
-        spreads = [
-            np.log(part.innovation_variances[len(part.means) // 2 :]).mean() for part in parts
-        ]
-        return float(np.nanmean(errors**2)), float(np.nan_to_num(np.median(spreads), nan=np.inf))
+    def with_free_noise(self, factors: Factors, settings: EvidenceFitSettings) -> Factors:
+        """With its noise freed from the limits of the fit, and a first state on the attractor."""
+        if settings.most_drift or settings.hidden or (settings.least_noise >= factors.R).any():
+            # On short windows, since the filter has to find hidden states without anchors.
+            windows = self.judge.train.windows(_FEW_ROWS)
+            factors = fit_noise(factors, windows, self.noise_steps, NoiseLimits(least_Q=factors.Q))
+        return with_typical_start(factors)
+
+    def _is_white(self, factors: Factors) -> bool:
+        scale = self.judge.scale
+        parts = filter_in_lanes(factors, self.judge.train.windows(_FEW_ROWS))
+        errors = [(one.innovations / np.sqrt(one.innovation_variances)) for one in parts]
+        block, ratios = max(2, round(scale.correlation_time)), []
+        for own in (np.nan_to_num(part[len(part) // 8 :]) for part in errors):
+            sums = np.add.reduceat(own, np.arange(0, len(own), block))
+            ratios.append(np.sum(sums**2) / max(np.sum(own**2), 1e-300))
+        return bool(np.median(ratios) < _WHITE)
 
 
 def _factors(stored: dict[str, Any] | None, inputs: int) -> Factors | None:
@@ -287,46 +191,7 @@ def _factors(stored: dict[str, Any] | None, inputs: int) -> Factors | None:
     return Factors.from_stored(stored | {"U": U}, stored["pieces"])
 
 
-def _is_held(factors: Factors, settings: EvidenceFitSettings) -> bool:
-    return bool(settings.most_drift or (settings.least_noise >= factors.R).any())
-
-
 def scored(candidate: Candidate, verdict: Verdict) -> Candidate:
     found = verdict.findings
     candidate = replace(candidate, d_stsp=found.d_stsp, d_h=found.rhythm)
     return replace(candidate, dynamics=found.status, quality=verdict.quality)
-
-
-def concluded(
-    best: Attempt[Model], candidates: Sequence[Candidate], problem: Problem
-) -> Attempt[Model]:
-    """The chosen attempt as the result of a fit. One of components becomes one of the channels."""
-
-    data, scale = problem.data, problem.judge.scale
-
-    def shifted(one: Candidate) -> Candidate:
-        return replace(one, validation_evidence=one.validation_evidence + data.evidence_shift)
-
-    model, verdict = data.lifted(best.model), best.verdict
-    if scale.oversampling > 1:  # So that runs without data are long enough too.
-        model = model.with_meta(oversampling=scale.oversampling)
-    if data.readout and data.readout.lost > _MOST_LOST:
-        verdict = verdict.noting(warning.lost_variance(data.readout.lost)).doubted()
-    own = replace(shifted(best.candidate), quality=verdict.quality)
-    listed = tuple(own if one is best.candidate else shifted(one) for one in candidates)
-    return replace(best, model=model, candidate=own, verdict=verdict, candidates=listed)
-
-
-def best_run(
-    problem: Problem, runs: Sequence[Fitted], select: str, has_noise: bool = True
-) -> tuple[Fitted, Attempt[Model]]:
-    """Among teacher-forced runs that were set up by hand, of which some did not diverge."""
-    candidates = score_candidates(runs, problem.data.recording(problem.data.validation))
-    best = choose(candidates, select)
-    place = [one is best for one in candidates].index(True)
-    model = runs[place].model
-    assert model
-    verdict = problem.judge.judge(model, best.seed, has_noise=has_noise)
-    if best.dynamics is None:  # The held-out part alone was too short to score.
-        candidates[place] = best = scored(best, verdict)
-    return runs[place], concluded(Attempt(model, best, verdict), candidates, problem)

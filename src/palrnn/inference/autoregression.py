@@ -3,17 +3,19 @@
 from itertools import pairwise
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.data.gaps import bridged
 from palrnn.data.recording import Recording
 from palrnn.inference.forecast import RUNAWAY
 from palrnn.inference.origins import ComingInputs, Futures, last_rows
 from palrnn.model.rounded_gates import Factors
-from palrnn.support.arrays import Trials, Values
+from palrnn.support.arrays import Array, Trials, Values
 
 _MOST_STATES = 24
 _ROWS_PER_WEIGHT = 20
 _MOST_ROWS = 20_000
+MOST_WEIGHTS = 400
 
 
 def autoregression(recording: Recording) -> Factors:
@@ -31,12 +33,30 @@ def autoregression(recording: Recording) -> Factors:
     return Factors(no_gates, np.empty(0), V, Q, Q[:N] / 100, past[:, :d].mean(axis=0), cov)
 
 
-class LinearForecast:
-    """An autoregression that also reads the inputs of its `order` rows and of the predicted one."""
+def longest_order(recording: Recording) -> int:
+    """As far as the data allow, and so that the cost does not grow with the channels."""
+    width, longest = recording.n_channels + recording.n_inputs, max(map(len, recording.rows))
+    return max(1, min(min(MOST_WEIGHTS, recording.length // 4) // width, longest // 2))
 
-    def __init__(self, recording: Recording, order: int, ridge: float) -> None:
-        self.order, self._channels = order, recording.n_channels
-        self._weights = _ridge_regression(*_lagged(recording, order, slice(None)), ridge)
+
+class LinearForecast:
+    """An autoregression that also reads the inputs of its `order` rows.
+
+    With a `lag` of 0 it reads those of the predicted row too.
+    """
+
+    def __init__(self, recording: Recording, order: int, ridge: float, lag: int = 0) -> None:
+        self.order, self.ridge, self._channels = order, ridge, (N := recording.n_channels)
+        weights = _ridge_regression(*_lagged(recording, order, slice(lag, None)), ridge)
+        self._weights = np.insert(weights, [N * order] * lag * recording.n_inputs, 0, axis=0)
+
+    @property
+    def weights_by_lag(self) -> Float[Array, "lag channel+input channel"]:
+        """On each of the rows before the predicted one, from the latest back."""
+        N, order = self._channels, self.order
+        own, driven = np.split(self._weights[:-1], [N * order])
+        driven = driven.reshape(order + 1, len(driven) // (order + 1), N)[1:]
+        return np.concatenate([own.reshape(order, N, N), driven], axis=1)
 
     def __call__(self, pasts: Trials, inputs: ComingInputs) -> Futures:
         (count, horizon), N, order = inputs.shape[:2], self._channels, self.order
@@ -52,15 +72,20 @@ class LinearForecast:
         return values[:, horizon - 1 :: -1]
 
 
-def _lagged(recording: Recording, order: int, input_lags: slice) -> tuple[Values, Values]:
-    """Rows, and for each the `order` rows before it, the inputs at `input_lags`, and a 1."""
-    N, trials = recording.n_channels, [bridged(t) for t in recording.rows if len(t) > order]
+def lagged_rows(recording: Recording, order: int) -> Float[Array, "row lag column"]:
+    """A sample of the rows, each followed by the `order` rows before it. Gaps are bridged."""
+    trials = [bridged(trial) for trial in recording.rows if len(trial) > order]
     starts = np.cumsum([0, *map(len, trials)])
     rows = np.concatenate([np.arange(first + order, end) for first, end in pairwise(starts)])
     rows = rows[:: -(-len(rows) // _MOST_ROWS)]
-    lagged = np.concatenate(trials)[rows[:, None] - np.arange(order + 1)]
-    parts = lagged[:, 1:, :N], lagged[:, input_lags, N:], np.ones((len(rows), 1, 1))
-    return lagged[:, 0, :N], np.hstack([part.reshape(len(rows), part[0].size) for part in parts])
+    return np.concatenate(trials)[rows[:, None] - np.arange(order + 1)]
+
+
+def _lagged(recording: Recording, order: int, input_lags: slice) -> tuple[Values, Values]:
+    """Rows, and for each the `order` rows before it, the inputs at `input_lags`, and a 1."""
+    N, rows = recording.n_channels, len(lagged := lagged_rows(recording, order))
+    parts = lagged[:, 1:, :N], lagged[:, input_lags, N:], np.ones((rows, 1, 1))
+    return lagged[:, 0, :N], np.hstack([part.reshape(rows, part[0].size) for part in parts])
 
 
 def _ridge_regression(present: Values, past: Values, ridge: float) -> Values:

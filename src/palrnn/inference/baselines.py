@@ -18,7 +18,12 @@ from palrnn.data.recording import Recording
 from palrnn.data.splits import split_in_time
 from palrnn.data.windows import Windows, choose_length
 from palrnn.inference.analogues import Analogues
-from palrnn.inference.autoregression import LinearForecast, autoregression
+from palrnn.inference.autoregression import (
+    MOST_WEIGHTS,
+    LinearForecast,
+    autoregression,
+    longest_order,
+)
 from palrnn.inference.filter import filter_windows
 from palrnn.inference.forecast import Scores, score_ensemble
 from palrnn.inference.lane_evidence import lane_evidence
@@ -36,8 +41,7 @@ _MOST_ORIGINS = 50
 _RUNAWAY = 1e3
 # A baseline's settings are chosen by this many forecasts, in about this share of its rows.
 _TRIED_ORIGINS, _VALIDATION = 100, 0.25
-# These keep a baseline's cost from growing with the channels.
-_MOST_COMPONENTS, _MOST_WEIGHTS = 12, 400
+_MOST_COMPONENTS = 12  # This keeps a baseline's cost from growing with the channels.
 _WINDOWS = (0.25, 0.5, 1, 2, 4)  # In periods, for analogues.
 
 Predictor = Callable[[Trials, ComingInputs], Futures]
@@ -103,10 +107,8 @@ def persistence(recording: Recording, horizon: int) -> Candidates:
 
 
 def linear(recording: Recording, horizon: int) -> Candidates:
-    start = validation_part(recording, horizon)[0]
-    width = recording.n_channels + recording.n_inputs
-    most = min(min(_MOST_WEIGHTS, start.length // 4) // width, max(map(len, start.rows)) // 2)
-    orders = [2**power for power in range(max(1, most.bit_length()))]
+    most = longest_order(validation_part(recording, horizon)[0])
+    orders = [2**power for power in range(most.bit_length())]
     for order, ridge in product(orders, (1e-2, 1e-5, 1e-10)):
         learn = partial(LinearForecast, order=order, ridge=ridge)
         yield f"order {order}, ridge {ridge:g}", learn
@@ -140,7 +142,7 @@ def tuned(
     found = Baseline.best_of(candidates(components, horizon), components, horizon)
     start, origins = validation_part(recording, horizon)
 
-    reach = max(_MOST_WEIGHTS, round(_WINDOWS[-1] * components.scale.period))
+    reach = max(MOST_WEIGHTS, round(_WINDOWS[-1] * components.scale.period))
 
     def expanded(predict: Predictor) -> Predictor:
         return lambda pasts, inputs: predict(reduced([p[-reach:] for p in pasts]), inputs) @ axes.T

@@ -10,6 +10,7 @@ from jaxtyping import Float
 from palrnn.data.recording import Inputs, Recording
 from palrnn.data.windows import Windows
 from palrnn.inference.filter import filter_windows
+from palrnn.inference.plausible import Fence
 from palrnn.model.dynamics import StateSpace
 from palrnn.model.model import Model
 from palrnn.settings.evidence import ForecastSettings
@@ -57,7 +58,12 @@ def band_covers(model: Model) -> str:
 
 
 def forecast(
-    models: Sequence[StateSpace], history: Values, inputs: Inputs, members: int, seed: int
+    models: Sequence[StateSpace],
+    history: Values,
+    inputs: Inputs,
+    members: int,
+    seed: int,
+    fence: Fence | None = None,
 ) -> Ensemble:
     """Noisy summaries of the rows after `history`: one for each row of the coming `inputs`.
 
@@ -71,7 +77,7 @@ def forecast(
     ensemble = np.empty((members, len(inputs), models[0].sensor.n_observed))
     for number, (model, rngs) in enumerate(zip(models[:members], streams, strict=False)):
         own = ensemble[number :: len(models)]
-        own[:] = noisy_runs(model, history, inputs, len(own), *rngs)
+        own[:] = noisy_runs(model, history, inputs, len(own), *rngs, fence)
     return ensemble
 
 
@@ -82,8 +88,12 @@ def noisy_runs(
     members: int,
     rng: np.random.Generator,
     sensor_rng: np.random.Generator,
+    fence: Fence | None = None,
 ) -> Ensemble:
-    """One model's part of a forecast. `sensor_rng` draws the observation noise."""
+    """One model's part of a forecast. `sensor_rng` draws the observation noise.
+
+    No `fence` holds a linear model, which is as right far from its data as near them.
+    """
     belief, k = filter_windows(model, [history])[0].prediction, model.sensor.n_observed
     if not np.isfinite(belief.cov + belief.mean).all():
         return np.full((members, len(inputs), k), np.nan)
@@ -91,8 +101,9 @@ def noisy_runs(
     x = belief.draw(members, rng)
     for t, u in enumerate(inputs):
         ensemble[:, t] += x[:, :k]
-        x = model.dynamics.noisy_step(x, np.broadcast_to(u, (members, len(u))), rng)[0]
-        x = np.clip(x, -RUNAWAY, RUNAWAY)
+        moved = model.dynamics.noisy_step(x, np.broadcast_to(u, (members, len(u))), rng)[0]
+        is_held = fence and model.dynamics.n_gates and t + 1 < len(inputs)
+        x = fence.kept(x, moved, t, rng) if fence and is_held else np.clip(moved, -RUNAWAY, RUNAWAY)
     return ensemble
 
 

@@ -66,6 +66,11 @@ class Origins:
         return self._futures[..., self.recording.n_channels :]
 
     @property
+    def independent(self) -> float:
+        """How many forecasts that do not overlap these count as."""
+        return len(self) ** 2 / float(self.dependence.sum())
+
+    @cached_property
     def dependence(self) -> Float[Array, "origin origin"]:
         """Bartlett's weights for a standard error: 1 at one origin, and 0 two horizons apart."""
         apart = np.abs(self.rows[:, None] - self.rows) / (2 * self.horizon)

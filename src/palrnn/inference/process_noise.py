@@ -26,21 +26,21 @@ _DETERMINED = 0.5
 def widened(model: Model, recording: Recording, members: bool = False) -> list[StateSpace]:
     """The model, and with `members` the rest of its ensemble, ready to track `recording`.
 
-    Each gets the most process noise that explains the recording about as well as any amount does.
     A model that was not fitted by the evidence keeps its noise.
     """
     models: list[StateSpace] = [model, *model.members] if members else [model]
     long = recording.with_rows([trial for trial in recording.rows if len(trial) > 1])
-    if not (_is_fitted_by_evidence(model) and long.rows and long.n_values):
+    if not (model.metadata.fitted_values and long.rows and long.n_values):
         return models
     rows = model.metadata.rows
     windows = lane_windows(long.rows, rows(_USUAL_PERIOD), rows(_MOST_ROWS))
-    return [_widened(one, windows) for one in models]
+    return [
+        with_room_for_error(own, windows) if (own := _by_evidence(one)) else one for one in models
+    ]
 
 
-def _widened(model: StateSpace, windows: Trials) -> StateSpace:
-    if not isinstance(factors := model.dynamics, Factors):
-        return model
+def with_room_for_error(factors: Factors, windows: Trials) -> Factors:
+    """With the most process noise that explains the windows about as well as any amount does."""
     kept, best = factors, -np.inf
     for added in _ADDED:
         wider = replace(factors, Q=factors.Q + added * factors.Q.mean())
@@ -50,8 +50,9 @@ def _widened(model: StateSpace, windows: Trials) -> StateSpace:
     return kept
 
 
-def _is_fitted_by_evidence(model: Model) -> bool:
-    return bool(model.factors and model.factors.n_gates and model.metadata.fitted_values > 0)
+def _by_evidence(model: StateSpace) -> Factors | None:
+    own = model.dynamics
+    return own if isinstance(own, Factors) and own.n_gates and not own.encoder else None
 
 
 def weight_error_share(model: Model) -> float:
@@ -59,6 +60,6 @@ def weight_error_share(model: Model) -> float:
 
     As in any regression, that is the number of free weights over the number of values.
     """
-    if not _is_fitted_by_evidence(model):
+    if not (model.metadata.fitted_values and _by_evidence(model)):
         return 0.0
     return min(1.0, _DETERMINED * model.theta.size / model.metadata.fitted_values)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from palrnn.model.embedding import Embedding
 from palrnn.settings.dynamics import MAX_OVERSAMPLING
@@ -42,6 +42,9 @@ class Metadata(BaseModel):
     fitted_values: int = 0
     fitted_rows: Any = None
     ensemble: EnsembleBasis | None = None
+    averaged: bool = False
+    band_factors: tuple[tuple[FiniteFloat, FiniteFloat], ...] = ()
+    extremes: tuple[tuple[FiniteFloat, ...], tuple[FiniteFloat, ...]] | None = None
 
     @classmethod
     def of(cls, meta: Mapping[str, Any]) -> Self:

@@ -146,6 +146,11 @@ class Model(Equations):
         return bool(self.data_mean.any() or (self.data_scale != 1).any())
 
     @property
+    def has_refits(self) -> bool:
+        """Whether its members repeat its fit. Otherwise they are other fits, there to forecast."""
+        return bool(self.members) and not self.metadata.averaged
+
+    @property
     def n_channels(self) -> int:
         return self.R.size
 
@@ -206,6 +211,8 @@ class Model(Equations):
             m.at_inputs(u) if isinstance(m, Factors) else m._held_at(u) for m in self.members
         ]
         meta = {key: value for key, value in self.meta.items() if not key.startswith("input")}
+        if extremes := meta.get("extremes"):
+            meta["extremes"] = [ends[: self.n_observed] for ends in extremes]
         factors = self.factors and self.factors.at_inputs(u)
         fields = twin_fields(factors) if factors else {"h": self.drive(u), "C": None}
         fields |= {"R": self.R, "input_mean": None, "input_scale": None, "members": tuple(members)}

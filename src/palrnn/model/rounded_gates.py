@@ -259,6 +259,9 @@ class Factors:
     def log_stretches(self, regions: Regions, count: int) -> Float[Array, "time exponent"]:
         from palrnn.kernels.factored import log_stretches
 
+        if not self.n_gates:
+            moduli = np.abs(np.linalg.eigvals(self.linear[:, : self.n_states]))
+            return np.tile(np.log(np.maximum(-np.sort(-moduli)[:count], 1e-150)), (len(regions), 1))
         frame = generic_frame(count, self.n_states)
         return log_stretches(self.inner, self.outer / self.pieces, self.linear, regions, frame)
 

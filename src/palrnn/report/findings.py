@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -14,11 +13,13 @@ from palrnn.analysis.regions import Regions, visited_regions
 from palrnn.analysis.runs import free_values
 from palrnn.analysis.warning import ResultWarning
 from palrnn.data.pairing import Pairing
+from palrnn.data.recording import Inputs
 from palrnn.data.windows import Windows, choose_length
+from palrnn.inference.calibrated import calibrated_forecast
 from palrnn.inference.forecast import (
+    Ensemble,
     Forecaster,
     ForecastScores,
-    forecast,
     forecast_band,
     score_forecasts,
 )
@@ -97,8 +98,11 @@ def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:
         lengths.steps,
         lengths.burn_in,
     )
-    tracking = widened(model, recording, members=True)
-    forecaster = partial(forecast, tracking)
+    (tracking,) = widened(model, recording)
+
+    def forecaster(history: Values, inputs: Inputs, members: int, seed: int) -> Ensemble:
+        return calibrated_forecast(model, history, inputs, members, seed)[0]
+
     tiles = Windows(pair.channels.rows, settings.evidence.window).tile(settings.evidence.windows)
     evidence = compared_evidence(pair, tiles, settings.evidence, seed)
     scored = attempt("long-run scores", lambda: evaluation(pair, lengths, None, seed))
@@ -116,7 +120,7 @@ def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:
         regions=visited_regions(model, steps, seed, burn_in=burn_in, recording=recording),
         fixed_points=fixed_points(model, scale.oversampling),
         window=window[:, : model.n_channels],
-        filtered=filter_diagnostics(tracking[0], window, settings.evidence.particles, seed),
+        filtered=filter_diagnostics(tracking, window, settings.evidence.particles, seed),
         evidence=evidence,
         dynamics=scored,
         example=_example(forecaster, window, model.n_channels, ahead, seed),

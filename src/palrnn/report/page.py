@@ -67,7 +67,7 @@ def render(
         seed=seed,
         steps=len(seen),
         missing=1 - seen.mean(),
-        agreements=agreements(model, found.fixed_points) if model.members else None,
+        agreements=agreements(model, found.fixed_points) if model.has_refits else None,
         covers=band_covers(model),
         most_channels=plots.MOST_CHANNELS,
         positions=[model.to_data_units(output).tolist() for output in outputs],

@@ -1,7 +1,7 @@
 """The result of `fit`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -85,6 +85,9 @@ class Fit(Result):
     d_stsp_floor: float = math.nan
     d_h_floor: float = math.nan
     time_unit: str = ""
+    long_runs: str | None = None
+    forecasts: str | None = None
+    forecast_errors: Mapping[str, float] = field(default_factory=dict)
     recording: Series | None = field(default=None, compare=False)
 
     def to_frame(self) -> "pd.DataFrame":

@@ -1,11 +1,9 @@
 """Attempts on all cores, with results in their own order, so that the cores change nothing."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice
 from threading import Event
 from typing import TypeVar
 
@@ -27,32 +25,12 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def in_order(
-    attempts: Iterable[Callable[[Event], Result]], at_once: bool = False
-) -> Iterator[Iterator[Result]]:
-    """The first attempt runs alone, since it mostly suffices. Later ones run ahead on idle cores.
-
-    With `at_once` all are wanted, and so none waits for another. Each is given an event, which is
-    set once its result is no longer wanted.
-    """
-    waiting, unwanted, cores = iter(attempts), Event(), usable_cores()
-
-    def results(pool: ThreadPoolExecutor) -> Iterator[Result]:
-        if at_once and cores > 1:
-            yield from pool.map(lambda attempt: attempt(unwanted), waiting)
-        for attempt in islice(waiting, 1 if cores > 1 else None):
-            yield attempt(unwanted)
-        running: deque[Future[Result]] = deque()
-        while True:
-            ahead = islice(waiting, cores - len(running))
-            running.extend(pool.submit(attempt, unwanted) for attempt in ahead)
-            if not running:
-                return
-            yield running.popleft().result()
-
-    with ThreadPoolExecutor(cores) as pool:
+def in_order(attempts: Sequence[Callable[[Event], Result]]) -> Iterator[Iterator[Result]]:
+    """Each attempt is given an event, which is set once its result is no longer wanted."""
+    unwanted, cores = Event(), min(usable_cores(), len(attempts))
+    with ThreadPoolExecutor(max(cores, 1)) as pool:
         try:
-            yield results(pool)
+            yield (pool.map if cores > 1 else map)(lambda attempt: attempt(unwanted), attempts)
         finally:
             unwanted.set()
-            pool.shutdown(cancel_futures=at_once)
+            pool.shutdown(cancel_futures=True)

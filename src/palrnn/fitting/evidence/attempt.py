@@ -22,6 +22,7 @@ from palrnn.fitting.evidence.prior import Prior
 from palrnn.fitting.evidence.repairs import repaired
 from palrnn.fitting.evidence.rough_states import rough_states
 from palrnn.fitting.evidence.start import first_guess
+from palrnn.inference.filter import filter_windows
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.support.arrays import Trials, Values
@@ -55,14 +56,24 @@ def fit_evidence(
     *,
     scale: TimeScale | None = None,
     proceed: Proceed = lambda work: True,
+    start: Factors | None = None,
 ) -> Factors | None:
-    """The result is None if the filter overflows. `scale` is by default the recording's own."""
+    """The result is None if the filter overflows. `scale` is by default the recording's own.
+
+    A `start` is a model with the settings' states, whose filter then gives the rough ones.
+    """
     scale, meter = scale or recording.scale, _Meter(proceed)
     rng = generator("evidence fit", seed)
     recording = recording.first(_MOST_ROWS)
-    rough = rough_states(recording.values, scale, settings.hidden, settings.span)
-    factors, speed = first_guess(with_inputs(rough, recording.inputs), scale, settings, rng)
-    prior = Prior(speed, np.ones_like(speed), settings.sharpness)
+    if start:
+        rough = [found.means for found in filter_windows(start, recording.rows)]
+        prior = Prior.around(start, np.concatenate(with_inputs(rough, recording.inputs)))
+        R = start.R if scale.is_map else scale.noise
+        factors = replace(start, Q=start.Q + 0.01 * prior.speed**2, R=R, encoder=None)
+    else:
+        rough = rough_states(recording.values, scale, settings.hidden, settings.span)
+        factors, speed = first_guess(with_inputs(rough, recording.inputs), scale, settings, rng)
+        prior = Prior(speed, np.ones_like(speed), settings.sharpness)
     point = Point(factors, prior, np.r_[factors.init_mean, np.zeros(factors.n_inputs)][None])
     shares = list(_shares(with_anchors(recording, rough), scale))
     if settings.hidden:

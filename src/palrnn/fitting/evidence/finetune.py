@@ -37,8 +37,8 @@ logger = logging.getLogger(__name__)
 MOST_STEPS = 12
 _TUNES_WEIGHTS = ("guarded", "saem-full")
 _CLEAR_GAIN = 2.0  # Nats on the held-out part.
-# Free runs are a sample, so a guard lets the log of their mismatch rise by this much.
-_LEEWAY = 0.3
+# Free runs are a sample, so a guard lets their mismatch rise by this much.
+_LEEWAY = 0.2
 _ROWS_FOR_STARTS, _SETTLING_STEPS = 16_000, 1_000
 
 
@@ -65,7 +65,7 @@ def tune_factors(model: Model, data: Prepared, method: str, steps: int, seed: in
     if method == "guarded":
         if not (after - before) * new.window * new.windows > _CLEAR_GAIN:
             return kept("more steps did not raise the held-out evidence")
-        judge = Judge(train, data.recording(data.validation))
+        judge = Judge(train, data.recording(data.validation), data.before_validation)
         ruler = judge.yardstick_of(tuned)
         if _is_worse(judge.judge(tuned, seed, ruler), judge.judge(start, seed, ruler)):
             return kept("more evidence came with worse free runs")
@@ -77,7 +77,7 @@ def _is_worse(new: Verdict, old: Verdict) -> bool:
     return (
         QUALITIES.index(new.quality) > QUALITIES.index(old.quality)
         or STATUSES.index(new.findings.status) < STATUSES.index(old.findings.status)
-        or (not new.is_settled and new.rank[2] > old.rank[2] + _LEEWAY)
+        or (not new.is_settled and new.mismatch > old.mismatch + _LEEWAY)
     )
 
 

@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from palrnn.data.recording import Recording
 from palrnn.inference.lane_evidence import filter_in_lanes
-from palrnn.model.rounded_gates import Factors
+from palrnn.model.rounded_gates import MAX_PIECES, Factors
 from palrnn.support.arrays import Array, Trials
 
 States = Float[Array, "time state"]
@@ -81,6 +81,10 @@ def as_twin(factors: Factors, states: States, pieces: int | None = None) -> Fact
     V = factors.V.copy()
     V[:, factors.n_gates :] += np.linalg.lstsq(factors.sources(x), error, rcond=1e-3)[0].T
     return replace(factors, V=V)
+
+
+def finest_pieces(factors: Factors) -> int:
+    return max(factors.pieces, min(MAX_PIECES, _LARGEST_TWIN // factors.n_gates))
 
 
 def with_starts(factors: Factors, states: States) -> Factors:

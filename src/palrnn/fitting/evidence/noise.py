@@ -52,7 +52,10 @@ def fit_noise(factors: Factors, windows: Trials, steps: int, limits: NoiseLimits
     return factors
 
 
+def wander(factors: Factors, scale: TimeScale) -> float:
+    """The process noise of one correlation time, over the observation noise."""
+    return float(factors.Q[: factors.n_channels].mean() * scale.correlation_time / factors.R.mean())
+
+
 def is_noisy(factors: Factors, scale: TimeScale) -> bool:
-    """Whether the process noise of one correlation time matters beside the observation noise."""
-    wander = factors.Q[: factors.n_channels] * scale.correlation_time
-    return bool(wander.mean() > _MUCH_WANDER * factors.R.mean())
+    return wander(factors, scale) > _MUCH_WANDER

@@ -22,6 +22,15 @@ class Prior:
     width: Float[Array, " state"]
     sharpness: float
 
+    @classmethod
+    def around(cls, factors: Factors, x: Float[Array, "time state+input"]) -> Self:
+        """Under which the weights of a finished model are usual. `x` are states that it visits."""
+        steps = factors.step(x) - x[:, : factors.n_states]
+        speed = np.maximum(np.sqrt(np.mean(steps**2, axis=0)), 1e-6)
+        width = np.linalg.norm(factors.outer, axis=1) / np.sqrt(max(factors.n_gates, 1)) / speed
+        sharpness = max(1.0, np.linalg.norm(factors.U) / np.sqrt(max(factors.U.size, 1)))
+        return cls(speed, np.maximum(width, 0.02), float(sharpness))
+
     def precisions(self, factors: Factors) -> Float[Array, " weight"]:
         V = np.full(factors.V.shape, _LINEAR_WIDTH)
         V[:, : factors.n_gates] = self.width[:, None]

@@ -30,12 +30,7 @@ def _refined(factors: Factors, windows: Trials, iterations: int, weights: bool) 
     if not (found := tracks(factors, windows)):
         return factors
     x = np.concatenate(found)
-    speed = np.maximum(
-        np.sqrt(np.mean((factors.step(x) - x[:, : factors.n_states]) ** 2, axis=0)), 1e-6
-    )
-    width = np.linalg.norm(factors.outer, axis=1) / np.sqrt(max(factors.n_gates, 1)) / speed
-    sharpness = max(1.0, np.linalg.norm(factors.U) / np.sqrt(max(factors.U.size, 1)))
-    point = Point(factors, Prior(speed, np.maximum(width, 0.02), float(sharpness)), x[:1])
+    point = Point(factors, Prior.around(factors, x), x[:1])
     settings = EvidenceFitSettings(iterations=iterations)
     point = ascend(point, windows, settings, lambda work: True, tolerance=0.0)
     if not (np.isfinite(point.log_evidence) and (found := tracks(point.factors, windows))):

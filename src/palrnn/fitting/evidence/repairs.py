@@ -15,18 +15,27 @@ import numpy as np
 from jaxtyping import Float
 from scipy.linalg import lapack
 
+from palrnn.analysis.exponents import free_run
 from palrnn.analysis.yardstick import Yardstick, denoised_yardstick
 from palrnn.data.recording import Inputs, Recording
 from palrnn.data.time_scale import TimeScale
 from palrnn.fitting.evidence.ascent import Point, Proceed, cholesky
-from palrnn.fitting.evidence.finish import STARTS, States, as_twin, thinned, with_starts
+from palrnn.fitting.evidence.finish import (
+    STARTS,
+    States,
+    as_twin,
+    finest_pieces,
+    thinned,
+    with_starts,
+)
 from palrnn.fitting.evidence.growth import with_gates
 from palrnn.fitting.evidence.noise import is_noisy
 from palrnn.model.rounded_gates import MAX_PIECES, Factors
+from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
 
 _STEPS, _BURN_IN = 50_000, 1_000
-_FINE = 1.2
+_FINE, _SPLIT = 1.2, 0.04
 _MARGIN = 1.15
 _MENDS, _DRAWS = 3, 24
 _FENCE_WIDTH = 0.02
@@ -53,6 +62,9 @@ def repaired(
 ) -> Factors:
     """`factors` are those of `point`, made ready to run. Only V changes, or a fence is added."""
     assert point.precision is not None
+    if not (scale.is_map or recording.is_driven) and _splits_zero(factors, scale):
+        finer = as_twin(point.factors, states, finest_pieces(factors))
+        factors = with_starts(finer, states)
     ruler = denoised_yardstick(factors, recording, scale)
     ruler = ruler or Yardstick(recording.values, scale, scale.noise)
     # Each run takes up the inputs elsewhere, or all of them would soon do the same.
@@ -93,6 +105,17 @@ def repaired(
                 return best.factors
     best = _fenced(best, states, attempt)
     return best.factors if np.isfinite(best.distance) else factors
+
+
+def _splits_zero(factors: Factors, scale: TimeScale) -> bool:
+    """Whether the exponent that is zero in a flow is not.
+
+    The twin's slopes err by up to half a piece. Such errors push the two largest exponents apart,
+    so that a coarse twin is more chaotic than its model.
+    """
+    settings = DynamicsSettings(exponents=3).oversampled(scale.oversampling)
+    found = free_run(factors, factors.starts[0], settings).exponents
+    return len(found) > 1 and found[0] > 0 and np.abs(found[1:]).min() > _SPLIT * found[0]
 
 
 def _shifted(factors: Factors, step: Float[Array, " weight"]) -> Factors:

@@ -1,15 +1,13 @@
 """One attempt of the forecast fit: training, the twin, and the noise."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from palrnn.data.recording import Recording
+from palrnn.fitting.evidence.ascent import Proceed
 from palrnn.fitting.evidence.finish import ready_to_run, with_first_state, with_typical_start
-from palrnn.fitting.forecast.held_out import Scorer
 from palrnn.fitting.forecast.noise import with_fitted_noise
 from palrnn.fitting.forecast.training import trained
-from palrnn.inference.origins import Origins
+from palrnn.inference.held_out import Scorer
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.forecast_fit import ForecastFitSettings
 
@@ -18,14 +16,15 @@ _MOST_ROWS, _ROWS_FOR_STATES = 400_000, 50_000
 
 def fit_forecast(
     recording: Recording,
-    held_out: Origins,
+    scorer: Scorer,
     settings: ForecastFitSettings,
     seed: int,
-    proceed: Callable[[int], bool] = lambda updates: True,
-) -> tuple[Factors, float] | None:
-    """The model with its held-out CRPS, or None if no trial is longer than the horizon."""
+    proceed: Proceed = lambda work: True,
+    start: Factors | None = None,
+) -> Factors | None:
+    """The model with its noise, or None if no trial is longer than the horizon."""
     recording = recording.first(_MOST_ROWS)
-    if not (factors := trained(recording, settings, seed, proceed)):
+    if not (factors := trained(recording, settings, seed, proceed, start)):
         return None
     assert factors.encoder
     tracks, misses, N = [], [], recording.n_channels
@@ -39,4 +38,4 @@ def fit_forecast(
     if not len(missed):
         return None
     factors = with_typical_start(ready_to_run(with_first_state(factors, visited), visited))
-    return with_fitted_noise(Scorer(factors, held_out), np.mean(missed**2, axis=0))
+    return with_fitted_noise(factors, scorer, np.mean(missed**2, axis=0))

@@ -10,25 +10,20 @@ import numpy as np
 from jaxtyping import Float
 from scipy.optimize import minimize
 
-from palrnn.fitting.forecast.held_out import Scorer
+from palrnn.inference.held_out import Scorer
 from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array
 
 Logs = Float[Array, "3"]
-_FIRST_LOGS, _FIRST_MOVE, _TRIES = np.array([-1.0, 1.0, -1.0]), 2.5, 30
-_LEVEL, _WIDER, _MOST_WIDENINGS = 0.9, 0.4, 8
+_FIRST_LOGS, _FIRST_MOVE, _TRIES = np.array([-1.0, 1.0, -1.0]), 2.5, 16
 _LEAST_VARIANCE = 1e-10
 
 
 def with_fitted_noise(
-    scorer: Scorer, disagreement: Float[Array, " state"]
-) -> tuple[Factors, float]:
-    """The scorer's model, and its CRPS.
-
-    The noise gives the least CRPS, with each lead counted by its ratio so that the first ones
-    matter too. It is then widened until the 90% band holds.
-    """
-    model, shape = scorer.model, np.maximum(disagreement, _LEAST_VARIANCE)
+    model: Factors, scorer: Scorer, disagreement: Float[Array, " state"]
+) -> Factors:
+    """It gives the least CRPS. Each lead counts by its ratio, so that the first ones matter."""
+    shape = np.maximum(disagreement, _LEAST_VARIANCE)
 
     def noisy(logs: Logs) -> Factors:
         assert model.encoder
@@ -42,8 +37,4 @@ def with_fitted_noise(
 
     simplex = _FIRST_LOGS - _FIRST_MOVE * np.eye(4, 3, -1)
     options = {"maxfev": _TRIES, "initial_simplex": simplex, "xatol": 0.3, "fatol": 0.005}
-    best = minimize(cost, _FIRST_LOGS, method="Nelder-Mead", options=options).x
-    for logs in best + _WIDER * np.arange(_MOST_WIDENINGS + 1)[:, None]:
-        if scorer.coverage(runs := scorer.forecasts(noisy(logs)), _LEVEL) >= _LEVEL:
-            break
-    return noisy(logs), float(scorer.crps(runs).mean())
+    return noisy(minimize(cost, _FIRST_LOGS, method="Nelder-Mead", options=options).x)

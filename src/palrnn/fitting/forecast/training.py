@@ -1,15 +1,17 @@
 """The training of the forecast fit: SOAP on the loss of free runs."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from palrnn.data.recording import Recording
+from palrnn.fitting.evidence.ascent import Proceed
+from palrnn.inference.filter import filter_windows
 from palrnn.kernels import forecast as kernel
 from palrnn.kernels import soap
 from palrnn.model.encoder import Encoder, block_means, running_sums
+from palrnn.model.gates import gate_values
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.forecast_fit import ForecastFitSettings
 from palrnn.support.arrays import Array
@@ -19,21 +21,24 @@ Matrix = Float[Array, "row column"]
 _BLOCKS, _COMPONENTS, _SAMPLED_ROWS = 32, 24, 10_000
 # A component is divided by the root of its variance plus this share of the largest one.
 _DAMPING = 0.01
-_GATE_SHARPNESS, _LEAK = 1.5, 0.1
+_GATE_SHARPNESS, _LEAK, _RIDGE = 1.5, 0.1, 1e-4
 # The horizon grows from its first length over the first third of the updates.
 _FIRST_HORIZON, _GROWTH = 3, 1 / 3
-_WARM_UP, _UPDATES_BETWEEN_BASES = 100, 20
+_WARM_UP, _UPDATES_BETWEEN_BASES, _EARLY_BASES = 100, 50, (10, 25, 75)
+# The work of one step of an update, and the steps that the optimiser costs as much as.
+_WORK, _STEPS_OF_OVERHEAD = 4e-6, 80
 
 
 def trained(
     recording: Recording,
     settings: ForecastFitSettings,
     seed: int,
-    proceed: Callable[[int], bool] = lambda updates: True,
+    proceed: Proceed = lambda work: True,
+    start: Factors | None = None,
 ) -> Factors | None:
     """The weights and the encoder, with unit noise, or None if no trial outlasts the horizon.
 
-    `proceed` is told of finished updates, and says whether there may be more.
+    Training goes on from a `start`, which must have the settings' states.
     """
     if not window_starts(recording, settings.horizon).size:
         return None
@@ -42,6 +47,8 @@ def trained(
     read = d + recording.n_inputs
     inner, V = _random_gates(settings.gates, read, rng), np.zeros((d, settings.gates + read + 1))
     V[:, settings.gates :][:, :d] = -_LEAK * settings.step * np.eye(d)
+    if start:
+        inner, V, encoder = start.inner, start.V, _taught(encoder, start, recording)
     weights = [part.astype(np.float32) for part in (inner, V, encoder.inner, encoder.outer)]
     features = np.concatenate([encoder.features(t).astype(np.float32) for t in recording.rows])
     _descend(weights, recording, features, settings, rng, proceed)
@@ -49,6 +56,21 @@ def trained(
     encoder = replace(encoder, inner=own[0], outer=own[1])
     noise = np.ones(d), np.ones(N), np.zeros(d), np.eye(d)
     return Factors(inner[:, :-1], inner[:, -1], V, *noise, encoder=encoder)
+
+
+def _taught(encoder: Encoder, model: Factors, recording: Recording) -> Encoder:
+    """With the outer weights that best give the states of the model's filter."""
+    windows = recording.windows(_SAMPLED_ROWS)
+    features, states = [], []
+    for found, rows in zip(filter_windows(model, windows), windows, strict=True):
+        settled = min(encoder.span, len(rows) // 2)
+        features.append(encoder.features(rows)[settled:])
+        states.append(found.means[settled:])
+    sources = np.c_[np.concatenate(features), np.ones(sum(map(len, features)))]
+    terms = np.c_[gate_values(sources @ encoder.inner.T), sources]
+    gram = terms.T @ terms + _RIDGE * len(terms) * np.eye(terms.shape[1])
+    targets = np.clip(np.nan_to_num(np.concatenate(states)), -kernel.FARTHEST, kernel.FARTHEST)
+    return replace(encoder, outer=np.linalg.solve(gram, terms.T @ targets).T)
 
 
 def _random_gates(count: int, read: int, rng: np.random.Generator) -> Matrix:
@@ -99,7 +121,7 @@ def _descend(
     features: Float[Array, "row feature"],
     settings: ForecastFitSettings,
     rng: np.random.Generator,
-    proceed: Callable[[int], bool],
+    proceed: Proceed,
 ) -> None:
     H, rows = settings.horizon, np.concatenate(recording.rows, dtype=np.float32)
     layers = kernel.layer(weights[0], weights[1], H), kernel.layer(weights[2], weights[3], 1)
@@ -129,10 +151,10 @@ def _descend(
         for optimiser, unit, gradient in zip(optimisers, units, gradients, strict=True):
             if 0 < norm < np.inf:
                 optimiser.update(gradient / np.float32(norm), unit * rate * soap.correction(number))
-        if number % _UPDATES_BETWEEN_BASES == 0:
+        if number % _UPDATES_BETWEEN_BASES == 0 or number in _EARLY_BASES:
             for optimiser in optimisers:
                 soap.renew_bases(optimiser.state)
-            if not proceed(_UPDATES_BETWEEN_BASES):
+            if not proceed(_UPDATES_BETWEEN_BASES * _WORK * (horizon + _STEPS_OF_OVERHEAD)):
                 return
 
 

@@ -82,7 +82,7 @@ def fit_by_evidence(
         judge = problem.judge
         if not (factors := fit_evidence(judge.train, settings, *streams, scale=judge.scale)):
             return [_Found("diverged", None)]
-        factors = problem.with_free_noise(factors, settings, CalibrationSettings().max_steps)
+        factors = problem.with_free_noise(factors, settings)
         if not settings.hidden:  # Free runs then start from noisy rows, as the other arms' do.
             factors = replace(factors, starts=factors.starts[:0])
         return [_Found("trained", as_model(factors))]

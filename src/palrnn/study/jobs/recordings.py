@@ -17,7 +17,8 @@ import palrnn
 from palrnn.data.preparation import split_with_inputs
 from palrnn.data.recording import Recording
 from palrnn.data.series import Origin, Series
-from palrnn.fitting.attempts import Problem, best_run
+from palrnn.fitting.attempts import Problem
+from palrnn.fitting.forcing import best_run
 from palrnn.io.read import read_series
 from palrnn.model.model import Model
 from palrnn.results.fit import Fit

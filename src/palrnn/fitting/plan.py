@@ -1,0 +1,147 @@
+"""Which attempts the search makes, in rounds. Each round depends only on the scores before it.
+
+The evidence fit goes first, since it is the cheapest, and the best where a model can be exactly
+right. It grows for as long as its errors look like measurement noise. Otherwise the forecast fit
+finds its horizon, and then its size. Each fit is also continued by the other.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from palrnn.data.recording import Recording
+from palrnn.fitting.attempts import Attempt, Task
+from palrnn.fitting.evidence.noise import wander
+from palrnn.fitting.evidence.sizes import evidence_settings
+from palrnn.fitting.forecast.sizes import (
+    BRIEF,
+    BRISK,
+    LARGE,
+    MYOPIC,
+    SMALL,
+    USUAL,
+    Size,
+    forecast_settings,
+)
+from palrnn.settings.evidence_fit import MAX_WEIGHTS, EvidenceFitSettings
+
+Rounds = Iterator[list[Task]]
+_REACH = (0.25, 8)  # The shortest and the longest horizon, in periods.
+# Ratios of the CRPS: to gain from size, and to be worth continuing.
+_CLEARLY_BETTER, _WITHIN_REACH = 0.85, 1.3
+# Fast events are far apart where the correlation time is under this share of the period.
+_PULSED = 0.125
+_BRISK_RUNS = ((1, 1.5), (2, 0.5), (1.5, 1.0))  # Horizons in correlation times, and histories.
+# In a correlation time, and beside the observation noise. More states never mended more than this.
+_HOPELESS_WANDER = 3.0
+_ADDED_GATES, _MANY_WEIGHTS = 12, 800
+_CONTINUED = {"rate": 0.002, "updates": 1_500}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`made` must hold the attempts of each round before the next one is asked for."""
+
+    train: Recording
+    method: str
+    states: int | None
+    made: Sequence[Attempt]
+
+    def rounds(self) -> Rounds:
+        if self.method != "forecast":
+            yield from self._by_evidence()
+        elif not self.states:
+            yield [Task(None)]
+        if self.method == "forecast" or (self.method == "auto" and not self._suits_evidence):
+            yield from self._by_forecasts()
+
+    def _by_evidence(self) -> Rounds:
+        def grown(extra: int, is_sharp: bool = False) -> Task:
+            return Task(evidence_settings(self.train, extra, is_sharp, self.states))
+
+        yield [grown(0)]
+        if any(self._needs_more_steps(one) for one in self.made):
+            yield [replace(grown(0), may_take_long=True)]
+        # The states of the linear model are the delays that it needs, so they cannot be given.
+        linear = [Task(None)] * (self.method == "auto" and not self.states)
+        if self.method == "auto" and self._is_beyond_evidence:
+            yield [*linear, self._forecast(1, SMALL)]
+            return
+        yield [grown(1), grown(0, True), *linear]
+        if self.method == "auto":
+            yield [self._forecast(1, SMALL), *[grown(2)] * self._is_deterministic]
+            if self._is_deterministic:
+                yield [*self._continued(self._best("forecast")), grown(1, True)]
+        else:
+            yield [grown(2), grown(1, True)]
+
+    def _by_forecasts(self) -> Rounds:
+        tried, wanted = dict[float, float](), [1.0, 2.0]
+        while wanted:
+            yield [self._forecast(periods, USUAL) for periods in wanted]
+            tried |= {periods: self._crps(periods, USUAL) for periods in wanted}
+            best = min(tried, key=tried.__getitem__)
+            wanted = [n for n in (best / 2, 2 * best) if _REACH[0] <= n <= _REACH[1]]
+            wanted = [n for n in wanted if n not in tried]
+        gains_by_size = self.method == "forecast" or (
+            tried[best] < _CLEARLY_BETTER * self._crps(1, SMALL)
+        )
+        sizes = [LARGE] if gains_by_size else [BRIEF, SMALL]
+        yield [self._forecast(best, size) for size in (*sizes, MYOPIC)]
+        scale, leader = self.train.scale, self._best()
+        quick = scale.correlation_time / scale.period
+        if leader and not leader.is_sound and quick < _PULSED:
+            yield [self._forecast(n * quick, BRISK._replace(history=h)) for n, h in _BRISK_RUNS]
+        if self.method == "forecast":
+            return
+        leader, by_evidence = self._best(), self._best("evidence")
+        is_close = by_evidence and leader and by_evidence.crps < _WITHIN_REACH * leader.crps
+        yield [
+            *self._continued(by_evidence if is_close else None, best),
+            *self._continued(None if leader and leader.is_sound else self._best("forecast")),
+        ]
+
+    def _forecast(self, periods: float, size: Size) -> Task:
+        return Task(forecast_settings(self.train, periods, size, self.states))
+
+    def _continued(self, attempt: Attempt | None, periods: float = 1) -> list[Task]:
+        """By the other fit, if that can take it."""
+        if not attempt:
+            return []
+        start = attempt.factors
+        if not start.encoder:
+            settings = forecast_settings(self.train, periods, USUAL, start.n_states)
+            return [Task(settings.model_copy(update=_CONTINUED), start)]
+        room = (MAX_WEIGHTS - start.theta.size) // (start.U.shape[1] + 1 + start.n_states)
+        if room < 0 or start.theta.size > self.train.n_values:
+            return []
+        sizes = {"gates": start.n_gates, "added_gates": min(room, _ADDED_GATES)}
+        return [Task(EvidenceFitSettings(**sizes, hidden=start.n_states - start.n_channels), start)]
+
+    def _crps(self, periods: float, size: Size) -> float:
+        task = self._forecast(periods, size)
+        return min((one.crps for one in self.made if one.task == task), default=float("inf"))
+
+    def _best(self, method: str | None = None) -> Attempt | None:
+        own = [one for one in self.made if method in (None, one.task.method)]
+        return min(own, key=lambda one: one.crps if method else one.score, default=None)
+
+    def _needs_more_steps(self, attempt: Attempt) -> bool:
+        """A large model gets only a few, which are enough to show whether it can ever fit."""
+        is_large = attempt.factors.theta.size > _MANY_WEIGHTS
+        return is_large and wander(attempt.factors, self.train.scale) < 10 * _HOPELESS_WANDER
+
+    @property
+    def _is_deterministic(self) -> bool:
+        """Whether some evidence fit leaves only white measurement noise."""
+        return any(one.is_deterministic for one in self.made)
+
+    @property
+    def _is_beyond_evidence(self) -> bool:
+        """A map needs process noise wherever a state is missing, so there that says nothing."""
+        scale = self.train.scale
+        wanders = [wander(one.factors, scale) > _HOPELESS_WANDER for one in self.made]
+        return not scale.is_map and all(wanders)
+
+    @property
+    def _suits_evidence(self) -> bool:
+        return bool((leader := self._best()) and leader.is_deterministic)

@@ -1,1 +1,0 @@
-"""A model of the mean beat, for a train of pulses that no fit keeps."""

@@ -1,0 +1,37 @@
+"""Forecast bands that are set from held-out errors, as in split conformal prediction.
+
+For each group of leads, an ensemble is stretched about its mean by the factor with which its 90%
+band would have held the held-out rows.
+"""
+
+import numpy as np
+from jaxtyping import Float
+
+from palrnn.inference.forecast import Ensemble, forecast_band
+from palrnn.inference.held_out import Runs, Scorer
+from palrnn.support.arrays import Array
+
+_LEVEL, _HIGHEST_LEVEL = 0.9, 0.97
+_GROUP_EDGES = (2, 8, 16)
+_FACTORS = (0.3, 5.0)
+# With this many independent forecasts, a band is narrowed by half of what they ask for.
+_ENOUGH_TO_NARROW = 20
+
+
+def band_factors(scorer: Scorer, runs: Runs) -> list[tuple[float, float]]:
+    """Pairs of a lead, counted from 0, and its factor."""
+    (low, _, high), mean = forecast_band(runs, _LEVEL), runs.mean(axis=0)
+    reach = np.where(scorer.truth > mean, high - mean, mean - low)
+    needed = np.abs(scorer.truth - mean) / np.maximum(reach, 1e-12)
+    count = scorer.origins.independent
+    level, pairs = min(_LEVEL * (1 + 0.5 / count), _HIGHEST_LEVEL), []
+    for group in filter(len, np.split(np.arange(len(scorer.leads)), _GROUP_EDGES)):
+        factor = float(np.clip(np.nanquantile(needed[:, group], level), *_FACTORS))
+        factor **= 1 if factor > 1 else count / (count + _ENOUGH_TO_NARROW)
+        pairs.append((float(scorer.leads[group].mean()), factor))
+    return pairs
+
+
+def stretched(ensemble: Ensemble, factors: Float[Array, "group 2"]) -> Ensemble:
+    by_lead, mean = np.interp(np.arange(ensemble.shape[1]), *factors.T), ensemble.mean(axis=0)
+    return mean + by_lead[:, None] * (ensemble - mean)
