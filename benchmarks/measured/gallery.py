@@ -22,9 +22,13 @@ def gallery(
     grid = figure.subplots(len(data), 1 + len(methods), squeeze=False, sharex="row", sharey="row")
     rows = table.set_index(["recording", "method"])
     for (name, values), (first, *others) in zip(data.items(), grid, strict=True):
-        room = 0.25 * np.ptp(values)
+        room = 0.25 * (np.nanmax(values) - np.nanmin(values))
         first.plot(values, color=INK, linewidth=0.5)
-        first.set(ylim=(values.min() - room, values.max() + room), xlim=(0, len(values)), yticks=[])
+        first.set(
+            ylim=(np.nanmin(values) - room, np.nanmax(values) + room),
+            xlim=(0, len(values)),
+            yticks=[],
+        )
         first.set_title(name, loc="left", weight="bold")
         for method, axes in zip(methods, others, strict=True):
             own, row = runs[name, method], rows.loc[name, method]

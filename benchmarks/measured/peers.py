@@ -9,6 +9,7 @@ import pandas as pd
 from reservoirpy.nodes import Reservoir, Ridge
 
 from benchmarks.attractors.reservoir import UNITS, drive, make_reservoir, weights_of
+from palrnn.data.gaps import bridged
 from palrnn.data.recording import Recording
 from palrnn.inference.baselines import Baseline, Candidates, Predictor, analogues, linear, tuned
 from palrnn.inference.origins import ComingInputs, Futures, Origins, last_rows
@@ -36,6 +37,7 @@ class Simplex:
     """pyEDM's simplex projection of each channel at each lead, from one search for neighbours."""
 
     def __init__(self, recording: Recording, horizon: int, E: int, lag: int, knn: int) -> None:
+        recording = recording.with_values(bridged)
         self.span, self.lag, self.knn = (E - 1) * lag + 1, lag, knn
         known = Origins.after(recording, [self.span] * len(recording.rows), horizon, _LIBRARY)
         starts = np.cumsum([0, *map(len, recording.rows)])
@@ -95,6 +97,7 @@ class EchoState:
     def __init__(
         self, recording: Recording, leak: float, radius: float, gain: float, ridge: float
     ) -> None:
+        recording = recording.with_values(bridged)
         self.channels = N = recording.n_channels
         self.reservoir = _reservoir(recording.rows[0].shape[1], leak, radius, gain)
         self.drive = partial(drive, weights_of(self.reservoir))

@@ -2,11 +2,10 @@
 
 recordings:
   [laser, circuit, electrode, flag-chaotic, flag-periodic, geyser, gait, measles, blowflies, nino3,
-   pendulum, silverbox, tanks, emps]
+   plankton, ecg, pendulum, silverbox, tanks, emps]
 
 # Each is a call of palrnn.fit, with these options.
 palrnn:
   default: {}
-  forecast: {method: forecast}
 
 peers: [linear, analogues, pyedm, reservoirpy]

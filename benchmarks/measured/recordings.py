@@ -75,6 +75,18 @@ def laser(_: Fetch) -> Case:
     return in_time(santafe_laser(), 32)
 
 
+def ecg(_: Fetch) -> Case:
+    from sleepecg import get_toy_ecg
+
+    return in_time(get_toy_ecg()[0], 360)
+
+
+def plankton(fetch: Fetch) -> Case:
+    file = fetch("beninca_plankton/transformed_data_Nature2008.csv")
+    table = pd.read_csv(file, skiprows=7, usecols=range(1, 13), nrows=692, encoding="latin-1")
+    return in_time(table, 10)
+
+
 def circuit(fetch: Fetch) -> Case:
     # The circuit is at rest in the first rows.
     return in_time(np.loadtxt(fetch("jerk_circuit/Jerk_ai0_4_6.dat"))[100:], 40)
@@ -144,6 +156,8 @@ RECORDINGS: dict[str, Callable[[Fetch], Case]] = {
     "measles": measles,
     "blowflies": blowflies,
     "nino3": nino3,
+    "plankton": plankton,
+    "ecg": ecg,
     "pendulum": pendulum,
     "silverbox": silverbox,
     "tanks": tanks,

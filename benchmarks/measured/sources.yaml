@@ -94,3 +94,11 @@
   files:
     single_pendulum_multiarm/SinglePendulumDataForParameterEstimation.mat:
       f3b8cdda4a6e86405ec37ff32b98be76fd37806a609cba7870628c1e40377a98
+
+# Plankton: Benincà et al. 2008, from the appendix of their paper in Ecology Letters.
+- repository: opetchey/RREEBES
+  commit: 8ab36bfbd2da55f7e7fe2f4a8f3782d015963b8e
+  folder: Beninca_etal_2008_Nature/data
+  files:
+    beninca_plankton/transformed_data_Nature2008.csv:
+      84f92c63b330b4ff705bdded8c17665e890e17a936a6e998de8efe577896339e

@@ -12,14 +12,17 @@ from scipy.spatial.distance import pdist
 
 import palrnn
 from palrnn.analysis.runs import free_values
+from palrnn.api.backtest import backtested
 from palrnn.data.pairing import Pairing
 from palrnn.data.recording import Recording
 from palrnn.model.model import as_model
+from palrnn.report import findings as report_findings
+from palrnn.report import page as report_page
 from palrnn.report import plots
-from palrnn.report.findings import examine
-from palrnn.report.page import number, write_report
+from palrnn.report.page import number
 from palrnn.report.region_plots import spaced
 from palrnn.report.warnings import warnings_of
+from palrnn.settings.evidence import BacktestSettings
 from palrnn.settings.report import ReportSettings
 from palrnn.support.errors import InputError
 
@@ -37,6 +40,19 @@ TITLE = "<script>document.title = 'ran'</script> {{ 7 * 7 }}"
 
 def pair(model, *trials, names=("x", "y"), **known):
     return Pairing(model, Recording(trials), names[: model.n_channels], **known)
+
+
+def backtest_of(own):
+    series = palrnn.read([own.model.to_data_units(trial) for trial in own.recording.values])
+    return lambda: backtested(own.model, series, BacktestSettings(origins=16, members=40), 0)
+
+
+def examine(own, *rest):
+    return report_findings.examine(own, backtest_of(own), *rest)
+
+
+def write_report(own, path, **options):
+    return report_page.write_report(own, backtest_of(own), path, **options)
 
 
 def headlines(model, data):
@@ -160,6 +176,14 @@ def test_a_linear_model_on_a_dozen_steps_gets_a_page(tmp_path):
     assert "温度" in path.read_text()
     assert any(warning.startswith("No long-run scores. D_stsp needs") for warning in shown)
     assert "visits 1 of the" in (tmp_path / "report.html").read_text()
+
+
+def test_the_page_shows_the_scores_of_backtest(tmp_path):
+    palrnn.write_report(TRUTH, DATA[:600], tmp_path / "report.html")
+    html = (tmp_path / "report.html").read_text()
+    for name, skill in palrnn.backtest(TRUTH, DATA[:600]).methods.items():
+        shown = number(skill.overall["error"], skill.overall["error_se"])
+        assert f'<td>{name}<td class="value">{shown}' in html
 
 
 def test_wrong_channels_are_refused(tmp_path):

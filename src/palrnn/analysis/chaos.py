@@ -80,8 +80,9 @@ class Inquiry:
             return self._without_attractor(
                 "An autoregression predicts as well as any fitted model."
             )
-        if not survey or (count := len(survey.statuses)) < FEWEST_MODELS:
-            return Answer("undecided", f"Too few refits on parts of the data succeed. {_MORE_DATA}")
+        if not survey or (count := len(survey.statuses)) < max(FEWEST_MODELS, survey.lost):
+            remedy = _MORE_DATA if not survey or survey.lost else "Raise --budget."
+            return Answer("undecided", f"Too few refits on parts of the data succeed. {remedy}")
         chaotic = survey.statuses.count("chaotic")
         if survey.is_chaotic:
             return self._chaos(survey, f"{chaotic} of {count} fitted models are chaotic")

@@ -11,6 +11,7 @@ from palrnn.analysis.quality import Verdict
 from palrnn.analysis.runs import free_values
 from palrnn.analysis.scores import DynamicsScores
 from palrnn.analysis.spectra import power_spectrum
+from palrnn.analysis.transients import is_transient
 from palrnn.analysis.warning import FEW_ROWS, ResultWarning, WarningKind
 from palrnn.analysis.yardstick import HIGH_FLOOR
 from palrnn.data import fingerprint
@@ -34,19 +35,14 @@ _BLURRED = 0.5
 
 
 def after_fit(model: Model, data: Prepared, verdict: Verdict, seed: int) -> tuple[Model, Verdict]:
-    """The model with its training rows noted, and the verdict with any further warnings.
-
-    Forecasts are noisy runs, so a model is not good if most of those diverge.
-    """
+    """The model with its training rows noted, and the verdict with any further warnings."""
     whole = data.recording(data.train, data.validation)
     verdict = verdict.noting(*about_recording(data))
     if verdict.findings.status != "diverged":
         steps = min(4 * whole.length, whole.scale.rows(DynamicsSettings().steps))
         ends = noisy_endings(model, whole, NOISY_RUNS, steps, seed)
         if lost := ends.count("diverged"):
-            verdict = verdict.noting(warning.diverges_with_noise(lost, len(ends), steps))
-        if 2 * lost > len(ends):
-            verdict = verdict.doubted()
+            verdict = verdict.with_lost_runs(lost, len(ends), steps)
     return fitted_to(model, data.recording(data.train)), verdict
 
 
@@ -126,7 +122,8 @@ def _about_length(recording: Recording, names: Sequence[str]) -> Iterator[Result
     rows, period = recording.n_seen, recording.scale.period
     if rows < FEW_ROWS or rows < FEWEST_PERIODS * period:
         yield warning.too_little_data(rows, rows / period)
-    if rows >= FEW_ROWS and not recording.n_inputs:  # Inputs may rightly move the level.
+    # Inputs may rightly move the level, and so may the start of each transient.
+    if rows >= FEW_ROWS and not (recording.n_inputs or is_transient(recording)):
         named = zip(names, np.concatenate(recording.values).T, strict=False)
         if drifting := [name for name, values in named if _drifts(values)]:
             yield warning.drift(drifting)

@@ -1,13 +1,15 @@
 """A model's scores on a recording, each beside its baselines, with their warnings."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from palrnn.analysis import checks, warning
+from palrnn.analysis import checks
 from palrnn.analysis.conditions import Condition, conditions, least_stable
 from palrnn.analysis.intervals import ensemble_intervals
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.literature import Literature, as_published
 from palrnn.analysis.long_runs import LongRuns, long_runs
+from palrnn.analysis.quality import Verdict
 from palrnn.analysis.warning import ResultWarning
 from palrnn.data.pairing import Pairing
 from palrnn.data.recording import Recording
@@ -40,6 +42,11 @@ class Evaluation(LongRuns):
         warnings: What is wrong, and what to try.
         conditions: The result at each value of the inputs that are constant within each trial.
             The exponents above are then those of the condition with the largest one.
+        quality: As in a `Fit`, on this recording.
+        reason: Why it has that quality, in a sentence.
+        long_runs: As in a `Fit`.
+        forecasts: As in a `Fit`, on the last quarter of this recording.
+        forecast_errors: The squared error there, over that of each baseline.
     """
 
     lyapunov_intervals: tuple[tuple[float | None, float | None], ...] | None
@@ -48,6 +55,11 @@ class Evaluation(LongRuns):
     covers: str
     warnings: tuple[ResultWarning, ...] = ()
     conditions: tuple[Condition, ...] = ()
+    quality: str | None = None
+    reason: str = ""
+    long_runs: str | None = None
+    forecasts: str | None = None
+    forecast_errors: Mapping[str, float] = field(default_factory=dict)
 
 
 def evaluation(
@@ -56,7 +68,7 @@ def evaluation(
     model, recording, units = pair.model, pair.recording, checks.about_units(pair)
     settings = settings.oversampled(recording.scale.oversampling)
     # Data in other units would start every run far from the attractor.
-    scores, doubts = judged_runs(model, recording, settings, pair.dt, seed, own_starts=bool(units))
+    scores, verdict = judged_runs(model, recording, settings, pair.dt, seed, own_starts=bool(units))
     found = [*checks.about_data(pair)]
     if not checks.is_too_short(found):
         found += checks.about_floors(scores, recording.values)
@@ -75,8 +87,9 @@ def evaluation(
         prediction=prediction_errors(widened(model, recording)[0], recording, horizon),
         literature=as_published(model, recording, settings, seed),
         covers=_WITH_ENSEMBLE if intervals else _ONLY_STARTS,
-        warnings=tuple(units or [*doubts, *found]),
+        warnings=tuple(units or [*verdict.about_runs, *found]),
         conditions=each,
+        **verdict.answers,
     )
 
 
@@ -87,13 +100,13 @@ def judged_runs(
     dt: float | None,
     seed: int,
     own_starts: bool = False,
-) -> tuple[LongRuns, list[ResultWarning]]:
-    """The scores of long runs, and what the judge of `fit` finds wrong with them."""
+) -> tuple[LongRuns, Verdict]:
+    """The scores of long runs, and the verdict of the judge that `fit` asks."""
     scores, plain = long_runs(model, recording, settings, dt=dt, seed=seed, own_starts=own_starts)
     is_bounded, noisy = scores.status != "diverged", scores.noisy
     # Driven runs that are scored are all in step, and so too alike to give the judge its floor.
     runs = None if recording.is_driven and is_bounded else plain.runs
-    found = [*Judge(recording.first(settings.steps)).judge(model, seed, runs=runs).about_runs]
+    verdict = Judge(recording.first(settings.steps)).judge(model, seed, runs=runs)
     if is_bounded and (lost := noisy.endings.get("diverged")):
-        found.insert(0, warning.diverges_with_noise(lost, sum(noisy.endings.values()), noisy.steps))
-    return scores, found
+        verdict = verdict.with_lost_runs(lost, sum(noisy.endings.values()), noisy.steps)
+    return scores, verdict

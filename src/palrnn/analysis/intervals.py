@@ -60,7 +60,7 @@ def basis_of(model: Model, recording: Recording, scale: TimeScale) -> EnsembleBa
 
 @dataclass(frozen=True)
 class Survey:
-    """What each model of an ensemble does without noise. Models that diverge are left out.
+    """What each model of an ensemble does without noise. Those that diverge count as `lost`.
 
     `drift` is the usual variance that process noise adds to a channel in one step.
     """
@@ -69,10 +69,11 @@ class Survey:
     statuses: tuple[str, ...]
     drift: float
     has_hidden_states: bool
+    lost: int = 0
 
     @classmethod
-    def of(cls, model: Model, recording: Recording, seed: int) -> Self:
-        """The recording gives starts and inputs."""
+    def of(cls, model: Model, recording: Recording, seed: int, lost: int = 0) -> Self:
+        """The recording gives starts and inputs. `lost` refits were left out already."""
         settings = DynamicsSettings(exponents=exponent_count(model))
         settings = settings.oversampled(model.metadata.oversampling)
         inputs, k = inputs_for(recording, settings.burn_in, settings.steps), model.n_observed
@@ -86,8 +87,8 @@ class Survey:
                 )
                 statuses.append(status)
             drifts.append(one.dynamics.Q[:k].mean())
-        has_hidden_states = model.dynamics.n_states > k
-        return cls(np.array(spectra), tuple(statuses), float(np.median(drifts)), has_hidden_states)
+        drift, lost = float(np.median(drifts)), lost + len(drifts) - len(statuses)
+        return cls(np.array(spectra), tuple(statuses), drift, model.dynamics.n_states > k, lost)
 
     def share(self, *statuses: str) -> float:
         return float(np.isin(self.statuses, statuses).mean()) if self.statuses else 0.0

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -87,8 +87,9 @@ class Findings:
 
     @property
     def d_stsp_floor(self) -> float:
-        """What `d_stsp` would be for a true model."""
-        return self.d_stsp / self.recording if 0 < self.recording < np.inf else np.nan
+        """What `d_stsp` would be for a true model. Transients have no such floor."""
+        has_floor = self.transient is None and 0 < self.recording < np.inf
+        return self.d_stsp / self.recording if has_floor else np.nan
 
     @property
     def excess(self) -> float:
@@ -163,6 +164,22 @@ class Verdict:
             return "The model's free runs suit the data, but these are too few to be sure."
         faults = sorted(_faults(found), key=lambda fault: -QUALITIES.index(fault[0]))
         return faults[0][1].headline
+
+    @property
+    def answers(self) -> dict[str, Any]:
+        """As the attributes of a result."""
+        return {
+            "quality": self.quality,
+            "reason": self.reason,
+            "long_runs": self.long_runs,
+            "forecasts": self.forecasts and self.forecasts.standing,
+            "forecast_errors": {one.baseline: one.ratio for one in self.findings.comparisons},
+        }
+
+    def with_lost_runs(self, lost: int, runs: int, steps: int) -> Self:
+        """A model is not good if its own noise makes most of its runs diverge."""
+        noted = self.noting(warning.diverges_with_noise(lost, runs, steps))
+        return noted.doubted() if 2 * lost > runs else noted
 
     def doubted(self) -> Self:
         return replace(self, quality=_doubted(self.quality), long_runs=_doubted(self.long_runs))

@@ -350,12 +350,14 @@ def lost_variance(share: float) -> ResultWarning:
 
 
 def glitches(count: int) -> ResultWarning:
-    headline = f"{count:,} values leap far from their neighbours."
-    return ResultWarning(WarningKind.GLITCHES, headline, "They count as missing.")
+    headline = "Some values leap far from their neighbours."
+    return ResultWarning(
+        WarningKind.GLITCHES, headline, f"They count as missing: {count:,} in all."
+    )
 
 
-def budget_ended(seconds: float) -> ResultWarning:
-    headline = f"The budget of {seconds:g} s ended the search."
+def budget_ended() -> ResultWarning:
+    headline = "The budget ended the fitting early."
     return ResultWarning(WarningKind.BUDGET_ENDED, headline, "A larger one may help.")
 
 

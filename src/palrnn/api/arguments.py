@@ -1,8 +1,10 @@
 """What callers may pass for data, a model and settings, turned into what the core works on."""
 
 import logging
+import math
 import os
 import tempfile
+from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -71,3 +73,9 @@ def writable_figure(path: PathLike) -> Path:
     if (file := writable(path)).suffix.lower() not in (".png", ".pdf"):
         raise InputError(f"{file}: a figure's name must end in .png or .pdf")
     return file
+
+
+def seconds(name: str, value: float | None) -> float | None:
+    if value is not None and not (isinstance(value, Real) and 0 < value < math.inf):
+        raise InputError(f"{name} must be a positive number of seconds, not {value!r}")
+    return value

@@ -89,7 +89,17 @@ def backtest(
     seed = whole_number("seed", seed, least=0, most=2**63)
     file = None if out is None else writable_figure(out)
     model = as_model(model)
-    series = as_modelled(model, in_model_order(model, read_for(model, data, **reading)))
+    result = backtested(model, read_for(model, data, **reading), settings, seed)
+    warning.announced(result.warnings)
+    if file:
+        result.save_plot(file)
+        record_written(file, "figure")
+    return result
+
+
+def backtested(model: Model, series: Series, settings: BacktestSettings, seed: int) -> Backtest:
+    """`backtest` once its arguments are read and checked."""
+    series = as_modelled(model, in_model_order(model, series))
     pair = Pairing.of(model, series)
     split = Split.of(series, _cuts(pair, series, settings.test))
     horizon = settings.horizon or _usual_horizon(split)
@@ -110,7 +120,7 @@ def backtest(
     fitted = np.concatenate(
         [rows[cut:] for rows, cut in zip(_fitted(pair, series), split.cuts, strict=True)]
     ).mean()
-    result = Backtest(
+    return Backtest(
         methods={"model": Skill.of(scores, chosen), **skills},
         horizon=horizon,
         origins=tuple(zip(chosen.trials.tolist(), chosen.rows.tolist(), strict=True)),
@@ -121,12 +131,8 @@ def backtest(
         diverged=len(lost),
         free_runs=_free_runs(model, split, chosen) if model.n_inputs else {},
         recording=series,
-        warnings=warning.announced([*checks.about_units(pair), *_warnings(fitted, lost, chosen)]),
+        warnings=warning.once([*checks.about_units(pair), *_warnings(fitted, lost, chosen)]),
     )
-    if file:
-        result.save_plot(file)
-        record_written(file, "figure")
-    return result
 
 
 @dataclass(frozen=True, eq=False)

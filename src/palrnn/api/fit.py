@@ -1,16 +1,14 @@
 """`palrnn.fit`: from a recording to a model, with a verdict on it."""
 
 import logging
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from numbers import Real
 from typing import Any, Literal, get_args
 
 from palrnn.analysis import checks, warning
 from palrnn.analysis.conditions import conditions, least_stable
 from palrnn.analysis.intervals import ensemble_intervals
-from palrnn.api.arguments import Data, PathLike, checked, read, whole_number, writable
+from palrnn.api.arguments import Data, PathLike, checked, read, seconds, whole_number, writable
 from palrnn.api.checkpoints import finish, stored_training, workspace
 from palrnn.cache import Workspace
 from palrnn.data.preparation import prepare
@@ -68,23 +66,23 @@ def fit(
 ) -> Fit:
     """Learn a model of a recording, and say whether its free runs are the recording's attractor.
 
-    With no settings this tries the evidence fit, and then more only if the result is not good.
+    With no settings this searches among a linear model, the evidence fit and the forecast fit.
     The options from `latent` to `share` set up teacher forcing by hand instead, with one run for
     each forcing interval and seed. The end of the data is held out in either case.
 
     Args:
         data: The recording: a file, array, tensor or DataFrame, or a list of them as trials.
-        method: `evidence` for the evidence fit alone, `itf` for teacher forcing alone, or `auto`
-            for both. `forecast` is the forecast fit, which suits measured recordings better.
-            The default is `auto`, or `itf` if any of its options is given.
-        budget: Seconds after which the search begins nothing more. By default it ends after a
+        method: `auto` for the whole search, `evidence` or `forecast` for one of its two fits, or
+            `itf` for teacher forcing. The default is `auto`, or `itf` with any of its options.
+        budget: Seconds after which the search ends. By default it ends after a
             fixed amount of work, so that `seed` fixes the result on any number of cores.
         calibration: The most steps of the final noise calibration, or 0 to skip it. The default
             is 200.
         states: The number of states. With fewer states than channels the model gets an
             observation matrix. By default the data choose.
         ensemble: The number of models to store: the chosen one, and refits on parts of the data.
-            Their differences then enter exponents, forecasts and fixed points.
+            Their differences then enter exponents, forecasts and fixed points. By default the
+            model keeps up to four other fits of the search, over which forecasts are averaged.
         latent: The number of latent units, M. The default is 30, or more for many channels.
         gated: How many of them have a ReLU, P. The default is 10, or more for many channels.
         tau: The forcing interval in steps, or several to try. The default is 16.
@@ -120,7 +118,7 @@ def fit(
     given: dict[str, Any] = {
         name: value for name, value in {**options, "share": share}.items() if value is not None
     }
-    _check_method(method, budget, list(given))
+    _check_method(method, seconds("budget", budget), list(given))
     others = whole_number("ensemble", 1 if ensemble is None else ensemble, most=MAX_ENSEMBLE) - 1
     runs = _runs(
         given.pop("tau", DEFAULT_TAU if share in (None, 1) else 1), seed, given.pop("seeds", 1)
@@ -183,23 +181,17 @@ def fit(
         lyapunov_unit="per unit time" if dt else "per step",
         lyapunov_intervals=intervals,
         ensemble=len(model.members) + 1,
-        reason=verdict.reason,
-        long_runs=verdict.long_runs,
-        forecasts=verdict.forecasts and verdict.forecasts.standing,
-        forecast_errors={one.baseline: one.ratio for one in verdict.findings.comparisons},
         d_stsp_floor=verdict.findings.d_stsp_floor,
         d_h_floor=verdict.findings.rhythm_floor,
         time_unit=series.time_unit,
         recording=series,
-        **asdict(scored(found.candidate, verdict)),
+        **asdict(scored(found.candidate, verdict)) | verdict.answers,
     )
 
 
 def _check_method(method: str | None, budget: float | None, options: list[str]) -> None:
     if method not in (None, *get_args(Method)):
         raise InputError(f"method must be auto, evidence, forecast or itf, not {method!r}")
-    if budget is not None and not (isinstance(budget, Real) and 0 < budget < math.inf):
-        raise InputError(f"budget must be a positive number of seconds, not {budget!r}")
     if options and (budget is not None or method not in (None, "itf")):
         other = "a budget" if method in (None, "itf") else f"the method {method}"
         raise InputError(

@@ -86,7 +86,7 @@ def import_state_dict(
     found += checks.about_units(pair) or checks.about_data(pair)
     with suppress(InputError):  # The data may be too few to score runs against.
         sizes = affordable_runs(model, pair.recording)
-        found += judged_runs(model, pair.recording, sizes, None, seed)[1]
+        found += judged_runs(model, pair.recording, sizes, None, seed)[1].about_runs
     warnings = warning.announced(found)
     return model.with_meta(warnings=list(map(str, warnings))) if warnings else model
 

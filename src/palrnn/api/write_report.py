@@ -1,11 +1,14 @@
 """`palrnn.write_report`: one HTML page on a model and a recording."""
 
+from functools import partial
 from typing import Any
 
 from palrnn.analysis.warning import ResultWarning
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, PathLike, as_model, writable
+from palrnn.api.backtest import backtested
 from palrnn.data.pairing import Pairing
+from palrnn.settings.evidence import BacktestSettings
 from palrnn.support.written import record_written
 
 
@@ -37,8 +40,9 @@ def write_report(
     model = as_model(model)
     series = read_for(model, data, dt=dt, **reading)
     pair = Pairing.of(model, series)
+    backtest = partial(backtested, model, series, BacktestSettings(), seed)
     from palrnn.report import page
 
-    warnings = page.write_report(pair, out, seed=seed, title=title)
+    warnings = page.write_report(pair, backtest, out, seed=seed, title=title)
     record_written(out, "page")
     return warnings

@@ -7,7 +7,7 @@ import typer
 import palrnn
 from palrnn.cli.app import command
 from palrnn.cli.model_output import Validation, checkpoints_beside, described
-from palrnn.cli.options import Device, ModelOut, Seed, setting
+from palrnn.cli.options import Budget, Device, ModelOut, Seed, setting
 from palrnn.cli.output import Output, attributes
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
 from palrnn.settings.itf import ITFSettings
@@ -22,18 +22,11 @@ def fit(
         str | None,
         typer.Option(
             metavar="auto|evidence|forecast|itf",
-            help="The evidence fit, the forecast fit or teacher forcing. auto tries the first, "
-            "and the last if needed.  [default: auto; or itf "
-            "with any option from --latent to --share, which set up teacher forcing by hand]",
+            help="auto searches among a linear model, the evidence fit and the forecast fit. "
+            "itf is teacher forcing.  [default: auto, or itf with any of --latent to --share]",
         ),
     ] = None,
-    budget: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SECONDS",
-            help="Search for about this long at most.  [default: a fixed amount of work]",
-        ),
-    ] = None,
+    budget: Budget = None,
     calibration: Annotated[
         int | None,
         typer.Option(help="Most steps of the noise calibration; 0 skips it.  [default: 200]"),
@@ -46,11 +39,13 @@ def fit(
         ),
     ] = None,
     ensemble: Annotated[
-        int,
+        int | None,
         typer.Option(
-            metavar="K", help="Models to store, for error bars: this one, and refits on parts."
+            metavar="K",
+            help="Models to store, for error bars: this one, and refits on parts.  "
+            "[default: this one, and other fits that improve its forecasts]",
         ),
-    ] = 1,
+    ] = None,
     latent: Annotated[int | None, setting(ITFSettings, "latent", default="30 or more")] = None,
     gated: Annotated[int | None, setting(ITFSettings, "gated", default="10 or more")] = None,
     tau: Annotated[

@@ -1,12 +1,13 @@
 """`palrnn lyapunov`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import palrnn
 from palrnn.cli.app import command
-from palrnn.cli.options import FigureOut, Seed
+from palrnn.cli.options import Budget, FigureOut, Seed
 from palrnn.cli.output import Output, attributes
 
 
@@ -14,6 +15,11 @@ from palrnn.cli.output import Output, attributes
 def lyapunov(
     data: Any,
     out: FigureOut = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A model of DATA from `fit`, in place of the search."),
+    ] = None,
+    budget: Budget = None,
     states: Annotated[
         int | None, typer.Option(help="States of the model.  [default: chosen from the data]")
     ] = None,
@@ -23,7 +29,7 @@ def lyapunov(
 
     It fits ten models, on all cores. An open end of an interval is one that the data cannot bound.
     """
-    result = palrnn.lyapunov(data, states=states, seed=seed, out=out)
+    result = palrnn.lyapunov(data, model=model, budget=budget, states=states, seed=seed, out=out)
     record = attributes(result, "model", "members", "recording")
     if not out:
         return Output(record, result.summary())

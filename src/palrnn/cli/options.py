@@ -35,6 +35,13 @@ FigureOut = Annotated[
     Path | None,
     typer.Option("--out", "-o", metavar="FIGURE", help="A .png or .pdf file to draw it in."),
 ]
+Budget = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help="Fit for about this long at most.  [default: a fixed amount of work]",
+    ),
+]
 Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
 Device = Annotated[
     str, typer.Option(help="auto, cpu or cuda. auto takes a GPU only for 16 trainings or more.")

@@ -61,7 +61,8 @@ class Task:
 class Attempt:
     """A fitted model. It has no `verdict` if its forecasts alone rule it out.
 
-    It `is_deterministic` if its filter's errors are white, and it needs little process noise.
+    An evidence fit `has_white_errors` if its filter leaves nothing to predict, and it
+    `is_deterministic` if it needs little process noise for that.
     """
 
     task: Task
@@ -70,6 +71,7 @@ class Attempt:
     crps: float
     score: float
     verdict: Verdict | None
+    has_white_errors: bool
     is_deterministic: bool
 
     @property
@@ -146,8 +148,9 @@ class Problem:
         if score < to_beat:
             verdict = self.judge.judge(factors, seed, forecasts=runs)
             score += _FOR_FREE_RUNS * verdict.mismatch
-        is_deterministic = by_evidence and not is_noisy(factors, scale) and self._is_white(tracking)
-        return Attempt(task, factors, runs, crps, score, verdict, is_deterministic)
+        is_white = by_evidence and self._is_white(tracking)
+        is_deterministic = is_white and not is_noisy(factors, scale)
+        return Attempt(task, factors, runs, crps, score, verdict, is_white, is_deterministic)
 
     def candidate(self, task: Task, attempt: Attempt | None, seed: int) -> Candidate:
         if not attempt:

@@ -4,6 +4,9 @@ A refit that diverges, or whose evidence is clearly below the upper quartile of 
 replaced. Each costs about as much as one attempt of the search.
 """
 
+import math
+import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
@@ -30,12 +33,13 @@ _WORSE = 0.05  # Nats per value.
 
 @dataclass(frozen=True)
 class Refitter:
-    """Repeats a fit on parts of `recording`."""
+    """Repeats a fit on parts of `recording`, and drops those that last beyond the `deadline`."""
 
     refit: Refit
     recording: Recording
     scale: TimeScale
     seed: int
+    deadline: float = math.inf
 
     def with_members(self, model: Model, wanted: int, most_tries: int) -> tuple[Model, int]:
         """With up to `wanted` refits as its members, and the number of those that were lost."""
@@ -44,21 +48,29 @@ class Refitter:
         with threadpool_limits(1), progress("Fitting the ensemble", wanted) as advance:
             while (count := min(wanted - len(kept), most_tries - len(scored))) > 0:
                 numbers = range(len(scored), len(scored) + count)
-                with in_order([partial(self._scored, n) for n in numbers]) as results:
+                jobs = [partial(self._scored, n) for n in numbers]
+                with suppress(Abandoned), in_order(jobs) as results:
                     for result in results:
                         scored.append(result)
                         advance(int(len(scored) <= wanted))
                 kept = successes(scored)
+                if self.is_late:
+                    break
         model = replace(model, members=tuple(kept[:wanted]))
         basis = basis_of(model, self.recording, self.scale)
         return model.with_meta(ensemble=basis.model_dump(), averaged=False), len(scored) - len(kept)
 
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
+
     def _scored(self, number: int, unwanted: Event) -> tuple[Member | None, float]:
         def proceed(_: float) -> bool:
-            if unwanted.is_set():
+            if unwanted.is_set() or self.is_late:
                 raise Abandoned
             return True
 
+        proceed(0)
         part = self.recording.with_rows(resampled(self.recording.rows, number, self.seed))
         seed = derive_seed("member", self.seed, number)
         member = self.refit(part, number, seed, proceed) if part.rows else None

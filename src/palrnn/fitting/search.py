@@ -16,17 +16,14 @@ from threadpoolctl import threadpool_limits
 from palrnn.analysis import warning
 from palrnn.analysis.warning import FEW_ROWS
 from palrnn.data.column_order import ColumnOrder
-from palrnn.data.recording import Recording
 from palrnn.fitting.attempts import Attempt, Problem, Task, scored
 from palrnn.fitting.chosen import Chosen, concluded
-from palrnn.fitting.evidence.ascent import Proceed
 from palrnn.fitting.plan import Plan
-from palrnn.fitting.resampling import resized
+from palrnn.fitting.refits import Repetition, record_of
 from palrnn.inference.conformal import band_factors
 from palrnn.inference.plausible import extremes
 from palrnn.model.model import as_model
-from palrnn.model.rounded_gates import Factors
-from palrnn.settings.evidence_fit import MAX_STATES, EvidenceFitSettings
+from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.support.errors import Diverged, InputError
 from palrnn.support.progress import Advance, progress
 from palrnn.support.provenance import versions
@@ -34,11 +31,10 @@ from palrnn.support.seeds import derive_seed
 from palrnn.support.threads import Abandoned, in_order
 
 logger = logging.getLogger(__name__)
-_FEWEST_ROWS, _ROWS_PER_CHANNEL = 50, 10
+_FEWEST_ROWS, _ROWS_PER_CHANNEL, _MANY_ROWS = 50, 10, 20_000
 _WORK_OF_A_SEARCH = 40.0
 # Forecasts are averaged over so many fits at most, whose CRPS is within this ratio of the least.
 _MOST_AVERAGED, _ABOUT_AS_GOOD = 5, 1.15
-_WORSE_REFIT = 2.0
 
 
 @dataclass
@@ -133,8 +129,10 @@ class _Search:
             found, has_rival = verdict.findings, any(one.factors.encoder for one in self.made)
             return has_rival and found.is_linear and found.looks_gaussian and found.rows >= FEW_ROWS
         # How many states are hidden shows only beside a model with more.
-        is_compared = best.factors.n_states == best.factors.n_channels or len(self.tried) > 1
-        return best.is_deterministic and verdict.is_settled and is_compared
+        if best.factors.n_states > best.factors.n_channels:
+            return best.is_deterministic and verdict.is_settled and len(self.tried) > 1
+        is_long = verdict.findings.rows >= _MANY_ROWS
+        return verdict.is_settled and (best.is_deterministic or (best.has_white_errors and is_long))
 
 
 def search(
@@ -168,7 +166,7 @@ def search(
     ):
         verdict = verdict.noting(warning.glitches(glitches))
     if searching.is_cut_short:
-        verdict = verdict.noting(warning.budget_ended(searching.clock.budget))
+        verdict = verdict.noting(warning.budget_ended())
     candidates = [own.candidate(task, attempt, seed) for task, attempt in searching.tried]
     place = [attempt for _, attempt in searching.tried].index(best)
     candidates[place] = scored(candidates[place], verdict)
@@ -179,7 +177,8 @@ def search(
         extremes=extremes(np.concatenate(problem.judge.whole.rows)).tolist(),
     )
     model = replace(model, members=tuple(order.restored(one.factors) for one in others))
-    chosen = Chosen(model, candidates[place], verdict, partial(_refit, own, order, best))
+    refit = Repetition(own, order, best.task, best.crps)
+    chosen = Chosen(model, candidates[place], verdict, refit)
     return concluded(chosen, candidates, problem)
 
 
@@ -211,33 +210,13 @@ def _about_as_good(best: Attempt, made: list[Attempt]) -> list[Attempt]:
 
 def _record(best: Attempt, problem: Problem, seed: int) -> dict[str, Any]:
     """The entries of `meta` that say how the model was made."""
-    settings, method = best.task.settings, best.task.method
+    is_fitted = problem.noise_steps or best.task.method != "evidence"
     return {
         "tau": problem.tau,
         "seed": seed,
         "loss": best.crps,
-        "noise": "baseline" if method == "evidence" and not problem.noise_steps else "calibrated",
+        "noise": "calibrated" if is_fitted else "baseline",
         "fitted_values": problem.judge.train.n_values,
         "versions": versions(),
-        **({f"{method}_fit": settings.model_dump()} if settings else {}),
+        **record_of(best.task),
     }
-
-
-def _refit(
-    problem: Problem,
-    order: ColumnOrder,
-    best: Attempt,
-    part: Recording,
-    number: int,
-    seed: int,
-    proceed: Proceed,
-) -> Factors | None:
-    """A forecast fit counts as failed if its forecasts are far worse than the chosen model's."""
-    task, part, scorer = best.task, order.recording(part), problem.judge.scorer
-    if isinstance(task.settings, EvidenceFitSettings) and not task.start:
-        task = replace(task, settings=resized(task.settings, number, part.rows[0].shape[1]))
-    if not (factors := problem.fitted(task, part, seed, proceed)):
-        return None
-    if factors.encoder and scorer.crps(scorer.forecasts(factors)).mean() > _WORSE_REFIT * best.crps:
-        return None
-    return order.restored(factors)

@@ -43,6 +43,7 @@ class Metadata(BaseModel):
     fitted_rows: Any = None
     ensemble: EnsembleBasis | None = None
     averaged: bool = False
+    continued: bool = False
     band_factors: tuple[tuple[FiniteFloat, FiniteFloat], ...] = ()
     extremes: tuple[tuple[FiniteFloat, ...], tuple[FiniteFloat, ...]] | None = None
 

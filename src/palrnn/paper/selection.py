@@ -34,7 +34,7 @@ class Candidate:
             against the whole recording, as its judge does.
         d_h: The distance between their power spectra and the data's.
         dynamics: What the noise-free model does in the long run, such as `chaotic`.
-        method: `evidence`, `forecast`, `linear`, `itf`, or `pulses` for a model of the mean beat.
+        method: `evidence`, `forecast`, `linear` or `itf`.
         quality: `good`, `doubtful` or `poor`, if its free runs were judged.
     """
 

@@ -13,21 +13,17 @@ from palrnn.analysis.regions import Regions, visited_regions
 from palrnn.analysis.runs import free_values
 from palrnn.analysis.warning import ResultWarning
 from palrnn.data.pairing import Pairing
-from palrnn.data.recording import Inputs
 from palrnn.data.windows import Windows, choose_length
 from palrnn.inference.calibrated import calibrated_forecast
 from palrnn.inference.forecast import (
-    Ensemble,
-    Forecaster,
-    ForecastScores,
     forecast_band,
-    score_forecasts,
 )
 from palrnn.inference.process_noise import widened
 from palrnn.model.model import Model
 from palrnn.paper.curvature.traces import Curvature, estimate_curvature
 from palrnn.paper.data_evidence import DataEvidence, compared_evidence
 from palrnn.paper.filters.diagnostics import FilterDiagnostics, filter_diagnostics
+from palrnn.results.backtest import Backtest
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.settings.report import ReportSettings
@@ -66,7 +62,7 @@ class Findings:
     evidence: DataEvidence
     dynamics: Evaluation | None
     example: ExampleForecast
-    forecasts: ForecastScores | None
+    backtest: Backtest | None
     curvature: Curvature | None
     skipped: dict[str, str]
     warnings: list[ResultWarning]
@@ -78,7 +74,9 @@ class Findings:
         return self.time_unit or "the recording's units"
 
 
-def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:
+def examine(
+    pair: Pairing, backtest: Callable[[], Backtest], settings: ReportSettings, seed: int
+) -> Findings:
     skipped: dict[str, str] = {}
 
     def attempt(part: str, compute: Callable[[], Result]) -> Result | None:
@@ -100,9 +98,6 @@ def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:
     )
     (tracking,) = widened(model, recording)
 
-    def forecaster(history: Values, inputs: Inputs, members: int, seed: int) -> Ensemble:
-        return calibrated_forecast(model, history, inputs, members, seed)[0]
-
     tiles = Windows(pair.channels.rows, settings.evidence.window).tile(settings.evidence.windows)
     evidence = compared_evidence(pair, tiles, settings.evidence, seed)
     scored = attempt("long-run scores", lambda: evaluation(pair, lengths, None, seed))
@@ -123,10 +118,8 @@ def examine(pair: Pairing, settings: ReportSettings, seed: int) -> Findings:
         filtered=filter_diagnostics(tracking, window, settings.evidence.particles, seed),
         evidence=evidence,
         dynamics=scored,
-        example=_example(forecaster, window, model.n_channels, ahead, seed),
-        forecasts=attempt(
-            "forecast scores", lambda: score_forecasts(forecaster, recording, ahead, seed)
-        ),
+        example=_example(model, window, ahead, seed),
+        backtest=attempt("forecast scores", backtest),
         curvature=attempt(
             "curvature",
             lambda: estimate_curvature([model], trials, [tau], settings.curvature, seeds=[seed])[0],
@@ -150,10 +143,8 @@ def _fullest(windows: WindowStack) -> Values:
     return windows[np.isnan(windows).sum(axis=(1, 2)).argmin()]
 
 
-def _example(
-    forecaster: Forecaster, window: Values, channels: int, wanted: ForecastSettings, seed: int
-) -> ExampleForecast:
-    history, future = np.split(window, [wanted.history])
+def _example(model: Model, window: Values, wanted: ForecastSettings, seed: int) -> ExampleForecast:
+    (history, future), channels = np.split(window, [wanted.history]), model.n_channels
     future, inputs = np.hsplit(future, [channels])
-    ensemble = forecaster(history, inputs, wanted.members, seed)
+    ensemble = calibrated_forecast(model, history, inputs, wanted.members, seed)[0]
     return ExampleForecast(history[:, :channels], future, forecast_band(ensemble, wanted.level))

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from itertools import cycle
@@ -20,7 +20,8 @@ from palrnn.inference.forecast import band_covers
 from palrnn.report import plots, region_plots
 from palrnn.report.findings import Findings, examine
 from palrnn.report.warnings import warnings_of
-from palrnn.results.summary import rate_unit
+from palrnn.results.backtest import Backtest
+from palrnn.results.summary import rate_unit, standings
 from palrnn.settings.report import ReportSettings
 from palrnn.support.files import write_text
 from palrnn.support.plot_style import WEIGHTINGS, drawable, styled
@@ -28,6 +29,7 @@ from palrnn.support.plot_style import WEIGHTINGS, drawable, styled
 
 def write_report(
     pair: Pairing,
+    backtest: Callable[[], Backtest],
     out: str | Path,
     *,
     seed: int = 0,
@@ -35,7 +37,7 @@ def write_report(
     settings: ReportSettings | None = None,
 ) -> list[ResultWarning]:
     """Write the page, and return the warnings that it shows."""
-    found = examine(pair, settings or ReportSettings(), seed)
+    found = examine(pair, backtest, settings or ReportSettings(), seed)
     write_text(out, render(found, _axis_names(pair), title, seed, pair.n_recorded))
     return list(warnings_of(found))
 
@@ -73,6 +75,7 @@ def render(
         positions=[model.to_data_units(output).tolist() for output in outputs],
         homes=[numbers.get(point.pattern.tobytes(), "not visited") for point in found.fixed_points],
         rate_unit=rate_unit,
+        standings=standings,
         warnings=warnings_of(found),
         images={name: _embed(figure) for name, figure in _figures(found, channels).items()},
         weightings=WEIGHTINGS,
@@ -116,8 +119,8 @@ def _figures(found: Findings, channels: Sequence[str]) -> dict[str, Figure]:
         "filtering": plots.filtering(found, channels),
         "bands": plots.forecast_bands(found, channels),
     }
-    if found.forecasts is not None:
-        figures["quality"] = plots.forecast_quality(found, found.forecasts)
+    if found.backtest:
+        figures["backtest"] = found.backtest.drawn(Figure())
     if len(found.regions.values) > 1:
         figures["regions"] = region_plots.regions(found, channels)
     return figures

@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from palrnn.analysis.spectra import default_smoothing, power_spectrum
-from palrnn.inference.forecast import ForecastScores
 from palrnn.paper.evidence import log_scales
 from palrnn.report.filter_plot import draw_filter
 from palrnn.report.findings import Findings
@@ -191,25 +190,6 @@ def forecast_bands(found: Findings, channels: Sequence[str]) -> Figure:
     interval = f"median and {found.settings.forecast.level:.0%} interval"
     legend(figure, [key("data", marker="."), key(interval, BLUE, line="-")])
     figure.align_ylabels()
-    return figure
-
-
-@styled
-def forecast_quality(found: Findings, scores: ForecastScores) -> Figure:
-    level = found.settings.forecast.level
-    figure = Figure(figsize=(WIDTH, 1.7))
-    left, right = figure.subplots(1, 2)
-    horizon = np.arange(1, len(scores.crps) + 1) * (found.dt or 1)
-    for axes, mean, error, label in (
-        (left, scores.crps, scores.crps_se, "CRPS (training sd)"),
-        (right, scores.coverage, scores.coverage_se, f"Coverage of {level:.0%} intervals"),
-    ):
-        axes.fill_between(horizon, mean - error, mean + error, color=BLUE, alpha=0.22, lw=0)
-        axes.plot(horizon, mean, color=BLUE)
-        axes.set(xlabel=f"Horizon ({plain(found.time_label)})", ylabel=label)
-    left.set_ylim(bottom=0)
-    right.set_ylim(0, 1.03)
-    rule(right, level)
     return figure
 
 

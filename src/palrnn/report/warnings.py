@@ -6,6 +6,7 @@ import numpy as np
 
 from palrnn.analysis.warning import ResultWarning, WarningKind, once
 from palrnn.report.findings import Findings
+from palrnn.results.backtest import LEVEL
 
 COVERAGE_SHORTFALL = 0.15
 LOW_ESS_SHARE = 0.2
@@ -36,14 +37,13 @@ def _about_uncertainty(found: Findings) -> Iterator[ResultWarning]:
         yield ResultWarning(
             WarningKind.PART_SKIPPED, f"No {part}.", f"{reason[0].upper()}{reason[1:]}."
         )
-    level = found.settings.forecast.level
-    if found.forecasts is not None:
-        coverage = float(np.ma.masked_invalid(found.forecasts.coverage).mean() or 0.0)
-        if coverage < level - COVERAGE_SHORTFALL:
+    if backtest := found.backtest:
+        yield from (one for one in backtest.warnings if one.kind == WarningKind.DIVERGES)
+        if (coverage := backtest.methods["model"].overall["coverage"]) < LEVEL - COVERAGE_SHORTFALL:
             yield ResultWarning(
                 WarningKind.OVERCONFIDENT,
                 "Forecasts are overconfident.",
-                f"The {level:.0%} intervals hold only {coverage:.0%} of the data.",
+                f"The {LEVEL:.0%} intervals hold only {coverage:.0%} of the data.",
             )
     if np.median(found.filtered.ess) < LOW_ESS_SHARE * found.filtered.particles:
         yield ResultWarning(

@@ -8,7 +8,7 @@ from palrnn.analysis import evaluation
 from palrnn.results.exponents import Exponents
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result
-from palrnn.results.summary import Block, Table, beside_floor, counted, number, rate_unit
+from palrnn.results.summary import Block, Table, beside_floor, counted, number, rate_unit, standings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,6 +63,8 @@ class Evaluation(Result, evaluation.Evaluation):
         places = beside_floor("D_stsp", self.d_stsp, self.d_stsp_floor, self.d_stsp_se)
         rhythm = beside_floor("D_H", self.d_h, self.d_h_floor, self.d_h_se)
         ahead = self.prediction
+        yield f"Quality: {self.quality}. {self.reason}"
+        yield from standings(self.long_runs, self.forecasts, self.forecast_errors)
         if not self.conditions:
             status = self.status
             if status == "periodic" and self.chaotic_share:

@@ -14,7 +14,7 @@ from palrnn.paper.selection import Candidate
 from palrnn.results.exponents import Exponents
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result
-from palrnn.results.summary import Block, Table, beside_floor, counted, number, rate_unit
+from palrnn.results.summary import Block, Table, beside_floor, counted, number, rate_unit, standings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,15 +34,16 @@ class Fit(Result):
 
     Attributes:
         model: The chosen model.
-        loss: Its last training loss, in standardised units.
+        loss: The CRPS of its held-out forecasts, or for teacher forcing its last training loss.
+            Both are in standardised units.
         status: `trained`, or `not calibrated` if its noise could not be fitted.
-        tau: Its forcing interval. For the evidence fit, the one that suits the data.
+        tau: Its forcing interval. For a model of the search, the one that suits the data.
         seed: Its seed.
         validation_evidence: Its log evidence per step on the validation part.
         candidates: Every run that was tried, with its scores.
-        method: What made the model: `evidence`, `itf`, or `pulses` for a model of the recording's
-            mean beat.
-        quality: Whether its free runs are the recording's attractor: `good`, `doubtful` or `poor`.
+        method: What made the model: `linear`, `evidence`, `forecast` or `itf`.
+        quality: `good`, `doubtful` or `poor`. It is that of the `long_runs`, but never `good` if a
+            baseline forecasts better.
         warnings: What is wrong, and what to try.
         d_stsp: The state-space divergence of its noisy free runs.
         d_h: The distance between their power spectra and the data's.
@@ -56,9 +57,14 @@ class Fit(Result):
         conditions: The result at each value of the inputs that are constant within each trial.
             The exponents above are then those of the condition with the largest one.
         reason: Why it has that quality, in a sentence.
-        d_stsp_floor: What a true model would score for `d_stsp`. It is NaN if the runs diverge.
+        d_stsp_floor: What a true model would score for `d_stsp`. It is NaN if the runs diverge,
+            and for a recording of transients.
         d_h_floor: The same for `d_h`.
         time_unit: The unit of time in `lyapunov_unit`, such as `s`, or `""` if it is not known.
+        long_runs: Whether its free runs are the recording's attractor, in the words of `quality`.
+        forecasts: `better`, `level` or `worse`, beside the best baseline on the held-out part. It
+            is None if that part is too short to tell, or the model too large to filter quickly.
+        forecast_errors: Its squared error there, over that of each baseline.
         recording: The recording that was fitted.
     """
 
@@ -113,6 +119,7 @@ class Fit(Result):
             yield f"Dynamics: {self.dynamics}{' or chaotic' * is_mixed}, with {kind}{size}."
         yield from self._exponents.lines()
         yield f"Why: {self.reason}"
+        yield from standings(self.long_runs, self.forecasts, self.forecast_errors)
         if math.isfinite(self.d_stsp_floor):
             places = beside_floor("D_stsp", self.d_stsp, self.d_stsp_floor)
             rhythm = beside_floor("D_H", self.d_h, self.d_h_floor)
@@ -125,9 +132,11 @@ class Fit(Result):
             f"It has {counted(self.states, 'state')}, and {counted(model.n_latent, 'latent unit')} "
             f"of which {model.n_gated:,} are gated."
         )
-        if self.ensemble > 1:
+        if model.has_refits:
             yield f"It comes with an ensemble, of {self.ensemble} models in all."
-        loss = "Held-out CRPS" if self.method in ("forecast", "linear") else "Last training loss"
+        elif model.members:
+            yield f"Its forecasts are averaged over {self.ensemble} fits."
+        loss = "Last training loss" if self.method == "itf" else "Held-out CRPS"
         yield f"Status: {self.status}. {loss}: {number(self.loss)}."
         yield f"Held-out log evidence: {number(self.validation_evidence, digits=4)} nats per step."
         yield from self._exponents.table()

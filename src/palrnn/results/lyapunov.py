@@ -40,6 +40,7 @@ class Lyapunov(Result):
         conditions: The result at each value of the inputs that are constant within each trial.
             All of the above is then that of the condition with the largest exponent.
         time_unit: The unit of time in `unit`, such as `s`, or `""` if it is not known.
+        lost: The number of further fits that diverged, or predicted clearly worse than the others.
         recording: The recording that was examined.
     """
 
@@ -56,6 +57,7 @@ class Lyapunov(Result):
     conditions: tuple[Condition, ...] = ()
     time_unit: str = ""
     recording: Series | None = field(default=None, compare=False)
+    lost: int = 0
 
     def to_frame(self) -> "pd.DataFrame":
         """Give a row for each exponent, with the ends of its interval. An open end is infinite."""

@@ -33,7 +33,7 @@ class Result(ABC):
         """Draw the result in a new pyplot figure, and return that."""
         from matplotlib import pyplot
 
-        return self._drawn(pyplot.figure())
+        return self.drawn(pyplot.figure())
 
     def save_plot(self, path: str | Path) -> None:
         """Write the figure of `plot` to a file, without opening a window.
@@ -45,9 +45,14 @@ class Result(ABC):
 
         from palrnn.support.plot_style import save
 
-        save(self._drawn(Figure()), path)
+        save(self.drawn(Figure()), path)
 
-    def _drawn(self, figure: "Figure") -> "Figure":
+    def drawn(self, figure: "Figure") -> "Figure":
+        """Draw the result in an empty figure, and return that.
+
+        Args:
+            figure: The figure to draw in.
+        """
         from palrnn.support.plot_style import styled
 
         @styled

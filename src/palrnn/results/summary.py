@@ -1,7 +1,7 @@
 """A result in words: lines and small tables, as text or as HTML."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from typing import Any, NamedTuple, Self
 
@@ -133,3 +133,16 @@ def rate_unit(unit: str, time_unit: str) -> str:
     if unit == "per step" or not time_unit:
         return unit
     return f"per {_TIME_UNITS.get(time_unit, time_unit)}"
+
+
+def standings(
+    long_runs: str | None, forecasts: str | None, errors: Mapping[str, float]
+) -> Iterator[str]:
+    """The judge's two answers. `errors` begins with the best baseline."""
+    if long_runs and forecasts:
+        baseline, ratio = next(iter(errors.items()))
+        words = {"better": "better than", "level": "level with", "worse": "worse than"}[forecasts]
+        error = f"{number(ratio, digits=2)} times the squared error"
+        yield f"Long runs: {long_runs}. Forecasts: {words} {baseline}, with {error}."
+    elif long_runs:
+        yield f"Long runs: {long_runs}."

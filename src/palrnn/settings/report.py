@@ -11,5 +11,5 @@ class ReportSettings(Settings):
 
     dynamics: DynamicsSettings = DynamicsSettings()
     evidence: EvidenceSettings = EvidenceSettings(windows=16)
-    forecast: ForecastSettings = ForecastSettings(origins=32)
+    forecast: ForecastSettings = ForecastSettings()
     curvature: CurvatureSettings = CurvatureSettings(windows=4, paths=16)

@@ -30,12 +30,14 @@ from palrnn.fitting.evidence.finish import (
 )
 from palrnn.fitting.evidence.growth import with_gates
 from palrnn.fitting.evidence.noise import is_noisy
+from palrnn.inference.lane_evidence import lane_evidence
 from palrnn.model.rounded_gates import MAX_PIECES, Factors
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array
 
 _STEPS, _BURN_IN = 50_000, 1_000
-_FINE, _SPLIT = 1.2, 0.04
+_FINE, _NEAR, _SPLIT = 1.2, 3.0, 0.04
+_CHECKED_ROWS = 8_000
 _MARGIN = 1.15
 _MENDS, _DRAWS = 3, 24
 _FENCE_WIDTH = 0.02
@@ -75,16 +77,23 @@ def repaired(
     # Data that noise has spread would favour a model whose own attractor is too thick.
     noisy = is_noisy(factors, scale)
 
+    def excess() -> float:
+        return ruler.excess([ruler.cells(run[burn_in:, : factors.n_channels]) for run in best.runs])
+
     def is_fine() -> bool:
-        runs = [ruler.cells(run[burn_in:, : factors.n_channels]) for run in best.runs]
-        return ruler.excess(runs) < _FINE
+        return excess() < _FINE
 
     def tried(candidate: Factors, bar: float) -> _Tried:
-        twin = as_twin(candidate, states, factors.pieces)
-        return attempt(replace(twin, starts=factors.starts), bar)
+        """Chance can explain a small miss, so that is worth only a little evidence."""
+        twin = replace(as_twin(candidate, states, factors.pieces), starts=factors.starts)
+        if is_near and lane_evidence(twin, windows).sum() < least_evidence:
+            return _Tried(twin, np.inf, [])
+        return attempt(twin, bar)
 
     if not noisy and is_fine():
         return factors
+    windows, is_near = recording.windows(_CHECKED_ROWS, scale), excess() < _NEAR
+    least_evidence = lane_evidence(factors, windows).sum() - 2 * factors.V.size
     upper = cholesky(point.precision[-centre.V.size :, -centre.V.size :])
     for growth in () if factors.n_inputs else _RELEASES:
         if freed := _released(point.factors, states, upper, growth / scale.period):
