@@ -84,7 +84,8 @@ def ecg(_: Fetch) -> Case:
 def plankton(fetch: Fetch) -> Case:
     file = fetch("beninca_plankton/transformed_data_Nature2008.csv")
     table = pd.read_csv(file, skiprows=7, usecols=range(1, 13), nrows=692, encoding="latin-1")
-    return in_time(table, 10)
+    # Three of the species were counted in only a short part of the experiment.
+    return in_time(table.dropna(axis=1, thresh=len(table) // 2), 10)
 
 
 def circuit(fetch: Fetch) -> Case:

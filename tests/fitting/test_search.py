@@ -1,20 +1,19 @@
 import threading
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pytest
 from command_line import run, run_json
 from known_maps import map_model, tent
-from palrnn.fitting.ladder import ladder
 from scipy.signal import lfilter
 
 import palrnn
 from palrnn.analysis.judge import Judge
 from palrnn.data.gaps import without_glitches
 from palrnn.data.recording import Recording
-from palrnn.data.time_scale import time_scale
 from palrnn.fitting import attempts, search
+from palrnn.fitting.evidence.sizes import evidence_settings
+from palrnn.model.model import as_model
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import MAX_WEIGHTS
 from palrnn.support import threads
@@ -146,19 +145,18 @@ def test_a_cycle_is_a_good_answer_if_it_keeps_time(speed, is_right):
     V = np.c_[turn - np.eye(2), np.zeros(2)]
     cycle = Factors(np.empty((0, 2)), [], V, model.Q, 100 * model.R, model.h, np.eye(2), rim)
     verdict = Judge(Recording([values[:2_500]]), Recording([values[2_500:]])).judge(
-        attempts.as_model(cycle), 0, has_noise=False
+        as_model(cycle), 0, has_noise=False
     )
     assert verdict.findings.status == "periodic"
     assert (verdict.quality == "good") == is_right != ("rhythm" in "".join(verdict.warnings))
 
 
 @pytest.mark.parametrize("channels", [1, 3, 10, 20])
-@pytest.mark.parametrize("is_map", [False, True])
-def test_no_rung_is_past_the_limit_of_size(channels, is_map):
-    scale = replace(time_scale([noise(100, channels)]), is_map=is_map)
-    for rung in islice(ladder(channels, 10**7, scale), 10):
-        states = channels + rung.hidden
-        assert rung.most_gates * (2 * states + 1) + states * (states + 1) <= MAX_WEIGHTS
+@pytest.mark.parametrize("extra", [0, 1, 2])
+def test_no_evidence_fit_is_past_the_limit_of_size(channels, extra):
+    settings = evidence_settings(Recording([noise(20_000, channels)]), extra, is_sharp=True)
+    states = channels + settings.hidden
+    assert settings.most_gates * (2 * states + 1) + states * (states + 1) <= MAX_WEIGHTS
 
 
 def test_results_keep_their_order_and_later_attempts_are_told_to_stop(monkeypatch):

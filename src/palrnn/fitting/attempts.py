@@ -61,6 +61,7 @@ class Task:
 class Attempt:
     """A fitted model. It has no `verdict` if its forecasts alone rule it out.
 
+    `cost` is the part of the `score` that concerns forecasts: their log CRPS, and the model's size.
     An evidence fit `has_white_errors` if its filter leaves nothing to predict, and it
     `is_deterministic` if it needs little process noise for that.
     """
@@ -69,6 +70,7 @@ class Attempt:
     factors: Factors
     runs: Runs
     crps: float
+    cost: float
     score: float
     verdict: Verdict | None
     has_white_errors: bool
@@ -144,13 +146,14 @@ class Problem:
         size = (
             _FOR_GATES / math.sqrt(scorer.origins.independent) + _FOR_EACH_STATE * factors.n_states
         )
-        score, verdict = math.log(crps) + size * bool(factors.n_gates), None
+        cost = math.log(crps) + size * bool(factors.n_gates)
+        score, verdict = cost, None
         if score < to_beat:
             verdict = self.judge.judge(factors, seed, forecasts=runs)
             score += _FOR_FREE_RUNS * verdict.mismatch
         is_white = by_evidence and self._is_white(tracking)
         is_deterministic = is_white and not is_noisy(factors, scale)
-        return Attempt(task, factors, runs, crps, score, verdict, is_white, is_deterministic)
+        return Attempt(task, factors, runs, crps, cost, score, verdict, is_white, is_deterministic)
 
     def candidate(self, task: Task, attempt: Attempt | None, seed: int) -> Candidate:
         if not attempt:

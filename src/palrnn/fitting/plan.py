@@ -82,11 +82,11 @@ class Plan:
             best = min(tried, key=tried.__getitem__)
             wanted = [n for n in (best / 2, 2 * best) if _REACH[0] <= n <= _REACH[1]]
             wanted = [n for n in wanted if n not in tried]
-        gains_by_size = self.method == "forecast" or (
-            tried[best] < _CLEARLY_BETTER * self._crps(1, SMALL)
-        )
-        sizes = [LARGE] if gains_by_size else [BRIEF, SMALL]
-        yield [self._forecast(best, size) for size in (*sizes, MYOPIC)]
+        gains_by_size = tried[best] < _CLEARLY_BETTER * self._crps(1, SMALL)
+        sizes = [LARGE] if gains_by_size else [BRIEF, SMALL, MYOPIC]
+        if self.method == "forecast":
+            sizes = [LARGE, BRIEF, MYOPIC]
+        yield [self._forecast(best, size) for size in sizes]
         scale, leader = self.train.scale, self._best()
         quick = scale.correlation_time / scale.period
         if leader and not leader.is_sound and quick < _PULSED:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.forecast_fit import ForecastFitSettings
 
 _WORSE = 2.0
+# A forecast fit is dear, so it goes on from the first one, at a rate that lets it move far.
+_AGAIN = {"rate": 0.005, "updates": 1_200}
 _SETTINGS: dict[str, type[EvidenceFitSettings | ForecastFitSettings]] = {
     "evidence_fit": EvidenceFitSettings,
     "forecast_fit": ForecastFitSettings,
@@ -33,19 +36,19 @@ def record_of(task: Task) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Repetition:
-    """A `task` of a `problem` whose columns are in this `order`, and the CRPS that it gave."""
+    """The `task` that gave `fitted` for a `problem`, whose columns are in this `order`."""
 
     problem: Problem
     order: ColumnOrder
     task: Task
-    crps: float
+    fitted: Factors
 
     @classmethod
     def of(cls, model: Model, problem: Problem) -> Self | None:
         """None unless the model's file says how the search made it."""
         if not (factors := model.factors):
             return None
-        settings, scorer = None, problem.judge.scorer
+        settings = None
         for key, kind in _SETTINGS.items():
             with suppress(ValidationError):
                 settings = kind.model_validate(model.meta.get(key))
@@ -53,16 +56,24 @@ class Repetition:
             return None
         task = Task(settings, factors if model.metadata.continued else None, may_take_long=True)
         order = ColumnOrder(np.arange(factors.n_channels + factors.n_inputs), factors.n_channels)
-        return cls(problem, order, task, float(scorer.crps(scorer.forecasts(factors)).mean()))
+        return cls(problem, order, task, factors)
 
     def __call__(self, part: Recording, number: int, seed: int, proceed: Proceed) -> Factors | None:
         """A forecast fit counts as failed if its forecasts are far worse than the first one's."""
-        task, part, scorer = self.task, self.order.recording(part), self.problem.judge.scorer
-        if isinstance(task.settings, EvidenceFitSettings) and not task.start:
+        task, part = self.task, self.order.recording(part)
+        if by_forecasts := isinstance(task.settings, ForecastFitSettings):
+            task = Task(task.settings.model_copy(update=_AGAIN), self.fitted)
+        elif isinstance(task.settings, EvidenceFitSettings) and not task.start:
             task = replace(task, settings=resized(task.settings, number, part.rows[0].shape[1]))
-        if not (factors := self.problem.fitted(task, part, seed, proceed)):
-            return None
-        by_forecasts = isinstance(task.settings, ForecastFitSettings)
-        if by_forecasts and scorer.crps(scorer.forecasts(factors)).mean() > _WORSE * self.crps:
+        factors = self.problem.fitted(task, part, seed, proceed)
+        if not factors or (by_forecasts and self._crps(factors) > _WORSE * self._first_crps):
             return None
         return self.order.restored(factors)
+
+    def _crps(self, factors: Factors) -> float:
+        scorer = self.problem.judge.scorer
+        return float(scorer.crps(scorer.forecasts(factors)).mean())
+
+    @cached_property
+    def _first_crps(self) -> float:
+        return self._crps(self.fitted)

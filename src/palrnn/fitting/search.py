@@ -33,8 +33,8 @@ from palrnn.support.threads import Abandoned, in_order
 logger = logging.getLogger(__name__)
 _FEWEST_ROWS, _ROWS_PER_CHANNEL, _MANY_ROWS = 50, 10, 20_000
 _WORK_OF_A_SEARCH = 40.0
-# Forecasts are averaged over so many fits at most, whose CRPS is within this ratio of the least.
-_MOST_AVERAGED, _ABOUT_AS_GOOD = 5, 1.15
+# Forecasts are averaged over so many fits at most, whose cost is within this of the least.
+_MOST_AVERAGED, _ABOUT_AS_GOOD = 5, 0.14
 
 
 @dataclass
@@ -177,7 +177,7 @@ def search(
         extremes=extremes(np.concatenate(problem.judge.whole.rows)).tolist(),
     )
     model = replace(model, members=tuple(order.restored(one.factors) for one in others))
-    refit = Repetition(own, order, best.task, best.crps)
+    refit = Repetition(own, order, best.task, best.factors)
     chosen = Chosen(model, candidates[place], verdict, refit)
     return concluded(chosen, candidates, problem)
 
@@ -199,13 +199,12 @@ def _check(problem: Problem, method: str, states: int | None) -> None:
 
 
 def _about_as_good(best: Attempt, made: list[Attempt]) -> list[Attempt]:
-    """None beside a model that is as good as the true one."""
+    """Beside a model that is as good as the true one, only those that forecast far better."""
     if best.is_deterministic and best.verdict and best.verdict.is_settled:
-        least = best.crps / _ABOUT_AS_GOOD**2
-        made = [one for one in made if one.crps < least]
-    ranked = sorted((one for one in made if one is not best), key=lambda one: one.crps)
-    least = min(one.crps for one in (best, *ranked))
-    return [one for one in ranked if one.crps < _ABOUT_AS_GOOD * least][: _MOST_AVERAGED - 1]
+        made = [one for one in made if one.cost < best.cost - 2 * _ABOUT_AS_GOOD]
+    ranked = sorted((one for one in made if one is not best), key=lambda one: one.cost)
+    least = min(one.cost for one in (best, *ranked))
+    return [one for one in ranked if one.cost < least + _ABOUT_AS_GOOD][: _MOST_AVERAGED - 1]
 
 
 def _record(best: Attempt, problem: Problem, seed: int) -> dict[str, Any]:

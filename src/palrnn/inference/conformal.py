@@ -7,8 +7,9 @@ band would have held the held-out rows.
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.inference.forecast import Ensemble, forecast_band
+from palrnn.inference.forecast import Ensemble, forecast_band, mean_over_origins
 from palrnn.inference.held_out import Runs, Scorer
+from palrnn.inference.origins import Origins
 from palrnn.support.arrays import Array
 
 _LEVEL, _HIGHEST_LEVEL = 0.9, 0.97
@@ -16,6 +17,7 @@ _GROUP_EDGES = (2, 8, 16)
 _FACTORS = (0.3, 5.0)
 # With this many independent forecasts, a band is narrowed by half of what they ask for.
 _ENOUGH_TO_NARROW = 20
+_MOST_GAIN = 5
 
 
 def band_factors(scorer: Scorer, runs: Runs) -> list[tuple[float, float]]:
@@ -23,13 +25,25 @@ def band_factors(scorer: Scorer, runs: Runs) -> list[tuple[float, float]]:
     (low, _, high), mean = forecast_band(runs, _LEVEL), runs.mean(axis=0)
     reach = np.where(scorer.truth > mean, high - mean, mean - low)
     needed = np.abs(scorer.truth - mean) / np.maximum(reach, 1e-12)
-    count = scorer.origins.independent
-    level, pairs = min(_LEVEL * (1 + 0.5 / count), _HIGHEST_LEVEL), []
+    pairs = []
     for group in filter(len, np.split(np.arange(len(scorer.leads)), _GROUP_EDGES)):
+        count = _effective_count(needed[:, group], scorer.origins)
+        level = min(_LEVEL * (1 + 0.5 / count), _HIGHEST_LEVEL)
         factor = float(np.clip(np.nanquantile(needed[:, group], level), *_FACTORS))
         factor **= 1 if factor > 1 else count / (count + _ENOUGH_TO_NARROW)
         pairs.append((float(scorer.leads[group].mean()), factor))
     return pairs
+
+
+def _effective_count(needed: Float[Array, "origin lead channel"], origins: Origins) -> float:
+    """How many independent values would tell a band's coverage as well as these do.
+
+    That is more than the number of independent forecasts where their errors are mostly white.
+    """
+    held = np.ma.masked_array(needed <= np.nanquantile(needed, _LEVEL), np.isnan(needed))
+    error = mean_over_origins(held.mean(axis=(1, 2)), origins.dependence)[1]
+    count = _LEVEL * (1 - _LEVEL) / max(np.nan_to_num(error, nan=1.0) ** 2, 1e-12)
+    return float(np.clip(count, origins.independent, _MOST_GAIN * origins.independent))
 
 
 def stretched(ensemble: Ensemble, factors: Float[Array, "group 2"]) -> Ensemble:
