@@ -6,6 +6,7 @@ from command_line import run_json
 from scipy.signal import lfilter
 
 import palrnn
+from palrnn.fitting.refits import Repetition
 from palrnn.systems.simulation import simulate
 
 # Sprott, Chaos and Time-Series Analysis (2003).
@@ -43,6 +44,29 @@ def test_the_full_logistic_map_has_the_exponent_log_2():
     result = palrnn.lyapunov(noisy(values, 0.02))
     assert result.verdict == "chaotic" and holds(result.intervals[0], np.log(2))
     assert result.intervals[0][0] > 0.4
+
+
+def test_a_given_model_is_fitted_again_and_lost_fits_are_counted(tmp_path, monkeypatch):
+    x = 0.3
+    np.save(
+        data := tmp_path / "x.npy",
+        noisy(np.array([x := 3.9 * x * (1 - x) for _ in range(999)]), 0.02),
+    )
+    palrnn.fit(data, method="evidence", out=(model := tmp_path / "model.npz"))
+    repeat = Repetition.__call__
+    monkeypatch.setattr(Repetition, "__call__", lambda *a: None if a[2] % 4 == 0 else repeat(*a))
+    result = run_json("lyapunov", data, "--model", model)
+    assert result["verdict"] == "chaotic" and holds(result["intervals"][0], 0.495)
+    assert result["lost"] >= 3 and f"{result['lost']} more fits diverged" in result["reason"]
+    monkeypatch.setattr(Repetition, "__call__", lambda *a: None if a[2] > 2 else repeat(*a))
+    assert palrnn.lyapunov(data, model=model).verdict == "undecided"
+    with pytest.raises(palrnn.InputError, match="other units"):
+        palrnn.lyapunov(1000 * np.load(data), model=model)
+
+
+def test_a_spent_budget_leaves_the_question_open_and_says_so(lorenz):
+    result = palrnn.lyapunov(lorenz, budget=1e-9)
+    assert result.verdict == "undecided" and "budget_ended" in [w.kind for w in result.warnings]
 
 
 def test_a_noisy_cycle_is_periodic_and_has_one_dimension():
@@ -84,6 +108,8 @@ def test_a_stored_ensemble_gives_intervals_and_agrees_on_the_fixed_points(lorenz
     assert all(map(holds, fitted.lyapunov_intervals, LORENZ))
     scored = palrnn.evaluate(model, lorenz, steps=2000, starts=2)
     assert scored.lyapunov_intervals == fitted.lyapunov_intervals
+    asked = palrnn.lyapunov(lorenz, model=tmp_path / "model.npz")
+    assert (asked.verdict, len(asked.members), asked.unit) == ("chaotic", 5, "per unit time")
     wings = [p for p in palrnn.regions(model).fixed_points if abs(p.position[2] - 27) < 2]
     assert len(wings) == 2 and all(point.support == 1 for point in wings)
 
@@ -93,4 +119,6 @@ def test_teacher_forcing_by_hand_makes_an_ensemble_too(lorenz, tmp_path):
     palrnn.fit(lorenz[:1500], ensemble=3, out=tmp_path / "model.npz", **small)
     model = palrnn.load_model(tmp_path / "model.npz")
     assert len({one.W.tobytes() for one in model.ensemble()}) == 3
+    with pytest.raises(palrnn.InputError, match="--ensemble 10"):
+        palrnn.lyapunov(lorenz, model=model)
     assert "3 fitted models" in palrnn.forecast(model, lorenz[:200], horizon=5, members=30).covers

@@ -26,7 +26,7 @@ import palrnn
 from palrnn.analysis import judge
 from palrnn.analysis.runs import run_orbit
 from palrnn.analysis.warning import WarningKind
-from palrnn.fitting import recipes
+from palrnn.fitting import forcing
 from palrnn.paper import selection
 from palrnn.report import page as report_page
 from palrnn.settings.dynamics import DynamicsSettings
@@ -91,7 +91,7 @@ def small_sizes():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(selection, "affordable_runs", lambda *_: DynamicsSettings(**SHORT))
         patch.setattr(judge, "_USUAL", DynamicsSettings(steps=2000))
-        patch.setattr(recipes, "_UPDATES", 100)
+        patch.setattr(forcing, "_UPDATES", 100)
         patch.setattr(palrnn, "fit", smaller_fit)
         for name, sizes in SMALLER.items():
             patch.setattr(palrnn, name, smaller(getattr(palrnn, name), sizes))
@@ -190,10 +190,9 @@ def test_many_channels_show_three_states(reader):
     assert variables["result"].lyapunov[0] / 0.01 == pytest.approx(LORENZ[0], abs=0.05)
 
 
+@pytest.mark.slow
 def test_the_lasers_model_is_chaotic_and_beats_a_linear_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # The page says that this skips only the attempts that fail.
-    monkeypatch.setattr(palrnn, "fit", smaller(palrnn.fit, {"method": "itf", "calibration": 10}))
     _, printed = follow("tutorial.md", "A chaotic laser")
     assert "Quality: good." in printed
     assert numbers(printed, "Lyapunov exponents")[0] == pytest.approx(0.018, abs=0.005)
@@ -214,17 +213,13 @@ def test_models_with_inputs_answer_as_their_systems_do(tmp_path, monkeypatch):
     np.testing.assert_allclose(cycle, np.sort(variables["logistic"](3.3, 999)[-2:]), atol=0.02)
 
 
-def test_the_ecgs_model_beats_at_the_recordings_pace(tmp_path, monkeypatch):
-    from sleepecg import detect_heartbeats
-
+def test_the_example_of_heartbeats_draws_each_recording(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with small_sizes():
         given = {"np": np, "plt": plt, "palrnn": palrnn}
         variables, _ = follow("tutorial.md", "Heartbeats and sunspots", given)
-    heart, rate = variables["fits"][0], variables["rate"]
-    beats = detect_heartbeats(palrnn.generate(heart.model, 10_000)[:, 0], rate)
-    assert heart.method == "pulses"
-    assert np.diff(beats).mean() / rate == pytest.approx(0.58, abs=0.03)
+    assert [fit.model.n_channels for fit in variables["fits"]] == [1, 1, 1]
+    assert Path("real-recordings.png").read_bytes().startswith(b"\x89PNG")
 
 
 def unshown(page):

@@ -1,18 +1,21 @@
 """`fit --method forecast`: its held-out score, its plan, and every command on what it makes."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
-from palrnn.fitting.forecast.held_out import Scorer, held_out_origins
-from palrnn.fitting.forecast.plan import rounds
 from scipy.signal import lfilter
 
 import palrnn
 from palrnn.data.preparation import prepare
 from palrnn.data.recording import Recording
 from palrnn.data.series import Series
-from palrnn.fitting import search
+from palrnn.fitting.attempts import Task
 from palrnn.fitting.forecast.noise import with_fitted_noise
+from palrnn.fitting.plan import Plan
+from palrnn.inference.forecast import forecast_band
+from palrnn.inference.held_out import Scorer, held_out_origins
 from palrnn.inference.origins import Origins
 from palrnn.model.encoder import Encoder
 from palrnn.model.rounded_gates import Factors
@@ -27,11 +30,13 @@ def test_held_out_scores_are_those_of_an_autoregression_and_its_noise_is_found()
     values = lfilter([1], [1, -RHO], np.random.default_rng(0).normal(size=(6000, 1)), axis=0)
     encoder = Encoder(np.arange(2), np.eye(1, 2), np.zeros((1, 2)), np.eye(1, 3, 1), np.ones(1))
     true = Factors([[0]], [0], [[0, RHO - 1, 0]], [1], [1e-6], [0], [[3]], encoder=encoder)
-    many, few = (Scorer(true, Origins.after(Recording([values]), [200], 4, n)) for n in (1400, 280))
+    known = Recording([values])
+    many, few = (Scorer(Origins.after(known, [200], 4, n), known) for n in (1400, 280))
     runs, sd = many.forecasts(true), np.sqrt(np.cumsum(RHO ** (2 * np.arange(4))))
     np.testing.assert_allclose(many.crps(runs), sd / np.sqrt(np.pi), rtol=0.08)
-    assert many.coverage(runs, 0.9) == pytest.approx(0.9, abs=0.025)
-    assert 0.5 < with_fitted_noise(few, np.array([5.0]))[0].Q[0] < 2
+    low, _, high = forecast_band(runs, 0.9)
+    assert np.mean((low < many.truth) & (many.truth < high)) == pytest.approx(0.9, abs=0.025)
+    assert 0.5 < with_fitted_noise(true, few, np.array([5.0])).Q[0] < 2
 
 
 @pytest.mark.parametrize(("lengths", "inputs"), [([400], 0), ([300] * 9, 0), ([300, 400], 1)])
@@ -48,21 +53,20 @@ def test_held_out_forecasts_read_earlier_rows_but_score_none_of_them(lengths, in
 
 @pytest.mark.parametrize(("best", "tried"), [(5, [20, 40, 10, 5]), (80, [20, 40, 80, 160])])
 def test_the_horizon_is_halved_or_doubled_while_that_helps(best, tried):
-    train, crps = Recording([np.sin(np.pi * np.arange(2000) / 10)[:, None]]), {}
-    for attempts in rounds(train, None, crps):
-        crps |= {one: abs(np.log(one.horizon / best)) for one in attempts}
-    assert [one.horizon for one in crps] == [*tried, best, best, best]
+    train, made = Recording([np.sin(np.pi * np.arange(2000) / 10)[:, None]]), []
+    for tasks in Plan(train, "forecast", 4, made).rounds():
+        for task in tasks:
+            crps = abs(np.log(task.settings.horizon / best))
+            made.append(SimpleNamespace(task=task, crps=crps, score=crps, is_sound=True))
+    assert [one.task.settings.horizon for one in made] == [*tried, best, best, best]
 
 
 @pytest.fixture(scope="module")
 def quick():
-    """One attempt in place of the plan's several."""
-
-    def one_round(train, states, crps):
-        yield [ForecastFitSettings(horizon=12, history=12, gates=32, states=6, updates=2000)]
-
+    """The linear model and one attempt, in place of the plan's several."""
+    settings = ForecastFitSettings(horizon=12, history=12, gates=32, states=6, updates=2000)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "rounds", one_round)
+        patch.setattr(Plan, "rounds", lambda _: [[Task(None), Task(settings)]])
         yield
 
 

@@ -49,7 +49,7 @@ else:
             recording=lambda w: RECORDINGS[w.dataset],
             settings=SETTINGS["fit"],
             store=STORE,
-            fitting=revisions("reading", "evidence-fit", "training", "calibration"),
+            fitting=revisions("reading", "evidence-fit", "forecast-fit", "training", "calibration"),
             revisions=revisions("evidence", "dynamics"),
         log:
             log_of("fit/{dataset}"),

@@ -33,6 +33,10 @@ class ColumnOrder:
         N = recording.n_channels
         return cls(np.r_[by_roughness(recording.values), N + by_roughness(recording.inputs)], N)
 
+    @property
+    def inverse(self) -> Self:
+        return replace(self, columns=np.argsort(self.columns))
+
     def recording(self, recording: Recording) -> Recording:
         return recording.with_rows(self._sorted(recording.rows))
 

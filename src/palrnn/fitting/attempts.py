@@ -5,7 +5,9 @@ plus a little for the model's size. It belongs to the attempt alone, so more att
 a worse choice.
 """
 
+import logging
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +17,7 @@ import numpy as np
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import Verdict
 from palrnn.cache import Workspace
+from palrnn.data.column_order import ColumnOrder
 from palrnn.data.preparation import Prepared
 from palrnn.data.recording import Recording
 from palrnn.fitting.evidence.ascent import Proceed
@@ -30,7 +33,9 @@ from palrnn.model.rounded_gates import Factors
 from palrnn.paper.selection import Candidate
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.forecast_fit import ForecastFitSettings
+from palrnn.support.migrations import finished_attempts
 
+logger = logging.getLogger(__name__)
 # In units that take a core about a second. They grow in proportion beyond so many rows.
 _WORK, _LONG_WORK, _USUAL_ROWS = 10.0, 60.0, 50_000
 _FEW_ROWS = 8_000
@@ -134,7 +139,23 @@ class Problem:
         data = recording.rows, self.data.validation, task.start and task.start.theta
         case = seed, most_work, budget, self.noise_steps
         (entry,) = self.own_workspace().compute(f"{task.method}-fit", settings, data, [case], fit)
-        return _factors(entry.result, recording.n_inputs)
+        return _factors(entry.result, recording.n_inputs) if entry.result else None
+
+    def stored_attempts(self, order: ColumnOrder, seed: int) -> Iterator[Attempt]:
+        """Those that an earlier release left among the checkpoints, if they suit these data."""
+        N, K = self.judge.train.n_channels, self.judge.train.n_inputs
+        for path, stored in finished_attempts(self.work.folder) if self.work.folder else ():
+            hidden = len(stored["Q"]) - N
+            if (len(stored["R"]), np.shape(stored["U"])[-1]) != (N, N + hidden + K):
+                continue
+            factors = order.inverse.restored(_factors(stored, K))
+            settings = EvidenceFitSettings(gates=factors.n_gates, hidden=hidden)
+            factors = self.with_free_noise(factors, settings)
+            attempt = self.attempt(Task(settings), factors, seed, math.inf)
+            if attempt.verdict and attempt.verdict.quality != "poor":
+                logger.info("Resuming from the checkpoint %s", path)
+                self.work.files.append(path)
+                yield attempt
 
     def attempt(self, task: Task, factors: Factors, seed: int, to_beat: float) -> Attempt:
         scorer, by_evidence = self.judge.scorer, task.method == "evidence"
@@ -189,10 +210,8 @@ class Problem:
         return bool(np.median(ratios) < _WHITE)
 
 
-def _factors(stored: dict[str, Any] | None, inputs: int) -> Factors | None:
+def _factors(stored: dict[str, Any], inputs: int) -> Factors:
     """From JSON, in which the weights of no gates have lost their shape."""
-    if not stored:
-        return None
     U = np.reshape(stored["U"], (-1, len(stored["Q"]) + inputs))
     return Factors.from_stored(stored | {"U": U}, stored["pieces"])
 

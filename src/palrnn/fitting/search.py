@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
 from threading import Event
 from typing import Any
 
@@ -80,7 +79,7 @@ class _Search:
 
     def run(self, method: str, states: int | None) -> None:
         """With a budget the plan is gone through again, with new seeds, until a model is good."""
-        for _ in count():
+        while not self._is_final():
             own: list[Attempt] = []
             done: list[Task] = []
             for tasks in Plan(self.problem.judge.train, method, states, own).rounds():
@@ -153,6 +152,8 @@ def search(
     bar = progress("Searching, in % of a long search", 100, may_end_early=True)
     with threadpool_limits(1), bar as advance:
         searching = _Search(own, seed, _Clock(budget or math.inf, advance))
+        if method != "forecast" and not states:
+            searching.tried += [(one.task, one) for one in own.stored_attempts(order, seed)]
         searching.run(method, states)
     if not (best := searching.best):
         problem.work.clear()

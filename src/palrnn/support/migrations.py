@@ -4,7 +4,8 @@ tests/release holds such files from each release. "0.1" is the release c0a8b4f.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -68,3 +69,12 @@ def finished_training(
 def has_guarded_checkpoint(folder: Path, stem: Callable[[str], str]) -> bool:
     """Whether a guarded fine-tuning is unfinished under any name of revision 1."""
     return any((folder / f"{stem(name)}.npz").exists() for name in revision_names("guarded", 1))
+
+
+def finished_attempts(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """The factors of each evidence fit that the search of 693883a left, with their file."""
+    for path in sorted(folder.glob("evidence-fit-*.json")):
+        with suppress(json.JSONDecodeError):
+            result = json.loads(path.read_bytes())["result"] or {}
+            if "work" in result and result["factors"]:
+                yield path, result["factors"]

@@ -14,7 +14,12 @@ class Revision(NamedTuple):
 
 
 REVISED = {
-    "search": Revision(2, "it follows the time scale of the data, and judges each condition"),
+    "search": Revision(
+        3, "it now chooses among a linear model, the evidence fit and the forecast fit"
+    ),
+    "evidence-fit": Revision(
+        2, "its repairs keep the evidence, and a flow keeps its zero exponent"
+    ),
     "exact_check": Revision(2, "it now covers the exact smoother too"),
     "verdicts": Revision(
         4,
