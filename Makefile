@@ -74,7 +74,7 @@ chaos-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## how often `palrnn lyap
 	$(BIN)/snakemake chaos_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
 	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md
 
-measured-benchmark: $(VENV)/.benchmark ## palrnn and its peers on 14 measured recordings, which it downloads
+measured-benchmark: $(VENV)/.benchmark ## palrnn and its peers on 16 measured recordings, which it downloads
 	$(BIN)/snakemake measured_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
 	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md README.md
 

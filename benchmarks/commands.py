@@ -5,8 +5,6 @@ M = 30 and P = 10. Times are CPU seconds of one call with its defaults, from rea
 file on. They leave out imports and compilation, which a smaller call does first.
 """
 
-from palrnn.fitting.attempts import Problem
-
 from timing import best_seconds  # isort: skip
 
 import logging
@@ -20,11 +18,6 @@ from pathlib import Path
 import numpy as np
 
 import palrnn
-from palrnn.cache import Workspace
-from palrnn.data.preparation import prepare
-from palrnn.fitting.search import search
-from palrnn.settings.data import PrepareSettings
-from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.methods import METHODS
 from palrnn.systems.simulation import simulate
 
@@ -66,10 +59,7 @@ def seconds(call: Callable, small: dict) -> float:
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     recording = simulate("lorenz63", 20_000, 0.1, 0.1, seed=0)
-    prepared = prepare(palrnn.read(recording), PrepareSettings())
-    fitted = search(
-        Problem(prepared, Workspace()), "evidence", 0, None, CalibrationSettings()
-    ).model
+    fitted = palrnn.fit(recording, method="evidence").model
     print(f"{fitted.factors} in {fitted}\n{'':12}{'evidence fit':>14}{'forced':>8}{'ratio':>7}")
     with tempfile.TemporaryDirectory() as name:
         palrnn.save_model(fitted, factored := Path(name, "fitted.npz"))

@@ -27,6 +27,13 @@ _SUITES = {
     "long": "Lorenz-63",
     "lorenz96": "Lorenz-96, ten variables",
 }
+_SHOWN_RECORDINGS = {
+    "laser": "A chaotic laser",
+    "circuit": "A chaotic circuit",
+    "electrode": "An electrochemical oscillator",
+    "geyser": "A geyser",
+    "blowflies": "A population of flies",
+}
 # The scores of chaos-summary.csv, in the page's words.
 _CHAOS = {
     "chaotic, and called so": "Chaotic, and called so",
@@ -52,14 +59,16 @@ def refreshed(document: str, results: Path) -> str:
     cases = read_cases(results / "cases.csv")
     held_out = cases.query("half == 'held-out'")
     flows = held_out.query("suite == 'flows'")
+    measured = pd.read_csv(results / "measured.csv")
     blocks = {
         "headline": _headline(flows),
         "flows": _flows(flows),
         "variants": _variants(cases),
-        "quality": _quality(held_out),
+        "quality": _quality(cases),
         "misses": _misses(held_out),
         "chaos": _chaos(pd.read_csv(results / "chaos-summary.csv", index_col="score")),
-        "measured": _measured(pd.read_csv(results / "measured.csv")),
+        "measured": _measured(measured),
+        "recordings": _measured_headline(measured),
     }
     pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
     return pattern.sub(lambda m: f"<!-- {m[1]} -->\n\n{blocks[m[1]]}\n\n<!-- end -->", document)
@@ -116,16 +125,20 @@ def _variants(cases: pd.DataFrame) -> str:
     return _table(header, lines)
 
 
-def _quality(held_out: pd.DataFrame) -> str:
-    rows = held_out.query("method == 'default'")
-    right = rows["within"] & ~rows["wrong"]
-    kinds = {"Within the bound": right, "Between": ~right & ~rows["wrong"], "Wrong": rows["wrong"]}
+def _quality(cases: pd.DataFrame) -> str:
+    rows = cases.query("method == 'default'")
+    kinds = {"Right": rows.both, "Between": ~rows.both & ~rows.wrong, "Wrong": rows.wrong}
     words = "good", "doubtful", "poor"
     lines = [
         (kind, *((rows["quality"][chosen] == word).sum() for word in words))
         for kind, chosen in kinds.items()
     ]
-    return _table(("The model is", *(f"`{word}`" for word in words)), lines)
+    good = rows["quality"] == "good"
+    shares = (
+        f"Of the `good` models, {share(rows.wrong[good])} are wrong. "
+        f"Of the right ones, {share(good[rows.both])} are called `good`."
+    )
+    return _table(("The model is", *(f"`{word}`" for word in words)), lines) + f"\n\n{shares}"
 
 
 def _misses(held_out: pd.DataFrame) -> str:
@@ -145,23 +158,49 @@ def _chaos(summary: pd.DataFrame) -> str:
     return _table(("Score", "Result", "Datasets"), lines)
 
 
-def _measured(scores: pd.DataFrame) -> str:
-    def cell(row: pd.Series) -> str:
-        if row["status"] != "scored":
-            return str(row["status"])
-        name, unit = ("error", "") if pd.isna(row["unit"]) else ("rmse", f" {row['unit']}")
-        digits = max(0, 1 - int(np.floor(np.log10(row[f"{name}_se"]))))
-        return f"{row[name]:.{digits}f} ± {row[f'{name}_se']:.{digits}f}{unit}"
+def _cell(row: pd.Series) -> str:
+    if row["status"] != "scored":
+        return str(row["status"])
+    name, unit = ("error", "") if pd.isna(row["unit"]) else ("rmse", f" {row['unit']}")
+    digits = max(0, 1 - int(np.floor(np.log10(row[f"{name}_se"]))))
+    return f"{row[name]:.{digits}f} ± {row[f'{name}_se']:.{digits}f}{unit}"
 
+
+def _beside_peer(rows: pd.DataFrame) -> tuple[str, str, str]:
+    """The errors of `fit` and of the best peer, and their ratio."""
+    peer = rows["error"].drop("default").idxmin()
+    name = "error" if pd.isna(rows["unit"][peer]) else "rmse"
+    ratio = rows[name]["default"] / rows[name][peer]
+    return _cell(rows.loc["default"]), f"{_cell(rows.loc[peer])} ({peer})", f"{ratio:.2f}"
+
+
+def _measured(scores: pd.DataFrame) -> str:
     lines = []
     for recording, rows in scores.set_index("method").groupby("recording", sort=False):
-        default, own = rows.loc["default"], rows.loc["forecast"]
-        peer = rows["error"].drop(["default", "forecast"]).idxmin()
+        own = rows.loc["default"]
         band = f"{own['coverage']:.2f} ± {own['coverage_se']:.2f}"
-        best = f"{cell(rows.loc[peer])} ({peer})"
-        lines.append((f"`{recording}`", cell(default), cell(own), best, band))
-    methods = "`fit`", "`fit --method forecast`", "The best peer"
-    return _table(("Recording", *methods, "The forecast fit's 90% band holds"), lines)
+        verdict = f"`{own['quality']}`, {own['dynamics']}"
+        lines.append((f"`{recording}`", *_beside_peer(rows), band, verdict))
+    header = "Recording", "`fit`", "The best peer", "Ratio", "The 90% band holds", "Verdict"
+    seconds = scores.groupby("method")["cpu_seconds"].median()
+    times = (
+        f"The median CPU time is {seconds['default']:.0f} s for `fit`, and "
+        f"{seconds['reservoirpy']:.0f} s for the search of reservoirpy."
+    )
+    return f"{_table(header, lines)}\n\n{times}"
+
+
+def _measured_headline(scores: pd.DataFrame) -> str:
+    by_name = scores.set_index("method").groupby("recording", sort=False)
+    found = {name: _beside_peer(rows) for name, rows in by_name}
+    lines = [(label, *found[name]) for name, label in _SHOWN_RECORDINGS.items()]
+    ratios = np.array([float(ratio) for *_, ratio in found.values()])
+    better, worse = (ratios < 0.9).sum(), (~(ratios <= 1.1)).sum()
+    counts = (
+        f"Of all {len(ratios)} recordings, `fit` has over 10% less error than the best peer on "
+        f"{better}, and over 10% more on {worse}."
+    )
+    return _table(("Recording", "`palrnn fit`", "The best peer", "Ratio"), lines) + f"\n\n{counts}"
 
 
 def _table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:

@@ -67,12 +67,12 @@ def judged(cases: pd.DataFrame) -> pd.DataFrame:
     found, true = cases["exponent_1"], cases["true_exponent_1"]
     is_chaotic = true >= NEUTRAL
     is_close = ((found - true).abs() <= 0.1 * true).where(is_chaotic, found.abs() < NEUTRAL)
-    is_cycle = is_chaotic & (found < 0.1 * true)
+    is_far = ((found - true).abs() > 0.25 * true).where(is_chaotic, found.abs() >= NEUTRAL)
     within = cases["d_stsp"] <= bound
     return cases.assign(
         bound=bound,
         within=within,
         within_lenient=cases["d_stsp_lenient"] <= bound,
         both=within & is_close,
-        wrong=(cases["status"] != "moving") | is_cycle | (cases["d_stsp"] > 5 * bound),
+        wrong=(cases["status"] != "moving") | is_far | (cases["d_stsp"] > 2 * bound),
     )

@@ -57,7 +57,7 @@ def test_a_given_model_is_fitted_again_and_lost_fits_are_counted(tmp_path, monke
     monkeypatch.setattr(Repetition, "__call__", lambda *a: None if a[2] % 4 == 0 else repeat(*a))
     result = run_json("lyapunov", data, "--model", model)
     assert result["verdict"] == "chaotic" and holds(result["intervals"][0], 0.495)
-    assert result["lost"] >= 3 and f"{result['lost']} more fits diverged" in result["reason"]
+    assert result["lost"] >= 2 and f"{result['lost']} more fits diverged" in result["reason"]
     monkeypatch.setattr(Repetition, "__call__", lambda *a: None if a[2] > 2 else repeat(*a))
     assert palrnn.lyapunov(data, model=model).verdict == "undecided"
     with pytest.raises(palrnn.InputError, match="other units"):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from palrnn.analysis.intervals import Survey, bounds, kaplan_yorke
+from palrnn.analysis.intervals import Survey, bounds, kaplan_yorke, standard_errors
 from palrnn.fitting.ensembles import successes
 from palrnn.fitting.resampling import FOLDS, resampled
 from palrnn.model.metadata import EnsembleBasis
@@ -45,11 +45,18 @@ def test_every_sign_of_error_widens_the_interval():
     usual = width(survey(), BASIS)
     for own in (survey(spread=1e-3), survey((0.01, -0.002, -0.15)), survey(drift=1e-4)):
         assert width(own, BASIS) > 1.5 * usual
-    for basis in (
-        EnsembleBasis(rows=1_000, is_flow=True, tracked=0.01),
-        EnsembleBasis(rows=20_000, is_flow=True, tracked=0.015),
-    ):
-        assert width(survey(), basis) > 1.5 * usual
+
+
+def test_the_standard_error_of_a_mean_is_the_textbook_one():
+    """Each member is here the mean of two thirds of a sample."""
+    sample = np.random.default_rng(0).normal(1, 0.5, (12_000, 1))
+    errors = []
+    for seed in range(60):
+        own = np.random.default_rng(seed).permutation(sample)
+        means = [np.concatenate(resampled([own], n, seed)).mean(axis=0) for n in range(6)]
+        members = Survey(np.array(means), ("chaotic",) * 6, 0.0, False)
+        errors.append(standard_errors(members, BASIS)[0])
+    assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(0.5 / np.sqrt(12_000), rel=0.25)
 
 
 def test_hidden_states_leave_a_negative_exponent_without_a_lower_end():

@@ -1,20 +1,15 @@
-"""Lyapunov exponents with 95% intervals, from an ensemble.
+"""Lyapunov exponents with 95% intervals, from an ensemble. Everything here is per step.
 
-All members share some errors, so their spread alone is too narrow. Three things betray those: a
-flow's exponent that should be zero, the process noise that the fit needed, and a difference between
-the growth of errors along free runs and along the recording. Everything here is per step.
+An interval is a coverage factor times a combined standard error, as in the uncertainty budget of a
+measurement. That error is the root of the sum of three variances, each with the weight 1:
 
-A half-width is the root of the sum of these squares, where λ is the largest exponent:
+- the delete-d jackknife's, from members that each leave out a third of the recording;
+- the square of a flow's exponent that should be zero, which shows a bias that all members share;
+- |λ| Q, for process noise that stands in for dynamics.
 
-- the spread of the members, both robust and ordinary, and more if they are fewer than ten;
-- a share of λ that all models get wrong, and for a later exponent also a share of itself;
-- the recording's length: λ over the root of the number of Lyapunov times, and one over the rows;
-- the difference between λ on free runs and on the filtered recording;
-- the value of a flow's exponent that should be zero;
-- √(λ Q), for process noise that stands in for dynamics.
-
-The interval of a positive λ is taken on a logarithmic scale, and later exponents get the wider side
-on both sides. The weights are empirical: narrower intervals held far less often than they claimed.
+The factors come from split conformal prediction: each is the quantile of the errors, over their
+standard errors, at which 95% of the intervals held on the development half of the chaos benchmark.
+The interval of a positive largest exponent is taken on a logarithmic scale.
 """
 
 from collections.abc import Sequence
@@ -44,10 +39,8 @@ FEWEST_MODELS, MAJORITY = 4, 2 / 3
 _RUNS = 2
 _NEUTRAL_IN_A_PERIOD = 0.05
 
-# The weights of the sources of error, set on the development half of the chaos benchmark.
-_MAD, _DEVIATION, _USUAL_MODELS = 2.5, 0.6, 10
-_RELATIVE, _RELATIVE_IF_LATER, _SAMPLING, _TRACK = 0.04, 0.06, 0.5, 0.45
-_ZERO, _WANDER = (2.2, 0.5), (0.4, 1.5)  # Below and above.
+_FACTOR_OF_LARGEST, _FACTOR_OF_LATER = 2.4, 2.4
+_KEPT_OVER_LEFT_OUT = 2  # The jackknife's (n − d) / d.
 # Beyond this error, as a share of the exponent, the data give it no end away from zero.
 _OPEN_ABOVE, _OPEN_BELOW = 1.5, 0.3
 
@@ -88,6 +81,8 @@ class Survey:
                 statuses.append(status)
             drifts.append(one.dynamics.Q[:k].mean())
         drift, lost = float(np.median(drifts)), lost + len(drifts) - len(statuses)
+        shared = min(map(len, spectra), default=0)  # Linear models differ in their states.
+        spectra = [spectrum[:shared] for spectrum in spectra]
         return cls(np.array(spectra), tuple(statuses), drift, model.dynamics.n_states > k, lost)
 
     def share(self, *statuses: str) -> float:
@@ -107,32 +102,32 @@ class Survey:
         return np.median(self.typical, axis=0)
 
 
+def standard_errors(survey: Survey, basis: EnsembleBasis) -> Spectrum:
+    """None is under one over the rows, which is the least growth that a recording can show."""
+    centre, neutral = survey.exponents, _neutral(survey, basis)
+    jackknife = _KEPT_OVER_LEFT_OUT * survey.typical.var(axis=0, ddof=1)
+    bias = 0.0 if neutral is None else centre[neutral]
+    wander = survey.drift * np.maximum(centre[0], np.abs(centre))
+    return np.maximum(np.sqrt(jackknife + bias**2 + wander), 1 / basis.rows)
+
+
+def _neutral(survey: Survey, basis: EnsembleBasis) -> int | None:
+    """The place of the exponent that should be zero, if there is one."""
+    if not basis.is_flow or len(survey.exponents) < 2 or survey.share("fixed point") >= MAJORITY:
+        return None
+    first = int(survey.is_chaotic)
+    return first + int(np.abs(survey.exponents[first:]).argmin())
+
+
 def bounds(survey: Survey, basis: EnsembleBasis) -> tuple[Spectrum, Spectrum]:
     """The lower and the upper ends, which are infinite where the data give none."""
     spectra, centre = survey.typical, survey.exponents
-    largest = max(centre[0], 0.0)
-    spread = (_MAD * 1.4826 * np.median(np.abs(spectra - centre), axis=0)) ** 2
-    spread += _DEVIATION**2 * spectra.var(axis=0, ddof=1)
-    common = spread * _USUAL_MODELS / len(spectra) + (_RELATIVE * largest) ** 2
-    common[1:] += (_RELATIVE_IF_LATER * centre[1:]) ** 2
-    common += _SAMPLING**2 * largest / basis.rows + basis.rows**-2.0
-    if basis.tracked is not None:
-        common += (_TRACK * (basis.tracked - centre[0])) ** 2
-    neutral, off_zero = 0, 0.0
-    if basis.is_flow and len(centre) > 1 and survey.share("fixed point") < MAJORITY:
-        first = int(survey.is_chaotic)
-        neutral = first + int(np.abs(centre[first:]).argmin())
-        off_zero = centre[neutral]
-    wander = np.sqrt(survey.drift * np.maximum(largest, np.abs(centre)))
-    below, above = (
-        np.sqrt(common + (zero * off_zero) ** 2 + (share * wander) ** 2)
-        for zero, share in zip(_ZERO, _WANDER, strict=True)
-    )
-    width = np.maximum(below, above)
-    low, high = centre - width, centre + width
+    factors = np.r_[_FACTOR_OF_LARGEST, np.full(len(centre) - 1, _FACTOR_OF_LATER)]
+    largest, width = max(centre[0], 0.0), factors * standard_errors(survey, basis)
+    low, high, neutral = centre - width, centre + width, _neutral(survey, basis) or 0
     if survey.is_chaotic:
-        low[0] = largest * np.exp(-below[0] / largest)
-        high[0] = largest * np.exp(r) if (r := above[0] / largest) < _OPEN_ABOVE else np.inf
+        low[0] = largest * np.exp(-(ratio := width[0] / largest))
+        high[0] = largest * np.exp(ratio) if ratio < _OPEN_ABOVE else np.inf
     elif survey.share("chaotic") > 1 - MAJORITY:
         low[0], high[0] = min(low[0], spectra[:, 0].min()), max(high[0], spectra[:, 0].max())
     # Hidden states add exponents of their own among the system's, and so push its own ones back.

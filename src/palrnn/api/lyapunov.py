@@ -51,7 +51,7 @@ from palrnn.support.errors import Diverged, InputError
 from palrnn.support.progress import progress
 from palrnn.support.written import record_written
 
-_MEMBERS, _MOST_TRIES = 9, 12
+_MEMBERS, _MOST_TRIES = 6, 8
 
 
 def lyapunov(
@@ -66,7 +66,7 @@ def lyapunov(
 ) -> Lyapunov:
     """Say whether a recording is chaotic, and give its Lyapunov exponents with 95% intervals.
 
-    This searches for a model as `fit` does, and then repeats that model's fit on nine parts of the
+    This searches for a model as `fit` does, and then repeats that model's fit on six parts of the
     data, on all cores.
 
     Args:

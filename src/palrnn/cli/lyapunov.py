@@ -27,7 +27,7 @@ def lyapunov(
 ) -> Output:
     """Say whether a recording is chaotic, and give its exponents with 95% intervals.
 
-    It fits ten models, on all cores. An open end of an interval is one that the data cannot bound.
+    It fits seven models on all cores. An open end of an interval is one that the data cannot bound.
     """
     result = palrnn.lyapunov(data, model=model, budget=budget, states=states, seed=seed, out=out)
     record = attributes(result, "model", "members", "recording")

@@ -65,8 +65,8 @@ class RecordingSettings(ReadSettings, PrepareSettings):
 
 
 class SearchSettings(Settings):
-    method: Literal["auto", "evidence", "itf"] = Field(
-        "auto", description="The evidence fit, quick teacher forcing, or both."
+    method: Literal["auto", "evidence", "forecast", "itf"] = Field(
+        "auto", description="The whole search, one of its two fits, or quick teacher forcing."
     )
     budget: float | None = Field(
         None, gt=0, description="Seconds for each recording; by default a fixed amount of work."
