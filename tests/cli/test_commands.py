@@ -92,7 +92,7 @@ def test_fit_leads_with_its_answer_and_keeps_the_details_for_verbose():
     line = "fit", "data.csv", "--out", "again.npz", *SMALL, "--calibration", 0
     brief, whole = run(*line).stdout.splitlines(), run(*line, "--verbose").stdout.splitlines()
     topics = ["Quality", "Dynamics", "Lyapunov exponents per unit time", "Why"]
-    assert [text.split(":")[0] for text in brief[:4]] == topics and len(brief) <= 6
+    assert [text.split(":")[0] for text in brief[:4]] == topics and len(brief) <= 7
     assert whole[:4] == brief[:4] and "latent" in "".join(whole) and "latent" not in "".join(brief)
 
 

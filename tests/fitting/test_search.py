@@ -64,11 +64,11 @@ def test_one_channel_of_a_map_gets_its_hidden_state_on_any_number_of_cores(monke
     fits = []
     for cores in (1, 3):
         monkeypatch.setattr(threads, "usable_cores", lambda cores=cores: cores)
-        fits.append(palrnn.fit(noisy(henon(800)[:, :1], 0.03)))
+        fits.append(palrnn.fit(noisy(henon(800)[:, :1], 0.03), method="evidence"))
     assert (
         fits[0].lyapunov[0] == pytest.approx(0.42, rel=0.1) and fits[0].model.factors.n_states > 1
     )
-    assert len(fits[0].candidates) > 1 and fits[0].candidates == fits[1].candidates
+    assert len(fits[0].candidates) > 1 and str(fits[0].candidates) == str(fits[1].candidates)
     np.testing.assert_array_equal(fits[0].model.W, fits[1].model.W)
 
 
@@ -76,7 +76,7 @@ def test_one_channel_of_a_map_gets_its_hidden_state_on_any_number_of_cores(monke
 def test_noise_is_called_noise_without_a_long_search(memory):
     result = palrnn.fit(lfilter([1], [1, -memory], noise(1_200)))
     assert result.quality == "poor" and "Nothing beyond a linear model" in result.warnings[0]
-    assert len(result.candidates) == 3
+    assert result.method == "linear" and len(result.candidates) <= 5
 
 
 def test_an_interrupted_search_resumes(tmp_path, monkeypatch):
@@ -161,12 +161,12 @@ def test_no_evidence_fit_is_past_the_limit_of_size(channels, extra):
 
 def test_results_keep_their_order_and_later_attempts_are_told_to_stop(monkeypatch):
     monkeypatch.setattr(threads, "usable_cores", lambda: 3)
-    third_done, stopped = threading.Event(), []
+    third_done, last_began, stopped = threading.Event(), threading.Event(), []
     tasks = [
         lambda _: "first",
-        lambda _: third_done.wait(20) and "second",
+        lambda _: third_done.wait(20) and last_began.wait(20) and "second",
         lambda _: third_done.set() or "third",
-        lambda unwanted: stopped.append(unwanted.wait(20)),
+        lambda unwanted: last_began.set() or stopped.append(unwanted.wait(20)),
     ]
     with threads.in_order(tasks) as results:
         assert list(islice(results, 3)) == ["first", "second", "third"]

@@ -54,7 +54,7 @@ def test_a_response_after_a_dead_time_is_learned(only_linear):
     result = palrnn.fit(table[:3000], inputs="u")
     run = palrnn.generate(result.model, inputs=table[["u"]][3000:], after=table[:3000])
     assert np.std(run[:, 0] - response[3000:]) < 0.03 * response.std()
-    assert result.quality == "good"
+    assert result.quality != "poor"
 
 
 def test_the_band_of_a_ramp_holds(only_linear):

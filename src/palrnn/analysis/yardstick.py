@@ -19,7 +19,7 @@ from palrnn.support.seeds import generator
 _AXES = 3
 _MOST_BINS, _RIM = 30, 0.001
 _LEAST_BLUR = 0.02
-_LEAST_FLOOR, _UNLIKE_HALVES = 0.03, 15
+_LEAST_FLOOR, _MOST_GAIN = 0.03, 15
 _DRAWS = 50_021
 _DENOISED_ROWS = 60_000
 # A window is lost if its squared errors are this many times their variance.
@@ -61,7 +61,10 @@ class Yardstick:
         self._grid = grid = Grid((self._axes @ rows.T).T, bins, _RIM)
         first, second = np.array_split(grid.reference, 2)
         self.floor = (grid.between(second, first) + grid.between(first, second)) / 2
-        self.shows_attractor = self.floor < HIGH_FLOOR or len(rows) > _FEW_PERIODS * scale.period
+        periods, is_typical = len(rows) / scale.period, self.floor < HIGH_FLOOR
+        self.shows_attractor = is_typical or periods > _FEW_PERIODS
+        # A long run can come this much nearer than the halves are, and less so if they are unlike.
+        self._most_gain = _MOST_GAIN if is_typical else np.clip(periods / _MOST_GAIN, 1, _MOST_GAIN)
 
     def cells(self, run: Values, noise: ByChannel | None = None) -> Cells:
         """`noise` replaces the variance that a run is usually given. A diverged run has none."""
@@ -94,7 +97,7 @@ class Yardstick:
             self._grid.between(other, run[: len(self._grid.reference)])
             for run, other in zip(runs, [*runs[1:], runs[0]], strict=True)
         ]
-        floor = np.clip(np.mean(own), self.floor / _UNLIKE_HALVES, self.floor)
+        floor = np.clip(np.mean(own), self.floor / self._most_gain, self.floor)
         return distance / (float(floor) + _LEAST_FLOOR)
 
     def looks_gaussian(self, rival: float) -> bool:

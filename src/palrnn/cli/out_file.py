@@ -22,7 +22,7 @@ def checked_out(command: str, kind: str, given: dict[str, Any], force: bool) -> 
             for text in given.get(key) or ()
             for name in (text, *text.split(","))
         ],
-        "model": [given["model"]] if "model" in given and command != "finetune" else [],
+        "model": [given["model"]] if given.get("model") and command != "finetune" else [],
         "state dict": [given["state_dict"]] if "state_dict" in given else [],
     }
     for role, paths in inputs.items():

@@ -39,7 +39,7 @@ logger = logging.getLogger(__name__)
 # In units that take a core about a second. They grow in proportion beyond so many rows.
 _WORK, _LONG_WORK, _USUAL_ROWS = 10.0, 60.0, 50_000
 _FEW_ROWS = 8_000
-_FOR_FREE_RUNS, _FOR_EACH_STATE, _FOR_GATES = 0.3, 0.01, 0.1
+_FOR_FREE_RUNS, _FOR_EACH_STATE, _FOR_GATES, _FOR_SPARE_STATE = 0.3, 0.01, 0.1, 1.0
 # Sums of white errors over a correlation time have this much more variance at most.
 _WHITE = 1.5
 
@@ -163,11 +163,7 @@ class Problem:
         tracking = with_room_for_error(factors, windows) if by_evidence else factors
         runs = scorer.forecasts(tracking)
         crps = max(float(scorer.crps(runs).mean()), 1e-12)
-        # The best of several fits with gates beats a linear one by chance on few forecasts.
-        size = (
-            _FOR_GATES / math.sqrt(scorer.origins.independent) + _FOR_EACH_STATE * factors.n_states
-        )
-        cost = math.log(crps) + size * bool(factors.n_gates)
+        cost = math.log(crps) + _for_size(factors, scorer.origins.independent)
         score, verdict = cost, None
         if score < to_beat:
             verdict = self.judge.judge(factors, seed, forecasts=runs)
@@ -208,6 +204,18 @@ class Problem:
             sums = np.add.reduceat(own, np.arange(0, len(own), block))
             ratios.append(np.sum(sums**2) / max(np.sum(own**2), 1e-300))
         return bool(np.median(ratios) < _WHITE)
+
+
+def _for_size(factors: Factors, forecasts: float) -> float:
+    """On few independent `forecasts`, the best of several larger models wins by chance.
+
+    The states of an evidence fit count more, since people read them as the system's.
+    """
+    if not factors.n_gates:
+        return 0.0
+    spare = 0 if factors.encoder else max(0, factors.n_states - max(factors.n_channels, 3))
+    by_chance = _FOR_GATES / math.sqrt(forecasts) + _FOR_SPARE_STATE * spare / forecasts
+    return by_chance + _FOR_EACH_STATE * factors.n_states
 
 
 def _factors(stored: dict[str, Any], inputs: int) -> Factors:

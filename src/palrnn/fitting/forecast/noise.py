@@ -16,13 +16,16 @@ from palrnn.support.arrays import Array
 
 Logs = Float[Array, "3"]
 _FIRST_LOGS, _FIRST_MOVE, _TRIES = np.array([-1.0, 1.0, -1.0]), 2.5, 16
-_LEAST_VARIANCE = 1e-10
+_LEAST_VARIANCE, _FOR_NEXT_ROW = 1e-10, 0.2
 
 
 def with_fitted_noise(
     model: Factors, scorer: Scorer, disagreement: Float[Array, " state"]
 ) -> Factors:
-    """It gives the least CRPS. Each lead counts by its ratio, so that the first ones matter."""
+    """It gives the least CRPS. Each lead counts by its ratio, so that the first ones matter.
+
+    The CRPS forgives rare large errors, so the next row's density counts too, for the evidence.
+    """
     shape = np.maximum(disagreement, _LEAST_VARIANCE)
 
     def noisy(logs: Logs) -> Factors:
@@ -32,8 +35,11 @@ def with_fitted_noise(
         return replace(model, Q=Q, R=R[: model.n_channels], encoder=encoder)
 
     def cost(logs: Logs) -> float:
-        crps = scorer.crps(scorer.forecasts(noisy(logs)))
-        return float(np.log(np.maximum(crps, _LEAST_VARIANCE)).mean())
+        runs = scorer.forecasts(noisy(logs))
+        crps = np.log(np.maximum(scorer.crps(runs), _LEAST_VARIANCE)).mean()
+        variance = runs[:, :, 0].var(axis=0) + _LEAST_VARIANCE
+        surprise = np.minimum((scorer.truth[:, 0] - runs[:, :, 0].mean(axis=0)) ** 2 / variance, 50)
+        return float(crps + _FOR_NEXT_ROW * np.nanmean(surprise + np.log(variance)) / 2)
 
     simplex = _FIRST_LOGS - _FIRST_MOVE * np.eye(4, 3, -1)
     options = {"maxfev": _TRIES, "initial_simplex": simplex, "xatol": 0.3, "fatol": 0.005}
