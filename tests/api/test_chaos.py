@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from command_line import run_json
+from scipy.integrate import odeint
 from scipy.signal import lfilter
 
 import palrnn
@@ -67,6 +68,15 @@ def test_a_given_model_is_fitted_again_and_lost_fits_are_counted(tmp_path, monke
 def test_a_spent_budget_leaves_the_question_open_and_says_so(lorenz):
     result = palrnn.lyapunov(lorenz, budget=1e-9)
     assert result.verdict == "undecided" and "budget_ended" in [w.kind for w in result.warnings]
+
+
+@pytest.mark.slow
+def test_a_forced_double_well_that_is_sampled_once_a_period_is_chaotic():
+    def flow(s, t):
+        return s[1], s[0] - s[0] ** 3 - 0.3 * s[1] + 0.5 * np.cos(1.2 * t)
+
+    section = odeint(flow, [0.5, 0], 2 * np.pi / 1.2 * np.arange(1050), mxstep=9999)[50:]
+    assert palrnn.lyapunov(noisy(section, 0.01)).verdict == "chaotic"
 
 
 def test_a_noisy_cycle_is_periodic_and_has_one_dimension():

@@ -90,6 +90,7 @@ def test_noise_on_a_slow_signal_is_no_rhythm(seed):
     assert 500 < time_scale([values / values.std(axis=0)]).period < 1_000
 
 
+@pytest.mark.slow
 def test_a_cycle_that_noise_kicks_is_periodic():
     x, v, path = 2.0, 0.0, []
     for kick in np.random.default_rng(0).normal(0, 0.03, 30_000):
@@ -136,6 +137,7 @@ def test_each_dose_has_its_own_exponents(doses):
     check_conditions(scores.conditions, scores.lyapunov)
 
 
+@pytest.mark.slow
 def test_each_dose_has_its_own_verdict(doses):
     result = palrnn.lyapunov(doses, inputs="dose", dt=0.2)
     check_conditions(result.conditions, result.exponents)

@@ -17,8 +17,8 @@ Quality = Literal["good", "doubtful", "poor"]
 QUALITIES: tuple[Quality, ...] = ("good", "doubtful", "poor")
 
 # D_stsp over its floor: no search goes on below the first, and the others divide the qualities.
-_SETTLED, _GOOD, _POOR = 1.4, 3.0, 8.0
-_NOISY_RUNS_FIT = 2.0
+_SETTLED, _GOOD, _POOR = 1.4, 2.0, 8.0
+_NOISY_RUNS_FIT, _RESTING_RUNS_FIT = 2.0, 3.0
 # D_H less its floor.
 _GOOD_RHYTHM, _POOR_RHYTHM = 0.15, 0.35
 # The distance of runs from the transients that they began on.
@@ -247,7 +247,10 @@ def _faults(found: Findings) -> Iterator[tuple[Quality, ResultWarning]]:
             yield "doubtful", warning.never_settles()
         return
     if found.status == "fixed point":
-        yield "doubtful" if found.recording < _GOOD else "poor", warning.comes_to_rest(*share)
+        yield (
+            "doubtful" if found.recording < _RESTING_RUNS_FIT else "poor",
+            warning.comes_to_rest(*share),
+        )
     elif found.excess > _GOOD:
         yield (
             "poor" if min(found.excess, 2 * found.recording) > _POOR else "doubtful",
