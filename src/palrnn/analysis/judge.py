@@ -32,7 +32,7 @@ from palrnn.analysis.yardstick import Yardstick, denoised_yardstick
 from palrnn.data.gaps import without_glitches
 from palrnn.data.preparation import Prepared
 from palrnn.data.recording import Inputs, Recording
-from palrnn.data.time_scale import TimeScale
+from palrnn.data.time_scale import TimeScale, time_scale
 from palrnn.data.windows import Windows
 from palrnn.inference.autoregression import autoregression
 from palrnn.inference.filter import log_evidence
@@ -134,6 +134,15 @@ class Judge:
             return None
         return tracked_exponent(model, self._compared, self.scale)
 
+    def _pace(self, run: FreeRun) -> float:
+        if not self.scale.is_periodic or self.whole.is_driven:
+            return 1.0
+        if run.status in ("diverged", "fixed point"):
+            return 0.0
+        spread = np.sqrt(self.scale.noise)
+        own = time_scale([generator("pace").normal(run.values, spread)])
+        return self.scale.period / own.period if own.is_periodic else 0.0
+
     def yardstick_of(self, model: StateSpace) -> Yardstick | None:
         return denoised_yardstick(model, self._compared, self.scale)
 
@@ -200,6 +209,7 @@ class Judge:
             dies_down=dies_down(self.whole),
             exponents=tuple(exponents.tolist()),
             off_zero=off_zero,
+            pace=self._pace(runs[0]),
             tracked=self._tracked(model, bool(fine)),
             comparisons=() if forecasts is None else self._rivals.comparisons(forecasts),
         )

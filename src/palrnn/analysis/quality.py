@@ -27,7 +27,7 @@ _OFF_ZERO, _BEYOND_LINEAR = 0.2, 0.8
 # Growth along the recording over that of free runs: as a ratio, and in nats for each period.
 _TRACKED, _TRACKED_IN_A_PERIOD = 1.7, 0.1
 _MOST_MISSES, _OF_FAULTS = 15.0, {"doubtful": 0.4, "poor": 1.0}
-_FEWEST_ROWS = 300
+_FEWEST_ROWS, _FAR_OFF_PACE = 300, 0.25
 _CLEAR_GAIN, _CLEAR_GAIN_PER_VALUE = 5.0, 0.005
 
 
@@ -55,6 +55,7 @@ class Findings:
         dies_down: Whether the recording settles.
         exponents: The runs' leading exponents per step, and NaN if a run diverged.
         off_zero: For a chaotic flow, the exponent that should be zero, over the largest.
+        pace: If the data have a period, a noise-free run's frequency over theirs, or 0 without one.
         tracked: The largest exponent along the recording, if the model's filter can tell.
         comparisons: Its held-out forecasts beside those of baselines, if it has any.
     """
@@ -78,6 +79,7 @@ class Findings:
     dies_down: bool = False
     exponents: tuple[float, ...] = ()
     off_zero: float = 0.0
+    pace: float = 1.0
     tracked: float | None = None
     comparisons: tuple[Comparison, ...] = ()
 
@@ -204,7 +206,9 @@ class Verdict:
             ratios = [found.transient / _GOOD_TRANSIENT]
         misses = min(float(np.log(np.maximum(ratios, 1)).sum()), _MOST_MISSES)
         worst = max((_OF_FAULTS[quality] for quality, _ in _faults(found)), default=0.0)
-        return math.log1p(misses + min(found.off_zero, 1)) + worst
+        # Among models that all miss, one that keeps the data's time by itself is the most use.
+        off_pace = min(abs(found.pace - 1) / _FAR_OFF_PACE, 1) * bool(worst)
+        return math.log1p(misses + min(found.off_zero, 1)) + worst + off_pace
 
 
 def verdict(found: Findings) -> Verdict:

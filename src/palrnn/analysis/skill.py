@@ -25,7 +25,7 @@ Standing = Literal["better", "level", "worse"]
 _SHARE, _ERRORS = 0.1, 2.0
 _LINEAR = "a linear model"
 _MOST_VALUES, _LONGEST_ORDER, _NEIGHBOURS = 40_000, 32, 8
-_RIDGE = 1e-7
+_RIDGE, _TINY = 1e-7, 1e-300
 
 
 class Comparison(NamedTuple):
@@ -49,10 +49,13 @@ class Rivals:
         """The baseline that does best comes first."""
         own, found = self.scorer.errors(runs.mean(axis=0)), []
         for name, other in self._errors.items():
-            gap, error = mean_over_origins(own - other, self.scorer.origins.dependence)
-            is_clear = abs(gap) > max(_SHARE * other.mean(), _ERRORS * np.nan_to_num(error))
+            # One forecast that both miss by far would hide the others, unless in logarithms.
+            gaps = np.c_[own - other, np.log((own + _TINY) / (other + _TINY))]
+            means, errors = mean_over_origins(gaps, self.scorer.origins.dependence)
+            is_sure = np.sign(gap := means[0]) * means > _ERRORS * np.nan_to_num(errors)
+            is_clear = abs(gap) > _SHARE * other.mean() and is_sure.any()
             standing: Standing = "level" if not is_clear else "worse" if gap > 0 else "better"
-            found.append(Comparison(name, float(own.mean() / max(other.mean(), 1e-300)), standing))
+            found.append(Comparison(name, float(own.mean() / max(other.mean(), _TINY)), standing))
         return tuple(sorted(found, key=lambda one: -one.ratio))
 
     @cached_property

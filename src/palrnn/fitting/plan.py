@@ -30,7 +30,8 @@ _REACH = (0.25, 8)  # The shortest and the longest horizon, in periods.
 _CLEARLY_BETTER, _WITHIN_REACH = 0.85, 1.3
 # Fast events are far apart where the correlation time is under this share of the period.
 _PULSED = 0.125
-_BRISK_RUNS = ((1, 1.5), (2, 0.5), (1.5, 1.0))  # Horizons in correlation times, and histories.
+# Horizons in correlation times, and histories. Whether such a fit keeps time is partly luck.
+_BRISK_RUNS = ((1.5, 1.0), (1.5, 1.5), (1, 1.5), (2, 0.5), (1.25, 1.25), (1.75, 1.0))
 # In a correlation time, and beside the observation noise. More states never mended more than this.
 _HOPELESS_WANDER = 3.0
 _ADDED_GATES, _MANY_WEIGHTS = 12, 800

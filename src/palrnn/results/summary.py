@@ -141,7 +141,9 @@ def standings(
     """The judge's two answers. `errors` begins with the best baseline."""
     if long_runs and forecasts:
         baseline, ratio = next(iter(errors.items()))
-        words = {"better": "better than", "level": "level with", "worse": "worse than"}[forecasts]
+        words = {"better": "better than", "level": "about as good as", "worse": "worse than"}[
+            forecasts
+        ]
         error = f"{number(ratio, digits=2)} times the squared error"
         yield f"Long runs: {long_runs}. Forecasts: {words} {baseline}, with {error}."
     elif long_runs:
