@@ -8,8 +8,9 @@ measurement. That error is the root of the sum of three variances, each with the
 - |λ| Q, for process noise that stands in for dynamics.
 
 The factors come from split conformal prediction: each is the quantile of the errors, over their
-standard errors, at which 95% of the intervals held on the development half of the chaos benchmark.
-The interval of a positive largest exponent is taken on a logarithmic scale.
+standard errors, at which 95% of the intervals held on the development half of the chaos benchmark,
+of which they used one dataset of each flow and two of each map. The interval of a positive largest
+exponent is taken on a logarithmic scale.
 """
 
 from collections.abc import Sequence
@@ -39,7 +40,7 @@ FEWEST_MODELS, MAJORITY = 4, 2 / 3
 _RUNS = 2
 _NEUTRAL_IN_A_PERIOD = 0.05
 
-_FACTOR_OF_LARGEST, _FACTOR_OF_LATER = 2.4, 2.4
+_FACTOR_OF_LARGEST, _FACTOR_OF_LATER = 2.4, 1.8
 _KEPT_OVER_LEFT_OUT = 2  # The jackknife's (n − d) / d.
 # Beyond this error, as a share of the exponent, the data give it no end away from zero.
 _OPEN_ABOVE, _OPEN_BELOW = 1.5, 0.3
