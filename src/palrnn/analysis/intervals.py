@@ -40,7 +40,7 @@ FEWEST_MODELS, MAJORITY = 4, 2 / 3
 _RUNS = 2
 _NEUTRAL_IN_A_PERIOD = 0.05
 
-_FACTOR_OF_LARGEST, _FACTOR_OF_LATER = 2.4, 1.8
+_FACTOR_OF_LARGEST, _FACTOR_OF_LATER = 2.4, 1.9
 _KEPT_OVER_LEFT_OUT = 2  # The jackknife's (n − d) / d.
 # Beyond this error, as a share of the exponent, the data give it no end away from zero.
 _OPEN_ABOVE, _OPEN_BELOW = 1.5, 0.3

@@ -104,7 +104,15 @@ class Findings:
         is_plain = self.looks_gaussian or self.status == "fixed point"
         beats = any(one.is_linear and one.ratio < _BEYOND_LINEAR for one in self.comparisons)
         gains = self.has_gates and (beats or not self.gain_per_value <= needed)
-        return is_plain and self.transient is None and not (gains or self.status == "driven")
+        is_free = self.transient is None and self.status != "driven"
+        return is_plain and is_free and not (gains or self._analogues_know_more)
+
+    @property
+    def _analogues_know_more(self) -> bool:
+        """Than this model and a linear one. That shows nonlinear dynamics, whatever was fitted."""
+        if len(self.comparisons) < 2 or (best := self.comparisons[0]).is_linear:
+            return False
+        return best.standing == "worse" and _BEYOND_LINEAR * best.ratio > self.comparisons[1].ratio
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,9 @@ class _Search:
             return False
         if best.task.method == "linear":
             found, has_rival = verdict.findings, any(one.factors.encoder for one in self.made)
-            return has_rival and found.is_linear and found.looks_gaussian and found.rows >= FEW_ROWS
+            is_plain = found.is_linear and found.looks_gaussian and found.rows >= FEW_ROWS
+            leads = all(best.cost < one.cost + _ABOUT_AS_GOOD for one in self.made)
+            return has_rival and is_plain and leads
         # How many states are hidden shows only beside a model with more.
         if best.factors.n_states > best.factors.n_channels:
             return best.is_deterministic and verdict.is_settled and len(self.tried) > 1
