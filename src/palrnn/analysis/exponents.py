@@ -26,6 +26,8 @@ STATUSES = ("diverged", "fixed point", "periodic", "driven", "chaotic")
 STILL_RANGE = 1e-4
 CHAOTIC_GROWTH = 3.0
 _END_SHARE, _NEUTRAL = 0.1, 1e-9
+# Over so many last tenths: the least fall of the log spread, and the last fall over the first.
+_SHRINKING_PARTS, _LEAST_FALL, _STEADY = 6, 0.03, 0.6
 _TRACKED_ROWS, _SETTLING_ROWS = 20_000, 200
 _FEWEST_EXPONENTS, _MOST_EXPONENTS = 3, 20
 
@@ -125,7 +127,18 @@ def orbit_status(model: StateSpace, orbit: Orbit, leading_stretch: ByTime) -> st
         if abs(radius - 1) > _NEUTRAL:
             return "fixed point" if radius < 1 else "diverged"
     growth = min(leading_stretch[-end:].sum(), leading_stretch[-2 * end : -end].sum())
-    return "chaotic" if growth > CHAOTIC_GROWTH else "periodic"
+    if growth > CHAOTIC_GROWTH:
+        return "chaotic"
+    return "fixed point" if growth < 0 and _keeps_shrinking(orbit.values, end) else "periodic"
+
+
+def _keeps_shrinking(values: Values, part: int) -> bool:
+    """As a lightly damped swing does. On the way to a cycle, the shrinking would slow down."""
+    if len(values) < _SHRINKING_PARTS * part:
+        return False
+    parts = values[-_SHRINKING_PARTS * part :].reshape(_SHRINKING_PARTS, part, -1)
+    falls = -np.diff(np.log(np.maximum(parts.std(axis=1).max(axis=1), _NEUTRAL)))
+    return bool(falls.min() > _LEAST_FALL and falls[-1] > _STEADY * falls[0])
 
 
 def worst_status(statuses: Iterable[str]) -> str:
