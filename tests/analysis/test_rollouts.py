@@ -94,6 +94,15 @@ def test_known_maps_get_their_status(model, status):
     assert core_statuses(model, draw_starts(model, 3, 0), 3_000) == [status] * 3
 
 
+@pytest.mark.parametrize(("radius", "status"), [(0.9995, "fixed point"), (1.001, "periodic")])
+def test_a_slow_decay_is_told_from_the_way_to_a_cycle(radius, status):
+    # Wide swings are damped by a gate, which switches in each turn at the smaller radius too.
+    cos, sin, kink = radius * np.cos(0.3), radius * np.sin(0.3), 0.5 * (radius > 1)
+    W = [[cos, -sin, -0.03 * kink], [sin, cos, 0], [1, 0, 0]]
+    model = map_model(W, [0, 0, -kink], 1, channels=2)
+    assert core_statuses(model, [np.array([3.0, 0, 0])], 3_000) == [status]
+
+
 def test_a_long_chaotic_transient_is_judged_by_its_end():
     # A tent, just too steep to hold its orbits, with a stable point at −1.5 to catch them.
     slope = 2.001

@@ -47,6 +47,13 @@ def test_transients_are_judged_from_their_own_starts():
     assert palrnn.evaluate(result.model, trials, steps=5000).long_runs == "good"
 
 
+def test_chaos_is_not_taken_for_linear_when_only_the_linear_model_is_tried(only_linear):
+    values = odeint(lorenz, [-8, -7, 30], 0.05 * np.arange(6000), rtol=1e-8)[:, 2]
+    result = palrnn.fit(noisy(values, 0.01))
+    assert (result.quality, result.forecasts) == ("poor", "worse")
+    assert "only_linear" not in [one.kind for one in result.warnings]
+
+
 def test_a_response_after_a_dead_time_is_learned(only_linear):
     push = np.repeat(np.random.default_rng(0).normal(size=200), 20)
     response = lfilter([0] * 25 + [0.1], [1, -0.9], push)
