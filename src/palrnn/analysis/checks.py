@@ -21,6 +21,8 @@ from palrnn.data.recording import Recording
 from palrnn.data.scaling import outlier_bounds, without_outliers
 from palrnn.data.series import default_labels
 from palrnn.data.time_scale import FEWEST_PERIODS, first_rows
+from palrnn.inference.levelling import without_baseline
+from palrnn.model.dynamics import StateSpace
 from palrnn.model.model import Model
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array, Trials, Values
@@ -37,7 +39,7 @@ _BLURRED = 0.5
 def after_fit(model: Model, data: Prepared, verdict: Verdict, seed: int) -> tuple[Model, Verdict]:
     """The model with its training rows noted, and the verdict with any further warnings."""
     whole = data.recording(data.train, data.validation)
-    verdict = verdict.noting(*about_recording(data))
+    verdict = verdict.noting(*about_recording(data, model))
     if verdict.findings.status != "diverged":
         steps = min(4 * whole.length, whole.scale.rows(DynamicsSettings().steps))
         ends = noisy_endings(model, whole, NOISY_RUNS, steps, seed)
@@ -46,10 +48,10 @@ def after_fit(model: Model, data: Prepared, verdict: Verdict, seed: int) -> tupl
     return fitted_to(model, data.recording(data.train)), verdict
 
 
-def about_recording(data: Prepared) -> list[ResultWarning]:
+def about_recording(data: Prepared, model: StateSpace) -> list[ResultWarning]:
     whole, delays = data.recording(data.train, data.validation), data.metadata.embedding.delays
     names = data.channels[: None if data.readout else whole.n_channels // delays]
-    return [*_about_gaps(whole, names), *_about_length(whole, names)]
+    return [*_about_gaps(whole, names), *_about_length(without_baseline(model, whole), names)]
 
 
 def fitted_to(model: Model, recording: Recording) -> Model:
@@ -104,7 +106,7 @@ def about_data(pair: Pairing, scored: Recording | None = None) -> Iterator[Resul
     if (share := fingerprint.fitted_share(meta, scored or pair.recording)) >= SOME_FITTED:
         yield warning.training_rows(share)
     observed = recorded if model.O is None else component_labels(model.n_observed)
-    yield from _about_length(pair.recording, observed)
+    yield from _about_length(without_baseline(model, pair.recording), observed)
 
 
 def _about_gaps(recording: Recording, names: Sequence[str]) -> Iterator[ResultWarning]:

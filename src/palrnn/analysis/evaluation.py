@@ -14,6 +14,7 @@ from palrnn.analysis.warning import ResultWarning
 from palrnn.data.pairing import Pairing
 from palrnn.data.recording import Recording
 from palrnn.inference.baselines import Prediction, prediction_errors
+from palrnn.inference.levelling import without_baseline
 from palrnn.inference.process_noise import widened
 from palrnn.model.dynamics import StateSpace
 from palrnn.settings.dynamics import DynamicsSettings
@@ -102,7 +103,8 @@ def judged_runs(
     own_starts: bool = False,
 ) -> tuple[LongRuns, Verdict]:
     """The scores of long runs, and the verdict of the judge that `fit` asks."""
-    scores, plain = long_runs(model, recording, settings, dt=dt, seed=seed, own_starts=own_starts)
+    levelled = without_baseline(model, recording)
+    scores, plain = long_runs(model, levelled, settings, dt=dt, seed=seed, own_starts=own_starts)
     is_bounded, noisy = scores.status != "diverged", scores.noisy
     # Driven runs that are scored are all in step, and so too alike to give the judge its floor.
     runs = None if recording.is_driven and is_bounded else plain.runs

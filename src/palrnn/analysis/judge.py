@@ -38,8 +38,10 @@ from palrnn.inference.autoregression import autoregression
 from palrnn.inference.filter import log_evidence
 from palrnn.inference.held_out import Runs, Scorer, held_out_origins, scored_horizon
 from palrnn.inference.lane_evidence import lane_evidence
+from palrnn.inference.levelling import without_baseline
 from palrnn.inference.origins import before, cuts_in_time
 from palrnn.inference.process_noise import widened
+from palrnn.model.disturbance import Colour
 from palrnn.model.dynamics import StateSpace
 from palrnn.model.model import Model
 from palrnn.settings.dynamics import DynamicsSettings
@@ -165,6 +167,27 @@ class Judge:
             runs: Its noise-free runs, if they exist already. None is shorter than the recording.
             forecasts: The scorer's forecasts by it, if they exist already.
         """
+        findings = self.levelled(model)._of_runs(model, seed, fine, runs)
+        if has_noise and self.held_out:
+            evidence, count = self.evidence(model), self._held_out_values
+            gain = (evidence * self._tiles[..., 0].size - self._linear_evidence) / count
+            findings = replace(
+                findings, evidence=evidence, gain_per_value=gain, held_out_values=count
+            )
+        if forecasts is None and has_noise:
+            forecasts = self._forecasts(model)
+        comparisons = () if forecasts is None else self._rivals.comparisons(forecasts)
+        return verdict(replace(findings, comparisons=comparisons))
+
+    def levelled(self, model: StateSpace) -> Self:
+        """The judge of the recording without any drift and hum that the model finds in it."""
+        if (train := without_baseline(model, self.train)) is self.train:
+            return self
+        return type(self)(train, self.held_out and without_baseline(model, self.held_out))
+
+    def _of_runs(
+        self, model: StateSpace, seed: int, fine: Yardstick | None, runs: Sequence[FreeRun] | None
+    ) -> Findings:
         runs = runs or self._runs(model, seed)
         statuses, values = (
             tuple(run.status for run in runs),
@@ -179,26 +202,20 @@ class Judge:
             attractor = max(
                 [attractor, *(one._own_excess(model, seed) for one in self._conditions)]
             )
-        evidence, gain, count = math.nan, math.nan, 1
-        if has_noise and self.held_out:
-            evidence, count = self.evidence(model), self._held_out_values
-            gain = (evidence * self._tiles[..., 0].size - self._linear_evidence) / count
-        if forecasts is None and has_noise:
-            forecasts = self._forecasts(model)
         exponents, off_zero = typical_spectra(runs).mean(axis=0), 0.0
         is_flow = not (self.scale.is_map or self.whole.is_driven)
         if is_flow and worst_status(statuses) == "chaotic" and len(exponents) > 1:
             off_zero = float(np.abs(exponents[1:]).min() / max(exponents[0], 1e-12))
-        findings = Findings(
+        return Findings(
             statuses=statuses,
             attractor=attractor,
             recording=recording,
             d_stsp=d_stsp,
             rhythm=rhythm,
             rhythm_floor=self._rhythm_floor,
-            evidence=evidence,
-            gain_per_value=gain,
-            held_out_values=count,
+            evidence=math.nan,
+            gain_per_value=math.nan,
+            held_out_values=1,
             looks_gaussian=self._raw.looks_gaussian(d_stsp),
             rows=self._compared.length,
             periods=self._compared.length / self.scale.period,
@@ -211,9 +228,7 @@ class Judge:
             off_zero=off_zero,
             pace=self._pace(runs[0]),
             tracked=self._tracked(model, bool(fine)),
-            comparisons=() if forecasts is None else self._rivals.comparisons(forecasts),
         )
-        return verdict(findings)
 
     def _runs(self, model: StateSpace, seed: int) -> list[FreeRun]:
         settings = self._settings.model_copy(update={"exponents": exponent_count(model)})
@@ -243,6 +258,8 @@ class Judge:
 
     def _noise(self, model: StateSpace) -> ByChannel | None:
         """The noise that runs lack, if the data's own estimate will not do, as for a map."""
+        if (own := model.sensor.disturbance) and own.has(Colour):
+            return model.sensor.noise + own.variance(Colour)
         return np.minimum(model.sensor.noise, self._raw.noise) if self.scale.is_map else None
 
     def _against_recording(
@@ -251,8 +268,12 @@ class Judge:
         """D_stsp and D_H of runs with observation noise, or if those miss, with all the noise."""
         noise, burn_in, steps = self._noise(model), self._settings.burn_in, len(runs[0])
         places = self._places(runs, noise)
-        spread = np.sqrt(self._raw.noise if noise is None else noise)
-        rhythm = self._rhythm(generator("judge", seed).normal(runs[0], spread))
+        rng, spread = generator("judge", seed), np.sqrt(self._raw.noise if noise is None else noise)
+        if (own := model.sensor.disturbance) and own.has(Colour):
+            run, spread = runs[0] + own.coloured_noise(steps, rng), np.sqrt(model.sensor.noise)
+        else:
+            run = runs[0]
+        rhythm = self._rhythm(rng.normal(run, spread))
         if places[0] < 1.5 and rhythm < self._rhythm_floor + 0.05:
             return places, rhythm
         noisy = [

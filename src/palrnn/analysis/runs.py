@@ -72,6 +72,8 @@ def run_orbit(
     values = np.array(states[:, :k], order="C", copy=keep_states or None)
     if rng:
         values += np.sqrt(model.sensor.noise) * rng.standard_normal(values.shape)
+        if disturbance := model.sensor.disturbance:
+            values += disturbance.coloured_noise(steps, rng)
     is_driven = bool(np.ptp(inputs, axis=0).any())
     return Orbit(values, regions, states if keep_states else None, is_driven)
 
@@ -123,6 +125,7 @@ def starts_under(model: StateSpace, recording: Recording, count: int, seed: int)
         return draw_starts(model, count, seed, recording)
     windows = lane_windows(recording.rows, 0, recording.scale.rows(_TRIAL_STEPS))
     ends = np.array([found.prediction.mean for found in filter_windows(model, windows)])
+    ends = ends[:, : model.dynamics.n_states]
     return _bounded(model, ends, count, inputs_for(recording, 0, _TRIAL_STEPS))
 
 

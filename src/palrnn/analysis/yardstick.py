@@ -26,6 +26,8 @@ _DENOISED_ROWS = 60_000
 _LOST = 2.0
 # R may exceed the data's own noise by this factor, and by this much more.
 _SLACK = 1.25, 5e-4
+# No estimate from the data bounds coloured noise, so its variance may be at most this.
+_MOST_COLOUR = 0.2
 HIGH_FLOOR, _FEW_PERIODS = 2.0, 40
 
 
@@ -127,6 +129,8 @@ def denoised_yardstick(
     if not isinstance(factors := model.dynamics, Factors):
         return None
     if (_SLACK[0] * scale.noise + _SLACK[1] < factors.R).any():
+        return None
+    if (factors.noise_variance - factors.R > _MOST_COLOUR).any():
         return None
     N, windows = factors.n_channels, recording.windows(_DENOISED_ROWS, scale)
     means, variances = [], []

@@ -23,11 +23,13 @@ from palrnn.model.model import Model
 from palrnn.paper.forcing.train import Run
 from palrnn.paper.stages import calibrate, train
 from palrnn.results.fit import Fit
+from palrnn.results.sensor import sensor_words
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings, default_sizes
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
+from palrnn.settings.sensor import SensorChoice
 from palrnn.support.devices import device_for
 from palrnn.support.errors import Diverged, InputError
 
@@ -44,6 +46,7 @@ def fit(
     calibration: int | None = None,
     states: int | None = None,
     ensemble: int | None = None,
+    sensor: str | None = None,
     latent: int | None = None,
     gated: int | None = None,
     tau: int | Sequence[int] | None = None,
@@ -83,6 +86,9 @@ def fit(
         ensemble: The number of models to store: the chosen one, and refits on parts of the data.
             Their differences then enter exponents, forecasts and fixed points. By default the
             model keeps up to four other fits of the search, over which forecasts are averaged.
+        sensor: What the instrument adds beside white noise, as words with commas between them.
+            `colour`, `drift` and `hum=PERIOD` force a part, and `no-drift` forbids one. `white`
+            forbids all that are not forced. By default the data choose.
         latent: The number of latent units, M. The default is 30, or more for many channels.
         gated: How many of them have a ReLU, P. The default is 10, or more for many channels.
         tau: The forcing interval in steps, or several to try. The default is 16.
@@ -138,15 +144,19 @@ def fit(
     if method == "itf" and not by_hand and delays is None and series.n_channels < 3:
         split = split.model_copy(update={"delays": 4 - series.n_channels})
     prepared, states = prepare(series, split, latent), None if states == "auto" else states
-    problem, seed = Problem(prepared, work, noise.max_steps if noise else 0), int(seed)
+    parts = SensorChoice.parse(sensor, series.dt)
+    problem, seed = Problem(prepared, work, noise.max_steps if noise else 0, parts), int(seed)
     is_large = max(len(prepared.mean), states or 0) > MAX_STATES
+    is_quick = method == "itf" or (is_large and method in (None, "auto"))
+    if parts.forced and (by_hand or is_quick):
+        raise InputError("teacher forcing takes all noise for white, so it cannot have this sensor")
     if by_hand:
         if series.n_channels == 1 and delays is None:
             logger.warning("One channel seldom shows a system's whole state: try --delays auto")
         settings = _itf_settings(len(prepared.mean), **given)
         trainer = replace(work, device=device_for(device, len(runs)), together=True)
         found = _by_forcing(problem, runs, settings, str(chooser), noise, trainer)
-    elif method == "itf" or (is_large and method in (None, "auto")):
+    elif is_quick:
         settings = quick_settings(problem.judge.train)
         found = _by_forcing(problem, [Run(1, seed)], settings, "dynamics", noise, work)
     else:
@@ -185,6 +195,7 @@ def fit(
         d_h_floor=verdict.findings.rhythm_floor,
         time_unit=series.time_unit,
         recording=series,
+        sensor=sensor_words(model),
         **asdict(scored(found.candidate, verdict)) | verdict.answers,
     )
 
@@ -252,7 +263,8 @@ def _sizes(channels: int, latent: int | None, gated: int | None) -> dict[str, in
 
 def _report_variance_floor(model: Model, channels: Sequence[str]) -> None:
     floor = CalibrationSettings().floor
-    if at_floor := [name for name, R in zip(channels, model.R, strict=True) if 2 * floor > R]:
+    noise = model.factors.noise_variance if model.factors else model.R
+    if at_floor := [name for name, R in zip(channels, noise, strict=True) if 2 * floor > R]:
         logger.warning(
             "The observation noise of %s is at the variance floor, %g of the channel's variance",
             listed(at_floor),

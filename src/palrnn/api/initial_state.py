@@ -32,7 +32,8 @@ def state_after(
         raise InputError(f"the last {history:,} rows of {series.source} hold no value")
     (trial,) = filters(model, end, seed)
     belief = replace(trial, values=trial.values[:-1], inputs=trial.inputs[:-1]).prediction()
-    return belief.draw(1, generator("state after", seed))[0] if stochastic else belief.mean
+    state = belief.draw(1, generator("state after", seed))[0] if stochastic else belief.mean
+    return state[: model.dynamics.n_states]
 
 
 def given_state(model: Model, state: Any) -> State:

@@ -44,9 +44,11 @@ from palrnn.fitting.search import search
 from palrnn.model.metadata import EnsembleBasis
 from palrnn.model.model import Model
 from palrnn.results.lyapunov import Lyapunov
+from palrnn.results.sensor import sensor_words
 from palrnn.results.summary import counted
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import MAX_STATES
+from palrnn.settings.sensor import SensorChoice
 from palrnn.support.errors import Diverged, InputError
 from palrnn.support.progress import progress
 from palrnn.support.written import record_written
@@ -60,6 +62,7 @@ def lyapunov(
     model: ModelLike | None = None,
     budget: float | None = None,
     states: int | None = None,
+    sensor: str | None = None,
     seed: int = 0,
     out: PathLike | None = None,
     **reading: Any,
@@ -76,6 +79,7 @@ def lyapunov(
         budget: Seconds after which nothing more is fitted. The search gets half of them. By default
             the work is fixed, so that `seed` fixes the result.
         states: The number of states. By default the data choose.
+        sensor: Parts of the sensor to force or forbid, as for `fit`.
         seed: The seed of all random draws.
         out: A figure to write, ending in `.png` or `.pdf`.
         **reading: How to read the data: any option of [`read`][palrnn.read], such as `dt`.
@@ -84,15 +88,17 @@ def lyapunov(
         The verdict with its reason, the exponents and the Kaplan–Yorke dimension.
     """
     seed, budget = whole_number("seed", seed, least=0, most=2**63), seconds("budget", budget)
-    if model is not None and states is not None:
-        raise InputError("states cannot be combined with a model, which has its own")
+    for name, value in {"states": states, "sensor": sensor}.items():
+        if model is not None and value is not None:
+            raise InputError(f"{name} cannot be combined with a model, which has its own")
     settings = checked(PrepareSettings, states="auto" if states is None else states)
     file = None if out is None else writable_figure(out)
     given = None if model is None else as_model(model)
     series = (
         as_modelled(given, read_for(given, data, **reading)) if given else read(data, **reading)
     )
-    result = _Question(series, settings, given, budget, seed).answer()
+    parts = SensorChoice.parse(sensor, series.dt)
+    result = _Question(series, settings, parts, given, budget, seed).answer()
     unit = "per unit time" if series.dt else "per step"
     result = replace(result, unit=unit, time_unit=series.time_unit, recording=series)
     if file:
@@ -105,6 +111,7 @@ def lyapunov(
 class _Question:
     series: Series
     settings: PrepareSettings
+    sensor: SensorChoice
     given: Model | None
     budget: float | None
     seed: int
@@ -114,27 +121,30 @@ class _Question:
         rows = sum(int(np.isfinite(trial).any(axis=1).sum()) for trial in self.series.trials)
         if early := from_length(rows):
             return Lyapunov(early.kind, early.reason)
-        problem = Problem(self._prepared())
+        problem = Problem(self._prepared(), sensor=self.sensor)
         judge, dt = problem.judge, self.series.dt
-        if early := from_length(rows, judge.scale) or self._too_wide(judge.train.n_channels):
+        if early := from_length(rows, problem.clues.scale) or self._too_wide(
+            judge.train.n_channels
+        ):
             return Lyapunov(early.kind, early.reason)
         try:
             model, verdict, refit = self._first_model(problem)
         except Diverged:
             return Lyapunov("undecided", "Every fit failed. Look for outliers or a trend.")
-        doubts = checks.about_recording(problem.data)
-        if judge.scale.is_periodic or not verdict.findings.is_linear:
+        doubts, level = checks.about_recording(problem.data, model), judge.levelled(model)
+        if level.scale.is_periodic or not verdict.findings.is_linear:
             model, lost = self._with_ensemble(model, refit, judge, doubts)
-            result = _surveyed(model, judge, verdict, dt, self.seed, lost)
+            result = _surveyed(model, level, verdict, dt, self.seed, lost)
             if result.lost > len(result.members) / 3:
                 doubts.append(warning.small_ensemble(len(result.members), result.lost))
         else:
             basis = EnsembleBasis(rows=rows, is_flow=False, tracked=None)
-            result = _answered(judge, verdict, basis, None, dt)
+            result = _answered(level, verdict, basis, None, dt)
         # That a model comes to rest, or finds nothing, is no fault if that is the answer.
         said = () if result.verdict in ("noise", "fixed point") else verdict.warnings
         warnings = warning.announced([*said, *doubts, *result.warnings])
-        return replace(result, warnings=warnings, model=checks.fitted_to(model, judge.whole))
+        model = checks.fitted_to(model, judge.whole)
+        return replace(result, warnings=warnings, model=model, sensor=sensor_words(model))
 
     def _prepared(self) -> Prepared:
         if not self.given:

@@ -7,7 +7,7 @@ import typer
 import palrnn
 from palrnn.cli.app import command
 from palrnn.cli.model_output import Validation, checkpoints_beside, described
-from palrnn.cli.options import Budget, Device, ModelOut, Seed, setting
+from palrnn.cli.options import Budget, Device, ModelOut, Seed, Sensor, setting
 from palrnn.cli.output import Output, attributes
 from palrnn.settings.data import DEFAULT_TAU, PrepareSettings
 from palrnn.settings.itf import ITFSettings
@@ -46,6 +46,7 @@ def fit(
             "[default: this one, and other fits that improve its forecasts]",
         ),
     ] = None,
+    sensor: Sensor = None,
     latent: Annotated[int | None, setting(ITFSettings, "latent", default="30 or more")] = None,
     gated: Annotated[int | None, setting(ITFSettings, "gated", default="10 or more")] = None,
     tau: Annotated[
@@ -89,6 +90,7 @@ def fit(
             calibration=calibration,
             states=states,
             ensemble=ensemble,
+            sensor=sensor,
             latent=latent,
             gated=gated,
             tau=taus or None,

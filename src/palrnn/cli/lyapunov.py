@@ -7,7 +7,7 @@ import typer
 
 import palrnn
 from palrnn.cli.app import command
-from palrnn.cli.options import Budget, FigureOut, Seed
+from palrnn.cli.options import Budget, FigureOut, Seed, Sensor
 from palrnn.cli.output import Output, attributes
 
 
@@ -23,13 +23,16 @@ def lyapunov(
     states: Annotated[
         int | None, typer.Option(help="States of the model.  [default: chosen from the data]")
     ] = None,
+    sensor: Sensor = None,
     seed: Seed = 0,
 ) -> Output:
     """Say whether a recording is chaotic, and give its exponents with 95% intervals.
 
     It fits seven models on all cores. An open end of an interval is one that the data cannot bound.
     """
-    result = palrnn.lyapunov(data, model=model, budget=budget, states=states, seed=seed, out=out)
+    result = palrnn.lyapunov(
+        data, model=model, budget=budget, states=states, sensor=sensor, seed=seed, out=out
+    )
     record = attributes(result, "model", "members", "recording")
     if not out:
         return Output(record, result.summary())

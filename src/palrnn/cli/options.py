@@ -35,6 +35,14 @@ FigureOut = Annotated[
     Path | None,
     typer.Option("--out", "-o", metavar="FIGURE", help="A .png or .pdf file to draw it in."),
 ]
+Sensor = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PART,...",
+        help="Force colour, drift or hum=PERIOD, or forbid one with no- before it. white forbids "
+        "all others.  [default: chosen from the data]",
+    ),
+]
 Budget = Annotated[
     float | None,
     typer.Option(

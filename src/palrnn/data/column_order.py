@@ -67,6 +67,7 @@ class ColumnOrder:
             init_cov=factors.init_cov[np.ix_(states, states)],
             starts=factors.starts[:, states],
             encoder=encoder,
+            disturbance=factors.disturbance and factors.disturbance.of_channels(back[:N]),
         )
 
     def _sorted(self, trials: Trials) -> Trials:

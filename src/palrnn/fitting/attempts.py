@@ -20,12 +20,14 @@ from palrnn.cache import Workspace
 from palrnn.data.column_order import ColumnOrder
 from palrnn.data.preparation import Prepared
 from palrnn.data.recording import Recording
+from palrnn.data.time_scale import TimeScale
 from palrnn.fitting.evidence.ascent import Proceed
 from palrnn.fitting.evidence.attempt import fit_evidence
 from palrnn.fitting.evidence.finish import with_typical_start
 from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise, is_noisy
 from palrnn.fitting.forecast.attempt import fit_forecast
 from palrnn.fitting.linear import fit_linear
+from palrnn.fitting.sensor.clues import Clues
 from palrnn.inference.held_out import Runs
 from palrnn.inference.lane_evidence import filter_in_lanes
 from palrnn.inference.process_noise import with_room_for_error
@@ -33,6 +35,8 @@ from palrnn.model.rounded_gates import Factors
 from palrnn.paper.selection import Candidate
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.forecast_fit import ForecastFitSettings
+from palrnn.settings.sensor import NO_PARTS, SensorChoice, SensorParts
+from palrnn.support.arrays import Trials
 from palrnn.support.migrations import finished_attempts
 
 logger = logging.getLogger(__name__)
@@ -40,6 +44,7 @@ logger = logging.getLogger(__name__)
 _WORK, _LONG_WORK, _USUAL_ROWS = 10.0, 60.0, 50_000
 _FEW_ROWS = 8_000
 _FOR_FREE_RUNS, _FOR_EACH_STATE, _FOR_GATES, _FOR_SPARE_STATE = 0.3, 0.01, 0.1, 1.0
+_FOR_EACH_PART = 0.02
 # Sums of white errors over a correlation time have this much more variance at most.
 _WHITE = 1.5
 
@@ -49,11 +54,13 @@ class Task:
     """What to fit: without `settings` the linear model. A `start` is continued.
 
     An evidence fit ends after a fixed amount of work, which is larger if it `may_take_long`.
+    Its sensor has these `parts`.
     """
 
     settings: EvidenceFitSettings | ForecastFitSettings | None
     start: Factors | None = None
     may_take_long: bool = False
+    parts: SensorParts = NO_PARTS
 
     @property
     def method(self) -> str:
@@ -68,7 +75,8 @@ class Attempt:
 
     `cost` is the part of the `score` that concerns forecasts: their log CRPS, and the model's size.
     An evidence fit `has_white_errors` if its filter leaves nothing to predict, and it
-    `is_deterministic` if it needs little process noise for that.
+    `is_deterministic` if it needs little process noise for that. `wanted` are the parts that its
+    sensor has, and any more that seem to be missing.
     """
 
     task: Task
@@ -80,6 +88,7 @@ class Attempt:
     verdict: Verdict | None
     has_white_errors: bool
     is_deterministic: bool
+    wanted: SensorParts = NO_PARTS
 
     @property
     def is_sound(self) -> bool:
@@ -93,6 +102,11 @@ class Problem:
     data: Prepared
     work: Workspace = field(default_factory=Workspace)
     noise_steps: int = 200
+    sensor: SensorChoice = field(default_factory=SensorChoice)
+
+    @cached_property
+    def clues(self) -> Clues:
+        return Clues(self.judge.train, self.sensor)
 
     @cached_property
     def judge(self) -> Judge:
@@ -129,15 +143,21 @@ class Problem:
 
         def fit(*_: Any) -> list[dict[str, Any] | None]:
             if isinstance(settings, ForecastFitSettings):
-                found = fit_forecast(recording, scorer, settings, seed, proceed, task.start)
+                found = fit_forecast(
+                    recording, scorer, settings, seed, proceed, task.start, task.parts
+                )
             else:
-                own: dict[str, Any] = {"scale": self.judge.scale, "start": task.start}
+                own: dict[str, Any] = {
+                    "scale": self.judge.scale,
+                    "start": task.start,
+                    "parts": task.parts,
+                }
                 found = fit_evidence(recording, settings, seed, proceed=metered, **own)
                 found = found and self.with_free_noise(found, settings)
             return [found.stored() if found else None]
 
         data = recording.rows, self.data.validation, task.start and task.start.theta
-        case = seed, most_work, budget, self.noise_steps
+        case = seed, most_work, budget, self.noise_steps, *[task.parts] * bool(task.parts)
         (entry,) = self.own_workspace().compute(f"{task.method}-fit", settings, data, [case], fit)
         return _factors(entry.result, recording.n_inputs) if entry.result else None
 
@@ -164,13 +184,28 @@ class Problem:
         runs = scorer.forecasts(tracking)
         crps = max(float(scorer.crps(runs).mean()), 1e-12)
         cost = math.log(crps) + _for_size(factors, scorer.origins.independent)
+        cost += _FOR_EACH_PART * len(task.parts)
         score, verdict = cost, None
         if score < to_beat:
             verdict = self.judge.judge(factors, seed, forecasts=runs)
-            score += _FOR_FREE_RUNS * verdict.mismatch
-        is_white = by_evidence and self._is_white(tracking)
+            # Drift makes any recording look Gaussian, as if it had no attractor to miss.
+            ignores_drift = self.clues.surely_drifts and not task.parts.drift
+            score += _FOR_FREE_RUNS * max(verdict.mismatch, ignores_drift)
+        found = Attempt(task, factors, runs, crps, cost, score, verdict, False, False, task.parts)
+        if not by_evidence:
+            return replace(found, wanted=self.clues.wanted(task.parts, [], False))
+        errors = [
+            np.nan_to_num(one.innovations / np.sqrt(one.innovation_variances))[
+                len(one.means) // 8 :
+            ]
+            for one in filter_in_lanes(tracking, windows)
+        ]
+        is_white = _are_white(errors, scale)
         is_deterministic = is_white and not is_noisy(factors, scale)
-        return Attempt(task, factors, runs, crps, cost, score, verdict, is_white, is_deterministic)
+        wanted = self.clues.wanted(task.parts, errors, is_deterministic)
+        return replace(
+            found, has_white_errors=is_white, is_deterministic=is_deterministic, wanted=wanted
+        )
 
     def candidate(self, task: Task, attempt: Attempt | None, seed: int) -> Candidate:
         if not attempt:
@@ -189,21 +224,20 @@ class Problem:
 
     def with_free_noise(self, factors: Factors, settings: EvidenceFitSettings) -> Factors:
         """With its noise freed from the limits of the fit, and a first state on the attractor."""
-        if settings.most_drift or settings.hidden or (settings.least_noise >= factors.R).any():
+        is_clean = (settings.least_noise >= factors.noise_variance).any()
+        if settings.most_drift or settings.hidden or is_clean:
             # On short windows, since the filter has to find hidden states without anchors.
             windows = self.judge.train.windows(_FEW_ROWS)
             factors = fit_noise(factors, windows, self.noise_steps, NoiseLimits(least_Q=factors.Q))
         return with_typical_start(factors)
 
-    def _is_white(self, factors: Factors) -> bool:
-        scale = self.judge.scale
-        parts = filter_in_lanes(factors, self.judge.train.windows(_FEW_ROWS))
-        errors = [(one.innovations / np.sqrt(one.innovation_variances)) for one in parts]
-        block, ratios = max(2, round(scale.correlation_time)), []
-        for own in (np.nan_to_num(part[len(part) // 8 :]) for part in errors):
-            sums = np.add.reduceat(own, np.arange(0, len(own), block))
-            ratios.append(np.sum(sums**2) / max(np.sum(own**2), 1e-300))
-        return bool(np.median(ratios) < _WHITE)
+
+def _are_white(errors: Trials, scale: TimeScale) -> bool:
+    block, ratios = max(2, round(scale.correlation_time)), []
+    for own in errors:
+        sums = np.add.reduceat(own, np.arange(0, len(own), block))
+        ratios.append(np.sum(sums**2) / max(np.sum(own**2), 1e-300))
+    return bool(np.median(ratios) < _WHITE)
 
 
 def _for_size(factors: Factors, forecasts: float) -> float:

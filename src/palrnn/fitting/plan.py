@@ -23,6 +23,7 @@ from palrnn.fitting.forecast.sizes import (
     forecast_settings,
 )
 from palrnn.settings.evidence_fit import MAX_WEIGHTS, EvidenceFitSettings
+from palrnn.settings.sensor import NO_PARTS, SensorParts
 
 Rounds = Iterator[list[Task]]
 _REACH = (0.25, 8)  # The shortest and the longest horizon, in periods.
@@ -34,6 +35,7 @@ _PULSED = 0.125
 _BRISK_RUNS = ((1.5, 1.0), (1.5, 1.5), (1, 1.5), (2, 0.5), (1.25, 1.25), (1.75, 1.0))
 # In a correlation time, and beside the observation noise. More states never mended more than this.
 _HOPELESS_WANDER = 3.0
+_ROUNDS_FOR_THE_SENSOR = 3
 _ADDED_GATES, _MANY_WEIGHTS = 12, 800
 _CONTINUED = {"rate": 0.002, "updates": 1_500}
 
@@ -46,34 +48,71 @@ class Plan:
     method: str
     states: int | None
     made: Sequence[Attempt]
+    forced: SensorParts = NO_PARTS
 
     def rounds(self) -> Rounds:
         if self.method != "forecast":
             yield from self._by_evidence()
-        elif not self.states:
+        elif self._has_linear:
             yield [Task(None)]
+            if len(set(first := self._first_forecasts())) > 1:
+                yield first
         if self.method == "forecast" or (self.method == "auto" and not self._suits_evidence):
             yield from self._by_forecasts()
 
     def _by_evidence(self) -> Rounds:
         def grown(extra: int, is_sharp: bool = False) -> Task:
-            return Task(evidence_settings(self.train, extra, is_sharp, self.states))
+            settings = evidence_settings(self.train, extra, is_sharp, self.states)
+            return Task(settings, parts=self._parts("evidence"))
 
         yield [grown(0)]
         if any(self._needs_more_steps(one) for one in self.made):
             yield [replace(grown(0), may_take_long=True)]
-        # The states of the linear model are the delays that it needs, so they cannot be given.
-        linear = [Task(None)] * (self.method == "auto" and not self.states)
+        for _ in range(_ROUNDS_FOR_THE_SENSOR):
+            if tasks := self.for_the_sensor():
+                yield tasks
+        linear = [Task(None)] * (self.method == "auto" and self._has_linear)
         if self.method == "auto" and self._is_beyond_evidence:
-            yield [*linear, self._forecast(1, SMALL)]
+            yield [*linear, *self._first_forecasts()]
             return
         yield [grown(1), grown(0, True), *linear]
         if self.method == "auto":
-            yield [self._forecast(1, SMALL), *[grown(2)] * self._is_deterministic]
+            yield [*self._first_forecasts(), *[grown(2)] * self._is_deterministic]
             if self._is_deterministic:
                 yield [*self._continued(self._best("forecast")), grown(1, True)]
         else:
             yield [grown(2), grown(1, True)]
+
+    def for_the_sensor(self) -> list[Task]:
+        """With all parts that the best evidence fit lacks, then with fewer: clues can mislead."""
+        if not (leader := self._leader("evidence")):
+            return []
+        tried = {one.task.parts: one for one in self.made if one.task.method == "evidence"}
+        others = [leader.wanted]
+        if (fullest := tried.get(leader.wanted)) and (
+            fullest is leader or fullest.is_deterministic
+        ):
+            others = [self.forced | leader.wanted.without(k) for k, has in leader.wanted if has]
+        return [replace(leader.task, parts=one) for one in others if one not in tried]
+
+    def _first_forecasts(self) -> list[Task]:
+        """Without the drift and hum that the data seem to have, and with them."""
+        task, first = self._forecast(1, SMALL), self._leader("evidence") or self._leader("linear")
+        wanted = first.wanted.without("colour") if first else NO_PARTS
+        return [task, replace(task, parts=self.forced | wanted)]
+
+    def _leader(self, method: str) -> Attempt | None:
+        """A forecast fit's free runs are too much a matter of luck to choose a sensor by."""
+        own = [one for one in self.made if one.task.method == method]
+        return min(own, key=lambda a: a.cost if method == "forecast" else a.score, default=None)
+
+    def _parts(self, method: str) -> SensorParts:
+        return leader.task.parts if (leader := self._leader(method)) else self.forced
+
+    @property
+    def _has_linear(self) -> bool:
+        """Its states are the delays that it needs, and its sensor is plain."""
+        return not (self.states or self.forced)
 
     def _by_forecasts(self) -> Rounds:
         tried, wanted = dict[float, float](), [1.0, 2.0]
@@ -102,7 +141,8 @@ class Plan:
         ]
 
     def _forecast(self, periods: float, size: Size) -> Task:
-        return Task(forecast_settings(self.train, periods, size, self.states))
+        settings = forecast_settings(self.train, periods, size, self.states)
+        return Task(settings, parts=self._parts("forecast"))
 
     def _continued(self, attempt: Attempt | None, periods: float = 1) -> list[Task]:
         """By the other fit, if that can take it."""
@@ -111,16 +151,18 @@ class Plan:
         start = attempt.factors
         if not start.encoder:
             settings = forecast_settings(self.train, periods, USUAL, start.n_states)
-            return [Task(settings.model_copy(update=_CONTINUED), start)]
+            return [Task(settings.model_copy(update=_CONTINUED), start)] * (not start.disturbance)
         room = (MAX_WEIGHTS - start.theta.size) // (start.U.shape[1] + 1 + start.n_states)
         if room < 0 or start.theta.size > self.train.n_values:
             return []
         sizes = {"gates": start.n_gates, "added_gates": min(room, _ADDED_GATES)}
-        return [Task(EvidenceFitSettings(**sizes, hidden=start.n_states - start.n_channels), start)]
+        settings = EvidenceFitSettings(**sizes, hidden=start.n_states - start.n_channels)
+        return [Task(settings, start, parts=attempt.task.parts)]
 
     def _crps(self, periods: float, size: Size) -> float:
         task = self._forecast(periods, size)
-        return min((one.crps for one in self.made if one.task == task), default=float("inf"))
+        own = (one for one in self.made if one.task.settings == task.settings)
+        return min((one.crps for one in own), default=float("inf"))
 
     def _best(self, method: str | None = None) -> Attempt | None:
         own = [one for one in self.made if method in (None, one.task.method)]

@@ -17,6 +17,7 @@ from palrnn.model.model import Model
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.forecast_fit import ForecastFitSettings
+from palrnn.settings.sensor import NO_PARTS
 
 _WORSE = 2.0
 # A forecast fit is dear, so it goes on from the first one, at a rate that lets it move far.
@@ -54,7 +55,8 @@ class Repetition:
                 settings = kind.model_validate(model.meta.get(key))
         if factors.n_gates and not settings:
             return None
-        task = Task(settings, factors if model.metadata.continued else None, may_take_long=True)
+        start, own = factors if model.metadata.continued else None, factors.disturbance
+        task = Task(settings, start, may_take_long=True, parts=own.kinds if own else NO_PARTS)
         order = ColumnOrder(np.arange(factors.n_channels + factors.n_inputs), factors.n_channels)
         return cls(problem, order, task, factors)
 
@@ -62,7 +64,7 @@ class Repetition:
         """A forecast fit counts as failed if its forecasts are far worse than the first one's."""
         task, part = self.task, self.order.recording(part)
         if by_forecasts := isinstance(task.settings, ForecastFitSettings):
-            task = Task(task.settings.model_copy(update=_AGAIN), self.fitted)
+            task = Task(task.settings.model_copy(update=_AGAIN), self.fitted, parts=task.parts)
         elif isinstance(task.settings, EvidenceFitSettings) and not task.start:
             task = replace(task, settings=resized(task.settings, number, part.rows[0].shape[1]))
         factors = self.problem.fitted(task, part, seed, proceed)

@@ -82,10 +82,11 @@ class _Search:
         while not self._is_final():
             own: list[Attempt] = []
             done: list[Task] = []
-            for tasks in Plan(self.problem.judge.train, method, states, own).rounds():
+            plan = Plan(self.problem.judge.train, method, states, own, self.problem.sensor.forced)
+            for tasks in plan.rounds():
                 done += (new := [task for task in dict.fromkeys(tasks) if task not in done])
                 own += self._round(new)
-                if self._is_final():
+                if self._is_final() and set(plan.for_the_sensor()) <= set(done):
                     return
                 if self.clock.has_passed() and self.made:
                     self.is_cut_short = True
@@ -154,7 +155,7 @@ def search(
     bar = progress("Searching, in % of a long search", 100, may_end_early=True)
     with threadpool_limits(1), bar as advance:
         searching = _Search(own, seed, _Clock(budget or math.inf, advance))
-        if method != "forecast" and not states:
+        if method != "forecast" and not (states or own.sensor.forced):
             searching.tried += [(one.task, one) for one in own.stored_attempts(order, seed)]
         searching.run(method, states)
     if not (best := searching.best):

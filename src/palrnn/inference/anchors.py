@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
-from palrnn.model.encoder import Encoder
 from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array, Trials, Values, WindowStack
 
@@ -17,13 +16,14 @@ from palrnn.support.arrays import Array, Trials, Values, WindowStack
 _START = 1 / 8
 
 
-def anchors(encoder: Encoder, rows: Values, channels: int) -> Float[Array, "time hidden"]:
+def anchors(factors: Factors, rows: Values) -> Float[Array, "time hidden"]:
     """NaN in a gap, and where the encoder has seen under half as many rows as it does at best."""
-    seen = np.isfinite(rows[:, :channels]).any(axis=1)
+    assert factors.encoder
+    seen = np.isfinite(rows[:, : (channels := factors.n_channels)]).any(axis=1)
     counts = np.cumsum(seen, dtype=int)
-    counts = counts - np.r_[np.zeros(encoder.span, int), counts][: len(rows)]
+    counts = counts - np.r_[np.zeros(factors.encoder.span, int), counts][: len(rows)]
     is_known = seen & (2 * counts >= counts.max())
-    return np.where(is_known[:, None], encoder.states(rows)[:, channels:], np.nan)
+    return np.where(is_known[:, None], factors.encoded(rows)[:, channels:], np.nan)
 
 
 def with_anchors(
@@ -34,7 +34,7 @@ def with_anchors(
         return list(windows)
     N, result = factors.n_channels, []
     for window in windows:
-        own = anchors(factors.encoder, window, N)
+        own = anchors(factors, window)
         if only_at_start:
             known = np.flatnonzero(np.isfinite(own).any(axis=1))
             own[known[1 + int(_START * len(known)) :]] = np.nan

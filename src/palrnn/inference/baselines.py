@@ -229,9 +229,13 @@ def _ahead(
     model: StateSpace, tiles: WindowStack, origins: Float[Array, " origin"], horizon: int
 ) -> Float[Array, "window origin channel"]:
     N = model.sensor.n_observed
-    x = np.array([part.means[origins] for part in filter_windows(model, tiles)])
+    found, added = filter_windows(model, tiles), np.zeros(N)
+    x = np.array([part.means[origins] for part in found])
+    if own := model.sensor.disturbance:
+        states = np.array([np.take(part.disturbances, origins, axis=0) for part in found])
+        added = own.added(states @ np.linalg.matrix_power(own.transition, horizon).T)
     for step in range(horizon):
         # A run that escapes must spoil the score, and not drop out of it.
         x = np.clip(np.nan_to_num(x, nan=_RUNAWAY), -_RUNAWAY, _RUNAWAY)
         x = model.dynamics.step(x, tiles[:, origins + step, N:])
-    return x[..., :N]
+    return x[..., :N] + added

@@ -48,6 +48,7 @@ class Filtered:
 
     A channel is predicted from earlier rows and from the channels before it. `prediction` is that
     of the state after the last row. `lost` marks the channels where the fast path lost the data.
+    The states of a sensor's disturbance are in `disturbances`, and last in the `prediction`.
     """
 
     means: Float[Array, "time state"]
@@ -56,6 +57,12 @@ class Filtered:
     innovation_variances: Values
     prediction: Belief
     lost: Bool[Array, " channel"]
+    disturbances: Float[Array, "time disturbance"] | None = None
+
+    def of_states(self, count: int) -> Self:
+        """With the states after so many set apart, as those of the disturbance."""
+        means, rest = np.hsplit(self.means, [count])
+        return replace(self, means=means, variances=self.variances[:, :count], disturbances=rest)
 
     def of_channels(self, count: int) -> Self:
         """Without the innovations of the anchors that follow the channels."""

@@ -28,6 +28,6 @@ def calibrated_forecast(
     ensemble = forecast(models, history, inputs, members, seed, fence)
     if meta.band_factors:
         ensemble = stretched(ensemble, np.array(meta.band_factors))
-    if fence and all(one.dynamics.n_gates for one in models):
+    if fence and all(one.dynamics.n_gates and not one.sensor.disturbance for one in models):
         ensemble = np.clip(ensemble, fence.ranges[:, 0], fence.ranges[:, 1])
     return ensemble, fence.turned_back if fence else 0

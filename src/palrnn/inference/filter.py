@@ -17,11 +17,12 @@ from jaxtyping import Float
 from palrnn.inference.anchors import anchors
 from palrnn.inference.beliefs import Belief, Filtered
 from palrnn.inference.bridge import Bridge
+from palrnn.inference.joint import joint
 from palrnn.inference.lane_evidence import evidence_and_losses, filter_in_lanes
 from palrnn.kernels.smoother import Rows, System, Tape, run_forward
 from palrnn.model.dynamics import Dynamics, GatedForm, Inputs, StateSpace
 from palrnn.model.rounded_gates import Factors
-from palrnn.model.sensor import DirectSensor, Loadings, Sensor
+from palrnn.model.sensor import Loadings, Sensor, of_summaries
 from palrnn.support.arrays import Array, Trials, Values, WindowStack
 from palrnn.support.seeds import derive_seed
 
@@ -61,7 +62,7 @@ class Filter:
         for start, stop in pairwise(sorted({0, *gaps, *gaps.values(), len(self.values)})):
             if start in gaps and self._spreads_out(start, stop, belief):
                 seed = derive_seed(self.seed, start)
-                bridge = Bridge(self.dynamics, belief, self.inputs[start:stop], runs, seed)
+                bridge = Bridge(self._joint, belief, self.inputs[start:stop], runs, seed)
                 yield Piece(slice(start, stop), belief, bridge.end, bridge), None
                 belief = bridge.end
                 continue
@@ -92,11 +93,15 @@ class Filter:
     def _whitened(self, rows: slice) -> tuple[Values, Loadings]:
         """The sensor's values and loadings, followed by those of any anchors."""
         values, loadings = self.sensor.whitened(self.values[rows])
+        k = self.sensor.n_observed
+        if self.sensor.disturbance:
+            loadings = loadings @ self.reading
         if self._anchors is None:
             return values, loadings
-        k, (own, sd) = self.sensor.n_observed, self._anchors
-        loadings = np.pad(loadings, [(0, 0), (0, len(sd)), (0, len(sd))])
-        loadings[:, k:, k:] = np.diag(1 / sd)
+        own, sd = self._anchors
+        more = len(sd) * (not self.sensor.disturbance)
+        loadings = np.pad(loadings, [(0, 0), (0, len(sd)), (0, more)])
+        loadings[:, k:, k : k + len(sd)] = np.diag(1 / sd)
         return np.ascontiguousarray(np.c_[values, own[rows] / sd]), loadings
 
     @cached_property
@@ -105,12 +110,25 @@ class Filter:
         if not (isinstance(self.dynamics, Factors) and (encoder := self.dynamics.encoder)):
             return None
         k, rows = self.sensor.n_observed, np.c_[self.sensor.summarise(self.values), self.inputs]
-        return anchors(encoder, rows, k), np.sqrt(encoder.error[k:])
+        return anchors(self.dynamics, rows), np.sqrt(encoder.error[k:])
+
+    @cached_property
+    def reading(self) -> Float[Array, "observed state"]:
+        """Gives the summary, without its white noise, from the states of the filter."""
+        states, own = np.eye(self._joint.n_states), self.sensor.disturbance
+        added = own.added(states[:, self.dynamics.n_states :]).T if own else 0
+        return states[: self.sensor.n_observed] + added
+
+    @cached_property
+    def _joint(self) -> Dynamics:
+        if not (self.sensor.disturbance and isinstance(self.dynamics, Factors)):
+            return self.dynamics
+        return joint(self.dynamics, self.sensor.summarise(self.values[:_MOST_ROWS]))
 
     @cached_property
     def _form(self) -> GatedForm:
         """The kernel needs a gate, so dynamics without any get one that does nothing."""
-        form = self.dynamics.gated_form()
+        form = self._joint.gated_form()
         if len(form.inner):
             return form
         states, sources = form.linear.shape
@@ -118,7 +136,7 @@ class Filter:
 
     @cached_property
     def system(self) -> System:
-        own, form, d = self.dynamics, self._form, self.dynamics.n_states
+        own, form, d = self._joint, self._form, self._joint.n_states
         arrays = (
             form.linear[:, :d],
             form.inner[:, :d],
@@ -181,7 +199,7 @@ def log_evidence(model: StateSpace, windows: Trials | WindowStack) -> Float[Arra
 def _filtered(model: StateSpace, window: Values) -> Filtered:
     noise, parts = model.sensor.noise, []
     values, inputs = np.hsplit(window, [len(noise)])
-    for piece, tape in Filter(model.dynamics, DirectSensor(noise), values, inputs).pieces():
+    for piece, tape in Filter(model.dynamics, of_summaries(model.sensor), values, inputs).pieces():
         if tape:
             variances = np.diagonal(tape.covariances[:-1], axis1=1, axis2=2).copy()
             errors, spreads = tape.innovations.swapaxes(0, 1)[..., : len(noise)]
@@ -193,4 +211,5 @@ def _filtered(model: StateSpace, window: Values) -> Filtered:
             spreads = variances[:, : len(noise)] + noise
             parts.append((means, variances, np.full_like(spreads, np.nan), spreads))
     means, variances, errors, spreads = map(np.concatenate, zip(*parts, strict=True))
-    return Filtered(means, variances, errors, spreads, piece.end, np.zeros(len(noise), bool))
+    found = Filtered(means, variances, errors, spreads, piece.end, np.zeros(len(noise), bool))
+    return found.of_states(model.dynamics.n_states)

@@ -98,9 +98,12 @@ def noisy_runs(
     if not np.isfinite(belief.cov + belief.mean).all():
         return np.full((members, len(inputs), k), np.nan)
     ensemble = sensor_rng.normal(0, np.sqrt(model.sensor.noise), (members, len(inputs), k))
-    x = belief.draw(members, rng)
+    x, added = np.hsplit(belief.draw(members, rng), [model.dynamics.n_states])
     for t, u in enumerate(inputs):
         ensemble[:, t] += x[:, :k]
+        if disturbance := model.sensor.disturbance:
+            ensemble[:, t] += disturbance.added(added)
+            added = disturbance.step(added, rng)
         moved = model.dynamics.noisy_step(x, np.broadcast_to(u, (members, len(u))), rng)[0]
         is_held = fence and model.dynamics.n_gates and t + 1 < len(inputs)
         x = fence.kept(x, moved, t, rng) if fence and is_held else np.clip(moved, -RUNAWAY, RUNAWAY)

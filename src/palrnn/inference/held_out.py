@@ -15,9 +15,10 @@ from palrnn.inference.forecast import ensemble_crps
 from palrnn.inference.origins import Origins
 from palrnn.inference.plausible import plausible_range
 from palrnn.kernels import forecast as kernel
+from palrnn.model.disturbance import Disturbance
 from palrnn.model.dynamics import Dynamics, StateSpace
 from palrnn.model.rounded_gates import Factors
-from palrnn.model.sensor import DirectSensor
+from palrnn.model.sensor import of_summaries
 from palrnn.support.arrays import Array, Values
 from palrnn.support.seeds import generator
 
@@ -74,11 +75,28 @@ class Scorer:
         states = np.array([one.draw(kernel.WINDOWS, rng) for one in self._beliefs(model)])
         states = np.clip(np.nan_to_num(states, nan=np.inf), -kernel.FARTHEST, kernel.FARTHEST)
         own = model.dynamics
+        states, disturbances = np.split(states, [own.n_states], axis=-1)
         if isinstance(own, Factors):
             runs = self._in_kernel(own, states, rng)
         else:
             runs = self._by_steps(own, states, rng)
-        return np.clip(runs, *self._range) + np.sqrt(noise) * rng.standard_normal(runs.shape)
+        runs = np.clip(runs, *self._range) + np.sqrt(noise) * rng.standard_normal(runs.shape)
+        if disturbance := model.sensor.disturbance:
+            runs += self._added(disturbance, disturbances, rng)
+        return runs
+
+    def _added(
+        self,
+        own: Disturbance,
+        states: Float[Array, "origin member state"],
+        rng: np.random.Generator,
+    ) -> Runs:
+        kept = []
+        for lead in range(self.leads[-1] + 1):
+            states = own.step(states, rng)
+            if lead in self.leads:
+                kept.append(own.added(states))
+        return np.transpose(kept, (2, 1, 0, 3))
 
     def crps(self, runs: Runs) -> Float[Array, " lead"]:
         by_value = ensemble_crps(runs, self.truth)
@@ -112,7 +130,7 @@ class Scorer:
 
     def _beliefs(self, model: StateSpace) -> Iterator[Belief]:
         """About the row before each origin, from one pass of the filter over each trial."""
-        origins, sensor = self.origins, DirectSensor(model.sensor.noise)
+        origins, sensor = self.origins, of_summaries(model.sensor)
         for trial in np.unique(origins.trials):
             rows = origins.rows[origins.trials == trial] - 1
             read = origins.recording.rows[trial][: rows[-1] + 1]

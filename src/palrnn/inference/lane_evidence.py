@@ -15,6 +15,7 @@ from jaxtyping import Bool, Float, Int
 from palrnn.data.inputs import with_inputs
 from palrnn.inference.anchors import anchored, with_anchors
 from palrnn.inference.beliefs import Belief, Filtered
+from palrnn.inference.joint import joint
 from palrnn.inference.lanes import Group, LaneFilter, Linearizer, groups
 from palrnn.kernels.constants import HUBER
 from palrnn.model.rounded_gates import Factors
@@ -53,7 +54,7 @@ def evidence_and_losses(
         lanes, evidence = LaneFilter(factors), np.empty(len(windows))
     lost = np.empty(len(windows), bool)
     for group in groups(factors, windows, inputs):
-        lanes.restart()
+        lanes.restart(group)
         lanes.advance(group.data)
         evidence[group.members] = lanes.log_evidence(group)
         lost[group.members] = lanes.is_lost()[:, : len(group.members)].any(axis=0)
@@ -105,11 +106,11 @@ def information_diagonal(factors: Factors, windows: WindowStack) -> Float[Array,
 def linearize_noise(
     factors: Factors, windows: Trials | WindowStack, inputs: Trials | None = None
 ) -> Linearization:
-    """The score and the Fisher matrix of [log Q; log R], with nothing held fixed.
+    """The score and the Fisher matrix of `noise_logs`, with nothing held fixed.
 
     They come from differences between filters that run side by side, one for each variance.
     """
-    size = factors.n_states + factors.n_channels
+    size = len(noise_logs(factors))
     shifts = _NOISE_STEP * np.eye(size + 1, size, -1)
     evidence, matrix, count = np.zeros(size + 1), np.zeros((size, size)), 0
     with np.errstate(all="ignore"):
@@ -121,17 +122,24 @@ def linearize_noise(
         return _checked(evidence[0], (evidence[1:] - evidence[0]) / _NOISE_STEP, matrix, count)
 
 
-def scale_noise(factors: Factors, logs: Float[Array, " state+channel"]) -> Factors:
-    """The factors after a step in [log Q; log R]."""
-    by_Q, by_R = np.split(np.exp(logs), [factors.n_states])
-    return replace(factors, Q=factors.Q * by_Q, R=factors.R * by_R)
+def noise_logs(factors: Factors) -> Float[Array, " noise"]:
+    """log Q, log R, and the logarithms of any disturbance's parameters."""
+    more = factors.disturbance.logs if factors.disturbance else []
+    return np.r_[np.log(factors.Q), np.log(factors.R), more]
+
+
+def scale_noise(factors: Factors, step: Float[Array, " noise"]) -> Factors:
+    """The factors after a step in `noise_logs`."""
+    by_Q, by_R, rest = np.split(step, np.cumsum([factors.n_states, factors.n_channels]))
+    own = factors.disturbance and factors.disturbance.with_logs(factors.disturbance.logs + rest)
+    return replace(factors, Q=factors.Q * np.exp(by_Q), R=factors.R * np.exp(by_R), disturbance=own)
 
 
 def _noise_fisher(filters: list[LaneFilter], group: Group) -> Float[Array, "noise noise"]:
     """Σ ∇e ∇eᵀ / s + ∇s ∇sᵀ / 2s² over innovations e with variances s, with Huber's weights."""
     matrix, (base, *others) = np.zeros((len(filters) - 1,) * 2), (f.record for f in filters)
     for lanes in filters:
-        lanes.restart()
+        lanes.restart(group)
     for start in range(0, len(group.data), _STEPS_AT_ONCE):
         data = group.data[start : start + _STEPS_AT_ONCE]
         for lanes in filters:
@@ -164,7 +172,7 @@ def filter_in_lanes(
     factors: Factors, windows: Trials | WindowStack, inputs: Trials | None = None
 ) -> list[Filtered]:
     """The filter's fast path. It does not find the data again once it has lost them."""
-    d, N = factors.n_states, factors.n_channels
+    d, N = joint(factors).n_states, factors.n_channels
     if factors.encoder:
         rows = with_anchors(
             factors, windows if inputs is None else with_inputs(list(windows), inputs)
@@ -172,7 +180,7 @@ def filter_in_lanes(
         return [found.of_channels(N) for found in filter_in_lanes(anchored(factors), rows)]
     lanes, results = LaneFilter(factors, _STEPS_AT_ONCE, _STEPS_AT_ONCE), {}
     for group in groups(factors, windows, inputs):
-        lanes.restart()
+        lanes.restart(group)
         record, size = lanes.record, len(group.members)
         recorded = record.means, record.variances, record.innovations, record.spreads
         kept = [np.empty((size, len(group.data), width)) for width in (d, d, N, N)]
@@ -189,4 +197,4 @@ def filter_in_lanes(
                 lost = lanes.is_lost()[:, lane] | ~np.isfinite(ahead[0] + ahead[1]).all()
                 results[member] = Filtered(means, variances, errors, spreads, Belief(*ahead), lost)
             start = stop
-    return [results[member] for member in range(len(windows))]
+    return [results[member].of_states(factors.n_states) for member in range(len(windows))]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from palrnn.inference.joint import joint
 from palrnn.kernels.constants import LOST
 from palrnn.kernels.extended import TILE_ROWS, LaneState, LaneWeights, Record, filter_steps
 from palrnn.kernels.lanes import LANES
@@ -72,12 +73,15 @@ class LaneFilter:
     """A filter that records the states, the innovations and the gains of so many steps."""
 
     def __init__(self, factors: Factors, states: int = 1, values: int = 1, gains: int = 1) -> None:
-        d, P, N = factors.n_states, factors.n_gates, factors.n_channels
+        both, own, self._disturbance = joint(factors), factors.n_states, factors.disturbance
+        d, P, N = both.n_states, both.n_gates, both.n_channels
         sources = factors.U.shape[1] + 1
-        bends = np.dstack([factors.bends, factors.linear[:, :d]]).reshape(d * d, P + 1)
-        matrices = factors.inner, np.c_[factors.outer, factors.linear], bends
-        noise = factors.Q, factors.R, factors.init_mean, factors.init_cov
-        self.weights = weights = LaneWeights(*map(_whole_tiles, matrices), *map(np.array, noise))
+        bends = np.dstack([both.bends, both.linear[:, :d]]).reshape(d * d, P + 1)
+        linear = both.linear[:, np.r_[:own, d : d + sources - own, own:d]]
+        matrices = map(_whole_tiles, (factors.inner, np.c_[both.outer, linear], bends))
+        noise = map(np.array, (both.Q, both.R, both.init_mean, both.init_cov))
+        taps = own + factors.disturbance.taps if factors.disturbance else np.empty((0, 0), int)
+        self.weights = weights = LaneWeights(*matrices, *noise, taps)
         self.belief = LaneState(
             mean=aligned_zeros(len(weights.outer), LANES),
             cov=aligned_zeros(d, d, LANES),
@@ -85,11 +89,11 @@ class LaneFilter:
             volume=aligned_zeros(LANES),
             excess=aligned_zeros(2, N, LANES),
             arguments=aligned_zeros(len(weights.inner), LANES),
-            features=aligned_zeros(P + sources, LANES),
+            features=aligned_zeros(P + sources + d - own, LANES),
             slopes=aligned_zeros(P + 1, LANES),
             half=aligned_zeros(d, d, LANES),
         )
-        self.belief.features[-1] = self.belief.slopes[-1] = 1
+        self.belief.features[P + sources - 1] = self.belief.slopes[-1] = 1
         self.record = Record(
             means=aligned_zeros(states, d, LANES),
             variances=aligned_zeros(states, d, LANES),
@@ -102,10 +106,13 @@ class LaneFilter:
             features=_single(gains, P + sources, LANES),
             slopes=_single(gains, P, LANES),
         )
-        self.restart()
 
-    def restart(self) -> None:
-        self.belief.mean[: len(self.weights.Q)] = self.weights.init_mean[:, None]
+    def restart(self, group: Group) -> None:
+        d = len(self.weights.Q)
+        self.belief.mean[:d] = self.weights.init_mean[:, None]
+        if disturbance := self._disturbance:
+            means = [disturbance.first_mean(window) for window in np.moveaxis(group.data, 2, 0)]
+            self.belief.mean[d - disturbance.n_states : d] = np.transpose(means)
         self.belief.cov[:] = self.weights.init_cov[..., None]
         self.belief.cost[:], self.belief.volume[:], self.belief.excess[:] = 0, 1, 0
 
@@ -134,13 +141,14 @@ class Linearizer:
         precise: bool = False,
         diagonal: bool = False,
     ) -> None:
-        d, N, sources = factors.n_states, factors.n_channels, factors.U.shape[1] + 1
+        N, sources = factors.n_channels, factors.U.shape[1] + 1
         gates = 0 if only_V else factors.n_gates
         n, inner = gates * sources + factors.V.size, np.arange(gates * sources).reshape(-1, sources)
         self._order = np.r_[inner[:, :-1].ravel(), inner[:, -1], inner.size : n]
         self._channels, self._blocks = N, max(1, _STEPS_AT_ONCE // stride)
         steps, longest = (self._blocks + 1) * stride, 2 * stride
         self._filter = LaneFilter(factors, 1, steps, steps)
+        d = len(self._filter.weights.Q)
         self._room = aligned_zeros(2, d + 1 + N, d, LANES)
         self._jumps = Jumps(
             psi=_single(d, _odd(steps * (d + 1)), LANES),
@@ -148,7 +156,7 @@ class Linearizer:
         )
         self._carried = Sensitivities(
             S=_single(2, d + 1, _odd(n), LANES),
-            outer=_single(gates, d, LANES),
+            outer=_single(gates, factors.n_states, LANES),
             pulls=_single(_GATES_AT_ONCE, _odd(longest * (d + 1)), LANES),
             sloped=_single(longest, sources, LANES),
         )
@@ -161,7 +169,7 @@ class Linearizer:
 
     def add(self, group: Group, marks: Int[Array, " mark"]) -> Float[Array, " window"]:
         """Take in a group, with the matrix from the steps `marks`, and return its log evidence."""
-        self._filter.restart()
+        self._filter.restart(group)
         S, record, now, N = self._carried.S, self._filter.record, 0, self._channels
         S[now] = 0
         # S is 0 at the first step, so a block that starts there adds nothing to the matrix.
@@ -170,7 +178,7 @@ class Linearizer:
         for first in range(0, len(edges) - 1, self._blocks):
             start, part = edges[first], edges[first : first + self._blocks + 1] - edges[first]
             self._filter.advance(group.data[start : start + part[-1]])
-            find_jumps(record, part, self._room, self._jumps)
+            find_jumps(record, self._filter.weights.taps, part, self._room, self._jumps)
             new = slice(self._filled, self._filled + (len(part) - 1) * N)
             now = jump(
                 record, part, self._jumps, self._carried, now, self._rows[:, new].swapaxes(0, 1)

@@ -7,7 +7,7 @@ a vector holds a window. Every array's last axis is the lane, apart from the wei
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from palrnn.kernels.constants import HUBER, LOST_VARIANCE, OUTLYING, TOLERATED
 from palrnn.kernels.jit import hot_loop
@@ -22,7 +22,11 @@ _FAR = 1e100
 
 class LaneWeights(NamedTuple):
     """With z = [x; u; 1]: the gates' arguments are `inner` z, the next state is `outer` [g; z], and
-    the Jacobian's entries are `bends` [g'; 1]. Zeros pad their rows to a multiple of TILE_ROWS."""
+    the Jacobian's entries are `bends` [g'; 1]. Zeros pad their rows to a multiple of TILE_ROWS.
+
+    The states of a disturbance come last, both among the states and after z. A channel reads its
+    own state, and those that are its `taps`.
+    """
 
     inner: Float[Array, "gate source"]
     outer: Float[Array, "state feature"]
@@ -31,6 +35,7 @@ class LaneWeights(NamedTuple):
     R: Float[Array, " channel"]
     init_mean: Float[Array, " state"]
     init_cov: Float[Array, "state state"]
+    taps: Int[Array, "channel part"]
 
 
 class LaneState(NamedTuple):
@@ -82,7 +87,9 @@ def filter_steps(
     """Observe each row of `data`, and predict the next."""
     keep_rolled()
     d, N, P = len(model.Q), len(model.R), len(belief.slopes) - 1
-    sources = belief.features[P:]
+    sources = belief.features[P : P + model.inner.shape[1]]
+    inputs = data.shape[1] - N
+    own = len(sources) - inputs - 1  # The states of the dynamics.
     y, x, cov, half = lanes(data), lanes(belief.mean), lanes(belief.cov), lanes(belief.half)
     cost, volume, excess = lanes(belief.cost), lanes(belief.volume), lanes(belief.excess)
     features, gains, F = lanes(belief.features), lanes(record.gains), lanes(record.jacobians)
@@ -93,7 +100,19 @@ def filter_steps(
         for c in range(N):
             seen = y[t, c] == y[t, c]
             in_gap = where(seen, 0.0, in_gap)
-            error, prior = where(seen, y[t, c] - x[c], 0.0), clip(cov[c, c], 0.0, np.inf)
+            # Only the lower triangle is kept up to date, until the last channel is in.
+            for i in range(d):
+                half[0, i] = cov[max(i, c), min(i, c)]
+            error, parts = y[t, c] - x[c], model.taps.shape[1] * (c < len(model.taps))
+            for part in range(parts):
+                k = model.taps[c, part]
+                error -= x[k]
+                for i in range(d):
+                    half[0, i] += cov[max(i, k), min(i, k)]
+            prior = half[0, c]
+            for part in range(parts):
+                prior += half[0, model.taps[c, part]]
+            error, prior = where(seen, error, 0.0), clip(prior, 0.0, np.inf)
             spread = prior + model.R[c]
             weight = share = where(seen, 1.0 / spread, 0.0)
             square = error * error * weight
@@ -115,9 +134,6 @@ def filter_steps(
             lanes(record.innovations)[at_value, c] = error
             lanes(record.spreads)[at_value, c] = spread
             lanes(record.weights)[at, c] = weight
-            # Only the lower triangle is kept up to date, until the last channel is in.
-            for i in range(d):
-                half[0, i] = cov[max(i, c), min(i, c)]
             for i in range(d):
                 gain = half[0, i] * share
                 gains[at, c, i] = gain
@@ -125,13 +141,13 @@ def filter_steps(
                 for j in range(i + 1):
                     cov[i, j] -= gain * half[0, j]
         for i in range(d):
-            features[P + i] = x[i]
+            features[P + i + (inputs + 1) * (i >= own)] = x[i]
             lanes(record.means)[at_state, i] = x[i]
             lanes(record.variances)[at_state, i] = cov[i, i]
             for j in range(i):
                 cov[j, i] = cov[i, j]
-        for k in range(data.shape[1] - N):
-            features[P + d + k] = y[t, N + k]
+        for k in range(inputs):
+            features[P + own + k] = y[t, N + k]
 
         _multiply(belief.arguments, model.inner, sources)
         for p in range(P):
@@ -140,7 +156,7 @@ def filter_steps(
             lanes(belief.slopes)[p] = slope
             features[p] = slope * (argument + 1.0 - slope)
         if len(record.gains) > 1:
-            for k in range(len(belief.features)):
+            for k in range(record.features.shape[1]):
                 lanes(record.features)[at, k] = features[k]
             for p in range(P):
                 lanes(record.slopes)[at, p] = lanes(belief.slopes)[p]
@@ -165,7 +181,8 @@ def filter_steps(
             for c in range(N):
                 lost = where(cov[c, c] < LOST_VARIANCE, lost, in_gap)
             for i in range(d):
-                x[i] = where(lost > 0.0, model.init_mean[i], x[i])
-                for j in range(i + 1):
+                if i < own:
+                    x[i] = where(lost > 0.0, model.init_mean[i], x[i])
+                for j in range(min(i + 1, own)):
                     cov[i, j] = where(lost > 0.0, model.init_cov[i, j], cov[i, j])
         lanes(record.carried)[at] = 1.0 - lost

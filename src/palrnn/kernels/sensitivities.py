@@ -46,6 +46,7 @@ class Sensitivities(NamedTuple):
 @hot_loop
 def find_jumps(
     record: Record,
+    taps: Int[Array, "channel part"],
     edges: Int[Array, " block+1"],
     room: Float[Array, "2 state+1+channel state lane"],
     jumps: Jumps,
@@ -78,15 +79,18 @@ def find_jumps(
                 for j in range(d):
                     work[now, i, j] = 0.0
             for c in range(N - 1, -1, -1):
+                weight, parts = lanes(record.weights)[t, c], taps.shape[1] * (c < len(taps))
                 for i in range(rows):
-                    entry = work[now, i, c]
+                    entry = before = work[now, i, c]
                     for k in range(d):
                         entry -= work[now, i, k] * gains[t, c, k]
+                    if i == d:
+                        entry += weight * lanes(record.innovations)[t, c]
+                    elif i == d + 1 + c:
+                        entry = root(weight)
                     work[now, i, c] = entry
-                weight = lanes(record.weights)[t, c]
-                work[now, d, c] += weight * lanes(record.innovations)[t, c]
-                if first:
-                    work[now, d + 1 + c, c] = root(weight)
+                    for part in range(parts):
+                        work[now, i, taps[c, part]] += entry - before
         lanes(jumps.phi)[block, d, d] = 1.0
         for i in range(d + 1 + N):
             for j in range(d):
@@ -107,11 +111,11 @@ def jump(
     keep_rolled()
     N, d, P = record.gains.shape[1], record.gains.shape[2], record.slopes.shape[1]
     width, sources, few = record.features.shape[1], carried.sloped.shape[1], len(carried.pulls)
-    gates = len(carried.outer)
+    gates, own = carried.outer.shape[:2]
     for block in range(len(edges) - 1):
         first, last = edges[block], edges[block + 1]
         before, after, phi = carried.S[now], carried.S[1 - now], jumps.phi[block]
-        psi = jumps.psi[:, first * (d + 1) : last * (d + 1)]
+        psi = jumps.psi[:own, first * (d + 1) : last * (d + 1)]
         multiply(rows[block * N : (block + 1) * N], phi[d + 1 :, :d], before, False)
         multiply(after, phi, before, False)
         for p in range(gates):
@@ -124,7 +128,7 @@ def jump(
                     lanes(carried.sloped)[t - first, k] = slope * lanes(record.features)[t, P + k]
             pulls = by_row(carried.pulls[p % few], d + 1, last - first)
             multiply(after[:, p * sources : (p + 1) * sources], pulls, carried.sloped, True)
-        for j in range(d):
+        for j in range(own):
             start, pulls = gates * sources + j * width, by_row(psi[j], d + 1, last - first)
             multiply(after[:, start : start + width], pulls, record.features[first:last], True)
         now = 1 - now

@@ -41,7 +41,7 @@ class Rows(NamedTuple):
     """A stretch of data, and what the biases and inputs add at each of its steps."""
 
     values: Values
-    loadings: Float[Array, "#time channel channel"]
+    loadings: Float[Array, "#time channel first"]
     offsets: Float[Array, "time gate"]
     drives: Float[Array, "time state"]
 
@@ -169,13 +169,13 @@ def run_backward(system: System, rows: Rows, tape: Tape, score: State, curvature
             if precision > 0:
                 pull = tape.errors[t, c] * precision - _dot(gain, score)
                 bend = precision + _spread(gain, curvature, column)
-                for i in range(k):
+                for i in range(len(loading)):
                     if loading[i] != 0:
                         score[i] += pull * loading[i]
                         for j in range(d):
                             curvature[i, j] -= loading[i] * column[j]
                             curvature[j, i] -= loading[i] * column[j]
-                        for j in range(k):
+                        for j in range(len(loading)):
                             curvature[i, j] += bend * loading[i] * loading[j]
 
 
@@ -235,7 +235,7 @@ def _finish_prediction(system: System, x: State, S: Square, F: Square) -> None:
 def _shock(
     system: System,
     values: Float[Array, " channel"],
-    loadings: Float[Array, "channel channel"],
+    loadings: Float[Array, "channel first"],
     x: State,
     S: Square,
     room: State,

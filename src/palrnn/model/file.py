@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from palrnn.model.disturbance import Disturbance
 from palrnn.model.encoder import Encoder
 from palrnn.model.model import ARRAY_SHAPES, FIELDS, OPTIONAL_SHAPES, Model
 from palrnn.model.rounded_gates import Factors
@@ -36,8 +37,8 @@ def save_model(model: Model, path: str | Path) -> None:
         own = member.stored() if isinstance(member, Factors) else _arrays(member)
         arrays |= {f"member{number}_{name}": value for name, value in own.items()}
     # The lowest version that holds the model, so that earlier releases read what they can.
-    has_encoder = any("encoder_" in name for name in arrays)
-    version = 1 if arrays.keys() == set(FIELDS) else 3 if has_encoder else 2
+    has_additions = any("encoder_" in name or "sensor_" in name for name in arrays)
+    version = 1 if arrays.keys() == set(FIELDS) else 3 if has_additions else 2
     meta = json.dumps(dict(model.meta), sort_keys=True)
     write_arrays(path, {"format_version": version, **arrays, "meta": meta}, compress=version > 1)
 
@@ -47,7 +48,7 @@ def _arrays(model: Model) -> dict[str, Any]:
     arrays = {name: value for name in names if (value := getattr(model, name)) is not None}
     if model.factors:
         arrays |= {key: getattr(model.factors, name) for key, name in _FACTOR_KEYS.items()}
-        arrays |= model.factors.encoder.stored() if model.factors.encoder else {}
+        arrays |= model.factors.stored_additions()
     return arrays
 
 
@@ -114,9 +115,8 @@ def _factors(stored: dict[str, AnyArray]) -> Factors:
     own["pieces"] = _whole_number(stored, "factor_pieces")
     # The model hands its own noise to its factors.
     R = np.ones(stored.get("component_R", arrays["R"]).shape)
-    factors = Factors(
-        **own, Q=np.ones(d), R=R, init_mean=np.zeros(d), encoder=Encoder.among(stored)
-    )
+    own |= {"encoder": Encoder.among(stored), "disturbance": Disturbance.among(stored, R.size)}
+    factors = Factors(**own, Q=np.ones(d), R=R, init_mean=np.zeros(d))
     W = stored["W"]
     if W.dtype.kind not in "fiu" or not is_twin(factors, arrays["A"], W, arrays["h"], n_gated):
         raise InputError(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.model.disturbance import Disturbance
 from palrnn.model.sensor import Covariances, Loadings, Rows, Summaries
 from palrnn.support.arrays import Array, ByChannel, Values
 
@@ -23,6 +24,7 @@ class MatrixSensor:
     O: Float[Array, "channel observed"]  # noqa: E741
     R: ByChannel
     fitted_noise: Float[Array, " observed"] | None = None
+    disturbance: Disturbance | None = None
 
     @property
     def n_channels(self) -> int:

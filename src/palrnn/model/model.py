@@ -132,9 +132,10 @@ class Model(Equations):
 
     @property
     def sensor(self) -> Sensor:
+        disturbance = self.factors and self.factors.disturbance
         if self.O is None:
-            return DirectSensor(self.R)
-        return MatrixSensor(self.O, self.R, self.component_R)
+            return DirectSensor(self.R, disturbance)
+        return MatrixSensor(self.O, self.R, self.component_R, disturbance)
 
     @property
     def metadata(self) -> Metadata:

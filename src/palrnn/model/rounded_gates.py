@@ -16,6 +16,7 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Bool, Float
 
+from palrnn.model.disturbance import Colour, Disturbance
 from palrnn.model.dynamics import (
     ByGate,
     GatedForm,
@@ -55,6 +56,7 @@ class Factors:
         starts: States on the attractor, from which free runs begin. There may be none.
         pieces: How many ReLUs stand in for each gate in the twin.
         encoder: For a model from the forecast fit, what reads a state off the last rows.
+        disturbance: What the sensor adds to the channels beside white noise, if anything.
     """
 
     U: Float[Array, "gate state+input"]
@@ -67,6 +69,7 @@ class Factors:
     starts: Float[Array, "start state"] = field(default_factory=lambda: np.empty(0))
     pieces: int = 8
     encoder: Encoder | None = None
+    disturbance: Disturbance | None = None
 
     def __post_init__(self) -> None:
         if not np.size(self.starts):
@@ -97,15 +100,19 @@ class Factors:
 
     def stored(self) -> dict[str, Any]:
         """All of it, as plain values under their names in a file."""
-        encoder = self.encoder.stored() if self.encoder else {}
-        return self.arrays() | {"pieces": self.pieces} | encoder
+        return self.arrays() | {"pieces": self.pieces} | self.stored_additions()
+
+    def stored_additions(self) -> dict[str, Any]:
+        parts = filter(None, (self.encoder, self.disturbance))
+        return {name: value for part in parts for name, value in part.stored().items()}
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any], pieces: int) -> Self:
         if missing := [name for name in _ARRAYS if name not in stored]:
             raise InputError(f"the factors lack {', '.join(missing)}")
         arrays = {name: finite_copy(name, stored[name]) for name in _ARRAYS}
-        return cls(**arrays, pieces=pieces, encoder=Encoder.among(stored))
+        disturbance = Disturbance.among(stored, arrays["R"].size)
+        return cls(**arrays, pieces=pieces, encoder=Encoder.among(stored), disturbance=disturbance)
 
     @property
     def n_states(self) -> int:
@@ -133,7 +140,25 @@ class Factors:
 
     @property
     def sensor(self) -> DirectSensor:
-        return DirectSensor(self.R)
+        return DirectSensor(self.R, self.disturbance)
+
+    @property
+    def noise_variance(self) -> Float[Array, " channel"]:
+        """Of all the noise on each channel, white and coloured."""
+        coloured = self.disturbance.variance(Colour) if self.disturbance else np.empty(0)
+        return self.R + np.pad(coloured, (0, self.n_channels - len(coloured)))
+
+    def encoded(self, rows: Values) -> Float[Array, "time state"]:
+        """The encoder's reading of each row."""
+        assert self.encoder
+        return self.encoder.states(self.disturbance.levelled(rows) if self.disturbance else rows)
+
+    def shifted(self, by: State) -> Self:
+        """The same dynamics, with `by` added to every state."""
+        d, P, V = self.n_states, self.n_gates, self.V.copy()
+        V[:, -1] -= V[:, P : P + d] @ by
+        moved = {"init_mean": self.init_mean + by, "starts": self.starts + by}
+        return replace(self, b=self.b - self.U[:, :d] @ by, V=V, **moved)
 
     @property
     def finds_every_fixed_point(self) -> bool:

@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 from jaxtyping import Float
 
+from palrnn.model.disturbance import Disturbance
 from palrnn.support.arrays import Array, ByChannel, Values
 
 Rows = Float[Array, "*step channel"]
@@ -30,6 +31,10 @@ class Sensor(Protocol):
     def noise(self) -> Float[Array, " observed"]:
         """The variances of a whole row's summary around the observed states."""
 
+    @property
+    def disturbance(self) -> Disturbance | None:
+        """What it adds to the summary beside that white noise."""
+
     def summarise(self, rows: Rows) -> Summaries:
         """NaN where a row says too little."""
 
@@ -48,9 +53,10 @@ class Sensor(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class DirectSensor:
-    """Each channel is one state plus white noise, and a row is its own summary."""
+    """Each channel is one state plus noise, and a row is its own summary."""
 
     noise: ByChannel
+    disturbance: Disturbance | None = None
 
     @property
     def n_channels(self) -> int:
@@ -75,3 +81,8 @@ class DirectSensor:
     def whitened(self, rows: Values) -> tuple[Summaries, Loadings]:
         sd = np.sqrt(self.noise)
         return np.ascontiguousarray(rows / sd), np.diag(1 / sd)[None]
+
+
+def of_summaries(sensor: Sensor) -> DirectSensor:
+    """The sensor whose channels are this one's summaries."""
+    return DirectSensor(sensor.noise, sensor.disturbance)

@@ -14,6 +14,7 @@ from palrnn.paper.selection import Candidate
 from palrnn.results.exponents import Exponents
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result
+from palrnn.results.sensor import sensor_line
 from palrnn.results.summary import Block, Table, beside_floor, counted, number, rate_unit, standings
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ class Fit(Result):
             is None if that part is too short to tell, or the model too large to filter quickly.
         forecast_errors: Its squared error there, over that of each baseline.
         recording: The recording that was fitted.
+        sensor: What its sensor adds beside white noise, with a phrase for each part.
     """
 
     model: Model
@@ -95,6 +97,7 @@ class Fit(Result):
     forecasts: str | None = None
     forecast_errors: Mapping[str, float] = field(default_factory=dict)
     recording: Series | None = field(default=None, compare=False)
+    sensor: tuple[str, ...] = ()
 
     def to_frame(self) -> "pd.DataFrame":
         """Give a row for each score and each exponent."""
@@ -118,6 +121,7 @@ class Fit(Result):
             is_mixed = any(one.kind == WarningKind.PARTLY_CHAOTIC for one in self.warnings)
             yield f"Dynamics: {self.dynamics}{' or chaotic' * is_mixed}, with {kind}{size}."
         yield from self._exponents.lines()
+        yield from sensor_line(self.sensor)
         yield f"Why: {self.reason}"
         yield from standings(self.long_runs, self.forecasts, self.forecast_errors)
         if math.isfinite(self.d_stsp_floor):

@@ -13,6 +13,7 @@ from palrnn.model.model import Model
 from palrnn.results.exponents import Exponents
 from palrnn.results.frames import score_frame
 from palrnn.results.result import Result
+from palrnn.results.sensor import sensor_line
 from palrnn.results.summary import Block, Table, interval, number, rate_unit
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Lyapunov(Result):
         time_unit: The unit of time in `unit`, such as `s`, or `""` if it is not known.
         lost: The number of further fits that diverged, or predicted clearly worse than the others.
         recording: The recording that was examined.
+        sensor: What the model's sensor adds beside white noise, with a phrase for each part.
     """
 
     verdict: Kind
@@ -58,6 +60,7 @@ class Lyapunov(Result):
     time_unit: str = ""
     recording: Series | None = field(default=None, compare=False)
     lost: int = 0
+    sensor: tuple[str, ...] = ()
 
     def to_frame(self) -> "pd.DataFrame":
         """Give a row for each exponent, with the ends of its interval. An open end is infinite."""
@@ -78,6 +81,7 @@ class Lyapunov(Result):
         if self.kaplan_yorke is not None and not self.conditions:
             ends = interval(self.kaplan_yorke_interval)
             yield f"Kaplan-Yorke dimension: {number(self.kaplan_yorke)} ({ends})."
+        yield from sensor_line(self.sensor)
         yield f"Why: {self.reason}"
 
     def _details(self) -> Iterator[Block]:

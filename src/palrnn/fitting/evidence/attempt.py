@@ -16,15 +16,18 @@ from palrnn.data.time_scale import TimeScale
 from palrnn.data.windows import lane_windows
 from palrnn.fitting.evidence.anchors import anchored, only_at_start, released, with_anchors
 from palrnn.fitting.evidence.ascent import Point, Proceed, ascend
-from palrnn.fitting.evidence.finish import ready_to_run, tracks
+from palrnn.fitting.evidence.finish import States, ready_to_run, tracks
 from palrnn.fitting.evidence.growth import grown
 from palrnn.fitting.evidence.prior import Prior
 from palrnn.fitting.evidence.repairs import repaired
 from palrnn.fitting.evidence.rough_states import rough_states
 from palrnn.fitting.evidence.start import first_guess
+from palrnn.fitting.sensor.guess import first_disturbance, with_trend, without_trend
 from palrnn.inference.filter import filter_windows
+from palrnn.model.disturbance import Drift
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import EvidenceFitSettings
+from palrnn.settings.sensor import NO_PARTS, SensorParts
 from palrnn.support.arrays import Trials, Values
 from palrnn.support.seeds import generator
 
@@ -57,23 +60,45 @@ def fit_evidence(
     scale: TimeScale | None = None,
     proceed: Proceed = lambda work: True,
     start: Factors | None = None,
+    parts: SensorParts = NO_PARTS,
 ) -> Factors | None:
     """The result is None if the filter overflows. `scale` is by default the recording's own.
 
     A `start` is a model with the settings' states, whose filter then gives the rough ones.
+    The sensor gets the `parts` that are asked for.
     """
-    scale, meter = scale or recording.scale, _Meter(proceed)
+    scale, recording = scale or recording.scale, recording.first(_MOST_ROWS)
+    if not parts.drift:
+        return _fit(recording, settings, seed, scale, _Meter(proceed), start, parts)
+    # Each window's filter must find the level anew, which under a wide trend it often fails to.
+    found = _fit(without_trend(recording), settings, seed, scale, _Meter(proceed), start, parts)
+    if not (found and found.disturbance and (guess := first_disturbance(recording, parts)[0])):
+        return None
+    return replace(found, disturbance=with_trend(found.disturbance, guess))
+
+
+def _fit(
+    recording: Recording,
+    settings: EvidenceFitSettings,
+    seed: int,
+    scale: TimeScale,
+    meter: _Meter,
+    start: Factors | None,
+    parts: SensorParts,
+) -> Factors | None:
     rng = generator("evidence fit", seed)
-    recording = recording.first(_MOST_ROWS)
+    disturbance, cleaned = first_disturbance(recording, parts)
+    scale = scale if cleaned is recording else cleaned.scale
     if start:
         rough = [found.means for found in filter_windows(start, recording.rows)]
         prior = Prior.around(start, np.concatenate(with_inputs(rough, recording.inputs)))
         R = start.R if scale.is_map else scale.noise
         factors = replace(start, Q=start.Q + 0.01 * prior.speed**2, R=R, encoder=None)
     else:
-        rough = rough_states(recording.values, scale, settings.hidden, settings.span)
+        rough = rough_states(cleaned.values, scale, settings.hidden, settings.span)
         factors, speed = first_guess(with_inputs(rough, recording.inputs), scale, settings, rng)
         prior = Prior(speed, np.ones_like(speed), settings.sharpness)
+    factors = replace(factors, disturbance=disturbance)
     point = Point(factors, prior, np.r_[factors.init_mean, np.zeros(factors.n_inputs)][None])
     shares = list(_shares(with_anchors(recording, rough), scale))
     if settings.hidden:
@@ -89,11 +114,21 @@ def fit_evidence(
     if not (np.isfinite(point.log_evidence) and (found := tracks(point.factors, shares[-1]))):
         return None
     point = released(point, scale)
-    states = np.concatenate(found)
+    point, states = _centred(point, np.concatenate(found), recording)
     factors = ready_to_run(point.factors, states)
     if not settings.repair:
         return factors
-    return repaired(factors, point, states, recording, scale, rng, meter)
+    return repaired(factors, point, states, cleaned, scale, rng, meter)
+
+
+def _centred(point: Point, states: States, recording: Recording) -> tuple[Point, States]:
+    """A constant cannot be told from the system's own mean, so the baseline gets the mean 0."""
+    if not ((own := point.factors.disturbance) and own.has(Drift)):
+        return point, states
+    N, by = recording.n_channels, np.zeros(states.shape[1])
+    by[:N] = np.nanmean(np.concatenate(recording.values), axis=0) - states[:, :N].mean(axis=0)
+    factors = point.factors.shifted(by[: point.factors.n_states])
+    return replace(point, factors=factors), states + by
 
 
 def _grow(

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.data.time_scale import TimeScale
-from palrnn.inference.lane_evidence import lane_evidence, linearize_noise, scale_noise
+from palrnn.inference.lane_evidence import lane_evidence, linearize_noise, noise_logs, scale_noise
 from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array, Trials
 
@@ -30,7 +30,7 @@ def step_noise(factors: Factors, windows: Trials, limits: NoiseLimits) -> tuple[
     factors = limits.apply(factors)
     local = linearize_noise(factors, windows)
     nudged = limits.apply(scale_noise(factors, 0.01 * np.sign(local.score)))
-    free = ~np.isclose(np.r_[nudged.Q / factors.Q, nudged.R / factors.R], 1)
+    free = ~np.isclose(noise_logs(nudged) - noise_logs(factors) + 1, 1)
     matrix = local.matrix * np.outer(free, free) + 0.1 * np.eye(len(local.score))
     # Scoring solves for a variance itself, so its step is a relative change.
     step = np.log(np.clip(1 + np.linalg.solve(matrix, local.score * free), *_FACTORS))
@@ -54,7 +54,8 @@ def fit_noise(factors: Factors, windows: Trials, steps: int, limits: NoiseLimits
 
 def wander(factors: Factors, scale: TimeScale) -> float:
     """The process noise of one correlation time, over the observation noise."""
-    return float(factors.Q[: factors.n_channels].mean() * scale.correlation_time / factors.R.mean())
+    process = factors.Q[: factors.n_channels].mean() * scale.correlation_time
+    return float(process / factors.noise_variance.mean())
 
 
 def is_noisy(factors: Factors, scale: TimeScale) -> bool:

@@ -1,5 +1,7 @@
 """One attempt of the forecast fit: training, the twin, and the noise."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from palrnn.data.recording import Recording
@@ -7,9 +9,11 @@ from palrnn.fitting.evidence.ascent import Proceed
 from palrnn.fitting.evidence.finish import ready_to_run, with_first_state, with_typical_start
 from palrnn.fitting.forecast.noise import with_fitted_noise
 from palrnn.fitting.forecast.training import trained
+from palrnn.fitting.sensor.guess import first_disturbance
 from palrnn.inference.held_out import Scorer
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.forecast_fit import ForecastFitSettings
+from palrnn.settings.sensor import NO_PARTS, SensorParts
 
 _MOST_ROWS, _ROWS_FOR_STATES = 400_000, 50_000
 
@@ -21,15 +25,22 @@ def fit_forecast(
     seed: int,
     proceed: Proceed = lambda work: True,
     start: Factors | None = None,
+    parts: SensorParts = NO_PARTS,
 ) -> Factors | None:
     """The model with its noise, or None if no trial is longer than the horizon."""
     recording = recording.first(_MOST_ROWS)
-    if not (factors := trained(recording, settings, seed, proceed, start)):
+    disturbance, cleaned = first_disturbance(recording, parts)
+    read = (
+        recording.with_rows(list(map(disturbance.levelled, recording.rows)))
+        if disturbance
+        else None
+    )
+    if not (factors := trained(cleaned, settings, seed, proceed, start, read)):
         return None
-    assert factors.encoder
+    factors = replace(factors, disturbance=disturbance)
     tracks, misses, N = [], [], recording.n_channels
     for rows in recording.first(_ROWS_FOR_STATES).rows:
-        states, settled = factors.encoder.states(rows), min(settings.history, len(rows) // 4)
+        states, settled = factors.encoded(rows), min(settings.history, len(rows) // 4)
         seen = np.isfinite(rows[:, :N]).sum(axis=1) > 0
         tracks.append(np.c_[states, rows[:, N:]][settled:][seen[settled:]])
         missed = states[1:] - factors.step(states[:-1], rows[:-1, N:])

@@ -35,22 +35,25 @@ def trained(
     seed: int,
     proceed: Proceed = lambda work: True,
     start: Factors | None = None,
+    shown: Recording | None = None,
 ) -> Factors | None:
     """The weights and the encoder, with unit noise, or None if no trial outlasts the horizon.
 
-    Training goes on from a `start`, which must have the settings' states.
+    Training goes on from a `start`, which must have the settings' states. The encoder reads the
+    rows that it is `shown`, or else the recording's.
     """
     if not window_starts(recording, settings.horizon).size:
         return None
     rng, N, d = generator("forecast fit", seed), recording.n_channels, settings.states
-    encoder = _first_encoder(recording, settings, rng)
+    shown = shown or recording
+    encoder = _first_encoder(shown, settings, rng)
     read = d + recording.n_inputs
     inner, V = _random_gates(settings.gates, read, rng), np.zeros((d, settings.gates + read + 1))
     V[:, settings.gates :][:, :d] = -_LEAK * settings.step * np.eye(d)
     if start:
-        inner, V, encoder = start.inner, start.V, _taught(encoder, start, recording)
+        inner, V, encoder = start.inner, start.V, _taught(encoder, start, shown)
     weights = [part.astype(np.float32) for part in (inner, V, encoder.inner, encoder.outer)]
-    features = np.concatenate([encoder.features(t).astype(np.float32) for t in recording.rows])
+    features = np.concatenate([encoder.features(t).astype(np.float32) for t in shown.rows])
     _descend(weights, recording, features, settings, rng, proceed)
     inner, V, *own = (part.astype(float) for part in weights)
     encoder = replace(encoder, inner=own[0], outer=own[1])
