@@ -51,7 +51,10 @@ def after_fit(model: Model, data: Prepared, verdict: Verdict, seed: int) -> tupl
 def about_recording(data: Prepared, model: StateSpace) -> list[ResultWarning]:
     whole, delays = data.recording(data.train, data.validation), data.metadata.embedding.delays
     names = data.channels[: None if data.readout else whole.n_channels // delays]
-    return [*_about_gaps(whole, names), *_about_length(without_baseline(model, whole), names)]
+    return [
+        *_about_gaps(whole, names, data.metadata.substeps),
+        *_about_length(without_baseline(model, whole), names),
+    ]
 
 
 def fitted_to(model: Model, recording: Recording) -> Model:
@@ -102,20 +105,25 @@ def about_data(pair: Pairing, scored: Recording | None = None) -> Iterator[Resul
     sizes = np.abs(np.concatenate(pair.channels.inputs)).mean(axis=0)
     if far := [name for name, size in zip(names, sizes, strict=False) if size > _FAR_SCALE]:
         yield warning.far_inputs(far)
-    yield from _about_gaps(pair.channels, recorded)
+    yield from _about_gaps(pair.channels, recorded, meta.substeps)
     if (share := fingerprint.fitted_share(meta, scored or pair.recording)) >= SOME_FITTED:
         yield warning.training_rows(share)
     observed = recorded if model.O is None else component_labels(model.n_observed)
     yield from _about_length(without_baseline(model, pair.recording), observed)
 
 
-def _about_gaps(recording: Recording, names: Sequence[str]) -> Iterator[ResultWarning]:
+def _about_gaps(
+    recording: Recording, names: Sequence[str], has_substeps: bool
+) -> Iterator[ResultWarning]:
     """`names` are those of the first channels. Any others are delayed copies."""
     counts = np.sum([np.isfinite(trial[:, : len(names)]).sum(0) for trial in recording.values], 0)
     named = list(zip(names, counts, strict=True))
     empty = [name for name, count in named if not count]
     sparse = [name for name, count in named if 0 < count < counts.max() / 2]
-    seen, total = int(counts.sum()), recording.length * len(names)
+    seen, total = (
+        int(counts.sum()),
+        (counts.max() if has_substeps else recording.length) * len(names),
+    )
     if empty or sparse or seen < (1 - _MANY_MISSING) * total:
         yield warning.missing_values(seen, total, empty, sparse)
 

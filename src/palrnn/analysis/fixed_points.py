@@ -103,5 +103,5 @@ def agreements(model: Model, points: Sequence[FixedPoint]) -> list[Agreement]:
             if distances.min(initial=np.inf) < _SAME_PLACE:
                 matches.append(own[distances.argmin()])
         spread = np.std(matches, axis=0, ddof=1) if matches[1:] else np.full_like(place, np.nan)
-        found.append(Agreement(len(matches) / (len(others) + 1), spread * model.data_scale))
+        found.append(Agreement(len(matches) / (len(others) + 1), spread * model.scale_at(place)))
     return found

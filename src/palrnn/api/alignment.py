@@ -4,17 +4,20 @@ import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from palrnn.api.arguments import Data, read
 from palrnn.data.names import SECONDS
 from palrnn.data.preparation import recorded_labels
 from palrnn.data.series import Series
+from palrnn.data.uneven import Placed, is_uneven, on_substeps
 from palrnn.model.model import Model
 from palrnn.support.arrays import Values
 from palrnn.support.errors import InputError
 
 _SECONDS = {**SECONDS, "week": 7 * SECONDS["d"], "yr": 365.25 * SECONDS["d"]}
 # Clocks are rounded and months differ in length, so one step is not always one number.
-_SAME_STEP = 0.02
+_SAME_STEP, _NOT_FINER = 0.02, 0.7
 
 
 class TimeStep(NamedTuple):
@@ -27,12 +30,30 @@ class TimeStep(NamedTuple):
 
 def read_for(model: Model, data: Data, **reading: Any) -> Series:
     """As `read`, which by default takes the model's inputs from the columns of their names."""
+    return placed_for(model, data, **reading).series
+
+
+def placed_for(model: Model, data: Data, **reading: Any) -> Placed:
+    """Rows at uneven times go on the model's steps, and so do any for a model of substeps."""
     has_inputs = reading.get("inputs") is not None or (isinstance(data, Series) and data.inputs)
     if model.metadata.inputs and not has_inputs:
         reading["inputs"] = model.metadata.inputs
     series = read(data, **reading)
+    trained = _model_step(model)
+    step = (trained.dt or math.nan) / _in_units_of(trained, series.time_unit)
+    if series.dt and series.dt > _NOT_FINER * step and not series.has_substeps:
+        is_coarser = not math.isclose(series.dt, step, rel_tol=_SAME_STEP)
+        if (model.metadata.substeps and is_coarser) or is_uneven(series):
+            return on_substeps(series, step)
     check_time_step(model, series, "data")
-    return series
+    return Placed(series, series, [np.arange(len(trial)) for trial in series.trials])
+
+
+def _in_units_of(trained: TimeStep, unit: str) -> float:
+    """One `unit`, or NaN if the two cannot be converted."""
+    if not (unit and trained.unit) or unit == trained.unit:
+        return 1.0
+    return _SECONDS.get(unit, math.nan) / _SECONDS.get(trained.unit, math.nan)
 
 
 def check_time_step(model: Model, series: Series, role: str) -> None:
@@ -40,10 +61,7 @@ def check_time_step(model: Model, series: Series, role: str) -> None:
     trained, own = _model_step(model), TimeStep(series.dt, series.time_unit)
     if not (own.dt and trained.dt):
         return
-    factor = 1.0
-    if own.unit and trained.unit and own.unit != trained.unit:
-        factor = _SECONDS.get(own.unit, math.nan) / _SECONDS.get(trained.unit, math.nan)
-    if math.isclose(own.dt * factor, trained.dt, rel_tol=_SAME_STEP):
+    if math.isclose(own.dt * _in_units_of(trained, own.unit), trained.dt, rel_tol=_SAME_STEP):
         return
     remedy = f"say so with --dt {trained.dt:.9g}" if role == "data" else "remove its column"
     raise InputError(

@@ -21,7 +21,7 @@ def has_diverged(
     sizes = [np.fmax.reduce(np.abs(values), axis=None, initial=0) for values in given]
     limit = max(_FAR * _spread(model), 10 * max(sizes, default=0))
     N = runs.shape[-1]
-    within = np.abs(runs - model.data_mean[:N]) <= limit * model.data_scale[:N]
+    within = np.abs(model.transform(runs) - model.data_mean[:N]) <= limit * model.data_scale[:N]
     return np.logical_or.accumulate(~within.all(axis=-1), axis=-1)
 
 

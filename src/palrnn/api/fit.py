@@ -14,6 +14,7 @@ from palrnn.cache import Workspace
 from palrnn.data.preparation import prepare
 from palrnn.data.recording import Recording
 from palrnn.data.series import listed
+from palrnn.data.uneven import evened
 from palrnn.fitting.attempts import Problem, scored
 from palrnn.fitting.chosen import Chosen
 from palrnn.fitting.ensembles import Refitter
@@ -87,8 +88,8 @@ def fit(
             Their differences then enter exponents, forecasts and fixed points. By default the
             model keeps up to four other fits of the search, over which forecasts are averaged.
         sensor: What the instrument adds beside white noise, as words with commas between them.
-            `colour`, `drift` and `hum=PERIOD` force a part, and `no-drift` forbids one. `white`
-            forbids all that are not forced. By default the data choose.
+            `colour`, `drift`, `hum=PERIOD`, `root` and `log` force a part, and `no-drift` or
+            `no-transform` forbid one. `white` forbids all others. By default the data choose.
         latent: The number of latent units, M. The default is 30, or more for many channels.
         gated: How many of them have a ReLU, P. The default is 10, or more for many channels.
         tau: The forcing interval in steps, or several to try. The default is 16.
@@ -136,15 +137,21 @@ def fit(
     split = checked(PrepareSettings, validation=validation, delays=delays, lag=lag, states=states)
     noise = None if calibration == 0 else checked(CalibrationSettings, max_steps=calibration)
     work, file = workspace(device, checkpoints), None if out is None else writable(out)
-    series, by_hand = read(data, **reading), any(v is not None for v in [*options.values(), share])
+    series = evened(read(data, **reading))
+    by_hand = any(v is not None for v in [*options.values(), share])
     latent = None if latent is None else checked(ITFSettings, latent=latent, gated=0).latent
     # Teacher forcing by hand observes the channels directly, as far as it has the units for that.
     if states is None and not (by_hand and (latent or series.n_channels <= MAX_STATES)):
         split = split.model_copy(update={"states": "auto"})
     if method == "itf" and not by_hand and delays is None and series.n_channels < 3:
         split = split.model_copy(update={"delays": 4 - series.n_channels})
-    prepared, states = prepare(series, split, latent), None if states == "auto" else states
-    parts = SensorChoice.parse(sensor, series.dt)
+    parts, states = SensorChoice.parse(sensor, series.dt), None if states == "auto" else states
+    if (is_plain := by_hand or method == "itf" or split.delays != 1) and parts.power not in (
+        None,
+        1,
+    ):
+        raise InputError("a root or a logarithm cannot be combined with teacher forcing or delays")
+    prepared = prepare(series, split, latent, 1.0 if is_plain else parts.power)
     problem, seed = Problem(prepared, work, noise.max_steps if noise else 0, parts), int(seed)
     is_large = max(len(prepared.mean), states or 0) > MAX_STATES
     is_quick = method == "itf" or (is_large and method in (None, "auto"))

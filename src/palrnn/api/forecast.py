@@ -1,18 +1,28 @@
 """`palrnn.forecast`: an ensemble of runs that go on from a recording."""
 
 import logging
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from jaxtyping import Bool
+from jaxtyping import Bool, Float
+from numpy.typing import ArrayLike
 
 from palrnn.analysis import warning
 from palrnn.analysis.warning import ResultWarning, WarningKind, announced
 from palrnn.api.alignment import as_modelled, continuation, read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked
 from palrnn.api.divergence import has_diverged
-from palrnn.api.runs import as_recorded, coming_inputs, in_model_order, last_rows, step_inputs
+from palrnn.api.runs import (
+    as_recorded,
+    between_rows,
+    coming_inputs,
+    in_model_order,
+    last_rows,
+    step_inputs,
+    steps_to,
+)
 from palrnn.data.pairing import Pairing
 from palrnn.data.recording import Inputs
 from palrnn.data.series import Series, check_value_count
@@ -39,6 +49,7 @@ def forecast(
     members: int = 1000,
     level: float | None = None,
     future_inputs: Any = None,
+    times: ArrayLike | None = None,
     seed: int = 0,
     **reading: Any,
 ) -> Forecast:
@@ -55,6 +66,8 @@ def forecast(
         level: The coverage of the interval. The default is 0.9.
         future_inputs: For a model with inputs, those of the steps to come, as for `generate`.
             Inputs that are constant in the last trial stay so by default.
+        times: In place of `horizon`, the times to forecast. They count from the last row, in the
+            units of the model's time step, and may lie between its steps.
         seed: The seed of all random draws.
         **reading: How to read the data: any option of [`read`][palrnn.read].
 
@@ -64,17 +77,34 @@ def forecast(
     Raises:
         Diverged: If over 5% of the members diverge, or more than lie beyond an end of the interval.
     """
+    if horizon is not None and times is not None:
+        raise InputError("give either horizon or times")
+    model = as_model(model)
+    if (places := None if times is None else steps_to(model, times, 1)) is not None:
+        horizon = max(2, math.ceil(places[-1]) + 1)
     settings = checked(
         ForecastSettings, horizon=horizon, history=history, members=members, level=level
     )
-    model = as_model(model)
     series = in_model_order(model, read_for(model, data, **reading))
     if future_inputs is None and series.inputs and not np.ptp(series.inputs.trials[-1], 0).any():
         future_inputs = series.inputs.trials[-1][0].tolist()
         logger.info("The inputs are constant in the last trial, and stay so in the forecast")
     coming = coming_inputs(model, future_inputs, horizon, "--future-inputs")
     result = forecast_after(model, series, coming, settings, history, seed)
+    result = result if places is None else _at(result, places)
     return replace(result, warnings=announced(result.warnings))
+
+
+def _at(result: Forecast, places: Float[Array, " time"]) -> Forecast:
+    """Between two steps, a member is moved as the mean is, so that it keeps its noise."""
+    rows: dict[str, Any] = {
+        name: between_rows(getattr(result, name), places) for name in ("mean", "lower", "upper")
+    }
+    nearest, times = np.rint(places).astype(int), result.series.times_of(0)
+    ensemble = result.ensemble[:, nearest] + rows["mean"] - result.mean[nearest]
+    own = times[0] + (times[1] - times[0]) * places
+    series = replace(result.series, trials=(rows["mean"],), times=(own,))
+    return replace(result, **rows, ensemble=ensemble, series=series)
 
 
 def forecast_after(

@@ -1,6 +1,7 @@
 """`palrnn.generate`: a free run of a model."""
 
 import logging
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, whole_number
 from palrnn.api.divergence import has_diverged
 from palrnn.api.initial_state import given_state, state_after, state_showing
-from palrnn.api.runs import as_recorded, coming_inputs, step_inputs
+from palrnn.api.runs import as_recorded, between_rows, coming_inputs, step_inputs, steps_to
 from palrnn.data.recording import Inputs
 from palrnn.data.series import check_value_count
 from palrnn.model.dynamics import State
@@ -37,6 +38,7 @@ def generate(
     state: ArrayLike | None = None,
     after: "Data | None" = None,
     states: bool = False,
+    times: ArrayLike | None = None,
     seed: int = 0,
     **reading: Any,
 ) -> Any:
@@ -54,6 +56,8 @@ def generate(
         state: The first latent state, such as a row of the `states` of `smooth`.
         after: A recording. The first row is the one that would follow its last trial.
         states: Whether to return the latent states too.
+        times: In place of `steps`, the times to return. They count from the first row, in the
+            units of the model's time step, and may lie between its steps.
         seed: The seed of all random draws.
         **reading: How to read `after`: any other option of [`read`][palrnn.read].
 
@@ -68,8 +72,13 @@ def generate(
         raise InputError("a run has one beginning: give only one of start, state and after")
     if after is None and reading:
         raise InputError(f"there is no option {min(reading)!r}, except for reading `after`")
+    if steps is not None and times is not None:
+        raise InputError("give either steps or times")
     steps = None if steps is None else whole_number("steps", steps, most=MAX_ROLLOUT_STEPS)
     model = as_model(model, uses_noise=stochastic or after is not None)
+    if (places := None if times is None else steps_to(model, times, 0)) is not None:
+        steps = max(2, math.ceil(places[-1]) + 1)
+        steps = whole_number("the steps to the last time", steps, most=MAX_ROLLOUT_STEPS)
     if burn_in is None:
         burn_in = 0 if chosen else model.metadata.rows(_BURN_IN)
     burn_in = whole_number("burn_in", burn_in, least=0, most=MAX_ROLLOUT_STEPS)
@@ -98,6 +107,9 @@ def generate(
     values, latent = values[burn_in:], latent[burn_in:]
     if steps >= 100 and coming is None and np.ptp(values[-steps // 10 :], 0).max() < STILL_RANGE:
         logger.warning("Without noise the model settles on a fixed point. Try --stochastic.")
+    if places is not None:  # A line between two noisy rows would have too little noise.
+        places = np.rint(places) if stochastic else places
+        values, latent = between_rows(values, places), between_rows(latent, places)
     values = as_recorded(model, values, generator("channels", seed) if stochastic else None)
     return (values, latent) if states else values
 

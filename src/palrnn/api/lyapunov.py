@@ -36,6 +36,7 @@ from palrnn.api.arguments import (
 from palrnn.data.pairing import Pairing, prepare_for_model
 from palrnn.data.preparation import Prepared, prepare
 from palrnn.data.series import Series
+from palrnn.data.uneven import evened
 from palrnn.fitting.attempts import Problem
 from palrnn.fitting.chosen import Refit
 from palrnn.fitting.ensembles import Refitter
@@ -95,7 +96,9 @@ def lyapunov(
     file = None if out is None else writable_figure(out)
     given = None if model is None else as_model(model)
     series = (
-        as_modelled(given, read_for(given, data, **reading)) if given else read(data, **reading)
+        as_modelled(given, read_for(given, data, **reading))
+        if given
+        else evened(read(data, **reading))
     )
     parts = SensorChoice.parse(sensor, series.dt)
     result = _Question(series, settings, parts, given, budget, seed).answer()
@@ -148,7 +151,7 @@ class _Question:
 
     def _prepared(self) -> Prepared:
         if not self.given:
-            return prepare(self.series, self.settings)
+            return prepare(self.series, self.settings, power=self.sensor.power)
         if other_units := checks.about_units(Pairing.of(self.given, self.series)):
             raise InputError(f"{other_units[0]} Or leave out --model.")
         share = self.given.metadata.validation or self.settings.validation

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from palrnn.api.alignment import check_time_step
 from palrnn.data.pairing import model_inputs
@@ -15,7 +16,7 @@ from palrnn.data.recording import Inputs
 from palrnn.data.series import Series, listed
 from palrnn.io.inputs import read_inputs
 from palrnn.model.model import Model
-from palrnn.support.arrays import Array, finite_copy
+from palrnn.support.arrays import Array, Values, finite_copy
 from palrnn.support.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -98,3 +99,17 @@ def as_recorded(
     """
     values = model.to_data_units(model.sensor.expand(values, rng))
     return values[..., : len(recorded_labels(model.metadata, model.n_channels))]
+
+
+def steps_to(model: Model, times: ArrayLike, first: int) -> Float[Array, " time"]:
+    """The place of each time among the rows of a run whose row 0 lies `first` steps in."""
+    own, dt = finite_copy("times", np.atleast_1d(times)), model.metadata.dt or 1
+    places = np.round(own / dt - first, 9)
+    if own.ndim != 1 or not own.size or (np.diff(own) <= 0).any() or places[0] < 0:
+        raise InputError(f"times must be numbers that rise, from {first * dt:g} on")
+    return places
+
+
+def between_rows(rows: Values, places: Float[Array, " time"]) -> Values:
+    lower = np.minimum(places.astype(int), len(rows) - 2)
+    return rows[lower] + (places - lower)[:, None] * (rows[lower + 1] - rows[lower])

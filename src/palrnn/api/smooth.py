@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 from palrnn.analysis.warning import ResultWarning, WarningKind, announced
-from palrnn.api.alignment import as_modelled, read_for
+from palrnn.api.alignment import as_modelled, placed_for
 from palrnn.api.arguments import Data, ModelLike, as_model
+from palrnn.api.runs import between_rows
 from palrnn.data.inputs import with_inputs
 from palrnn.data.pairing import model_inputs, standardised
 from palrnn.data.preparation import recorded_labels
 from palrnn.data.recording import Recording
 from palrnn.data.series import Series, check_value_count
 from palrnn.inference.filter import Filter
-from palrnn.inference.process_noise import weight_error_share, widened
+from palrnn.inference.process_noise import weight_error, widened
 from palrnn.inference.smoother import smoothed
+from palrnn.model.disturbance import Drift, Hum
 from palrnn.model.model import Model
 from palrnn.results.smoothed import Smoothed
 from palrnn.support.progress import progress
@@ -37,18 +39,21 @@ def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Sm
         The denoised channels with their uncertainty, the latent states and the gates.
     """
     model = as_model(model)
-    series = read_for(model, data, **reading)
+    series, given, places = placed_for(model, data, **reading)
     trials, sensor, k = filters(model, series, seed), model.sensor, model.n_observed
     N = len(recorded_labels(model.metadata, model.n_channels))
     widths = N, N, model.dynamics.n_states, model.dynamics.n_gates
     check_value_count(series.steps * sum(widths[2:]), "the table of states and gates")
     mean, variance, states, gates = (np.empty((series.steps, width)) for width in widths)
-    first = surprises = 0
+    baseline, first, surprises = np.zeros_like(mean), 0, 0
     with progress("Smoothing", 2 * series.steps) as advance:
         for trial in trials:
             for part in smoothed(trial, advance):
                 rows = slice(first + part.start, first + part.start + len(part.states))
-                states[rows], gates[rows] = part.states, part.gates
+                states[rows], added = np.hsplit(part.states, [widths[2]])
+                gates[rows] = part.gates
+                if own := sensor.disturbance:
+                    baseline[rows] = sensor.expand(own.added(added, Drift, Hum))[:, :N]
                 mean[rows] = sensor.expand(part.states[:, :k])[:, :N]
                 variance[rows] = sensor.variances(part.covariances)[:, :N]
                 surprises += part.followed + int(np.isinf(part.squares).any(axis=1).sum())
@@ -61,17 +66,20 @@ def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Sm
             "units, as the training data."
         )
         found.append(ResultWarning(WarningKind.UNEXPECTED_ROWS, headline, advice))
-    centre, scale = model.data_mean[:N], model.data_scale[:N]
-    variance = (
-        np.maximum(variance, 0)
-        + weight_error_share(model) * sensor.variances(np.diag(sensor.noise))[:N]
-    )
-    sd = np.sqrt(variance) * scale
-    mean, lengths = mean * scale + centre, tuple(map(len, series.trials))
-    parts = tuple(np.split(mean, np.cumsum(lengths)[:-1]))
-    recording = as_modelled(model, series)
-    denoised, names = replace(recording, trials=parts), recording.channels
-    return Smoothed(mean, sd, states, gates, names, lengths, denoised, recording, announced(found))
+    variance = np.maximum(variance, 0) + sensor.variances(np.diag(weight_error(model)))[:N]
+    centre, scale, transform = model.data_mean[:N], model.data_scale[:N], model.transform
+    whole, mean = (transform.undone(part * scale + centre) for part in (mean + baseline, mean))
+    sd = np.sqrt(variance) * scale / (transform.slopes(mean) if transform else 1)
+    arrays = [mean, sd, states, gates, whole - mean]
+    if series is not given:
+        firsts = np.cumsum([0, *map(len, series.trials)])
+        kept = np.concatenate([first + own for first, own in zip(firsts, places, strict=False)])
+        arrays = [between_rows(array, kept) for array in arrays]
+    mean, sd, states, gates, added = arrays
+    recording, lengths = as_modelled(model, given), tuple(map(len, given.trials))
+    denoised = replace(recording, trials=tuple(np.split(mean, np.cumsum(lengths)[:-1])))
+    result = Smoothed(mean, sd, states, gates, recording.channels, lengths, denoised, recording)
+    return replace(result, warnings=announced(found), baseline=added if baseline.any() else None)
 
 
 def filters(model: Model, series: Series, seed: int) -> list[Filter]:

@@ -7,10 +7,12 @@ import typer
 import palrnn
 from palrnn.cli.app import command
 from palrnn.cli.options import (
+    AtTimes,
     ComingInputs,
     ModelFile,
     Seed,
     SeriesOut,
+    numbers,
     numbers_or_file,
     setting,
 )
@@ -33,6 +35,7 @@ def forecast(
     members: Annotated[int, typer.Option(help="Rollouts in the ensemble.")] = 1000,
     level: Annotated[float | None, setting(ForecastSettings, "level")] = None,
     future_inputs: ComingInputs = None,
+    times: AtTimes = None,
     seed: Seed = 0,
 ) -> Output:
     """Forecast beyond the end of DATA: ensemble means and intervals."""
@@ -48,6 +51,7 @@ def forecast(
         members=members,
         level=level,
         future_inputs=numbers_or_file(future_inputs),
+        times=numbers("--times", times),
         seed=seed,
     )
     series, record = result.series, attributes(result, "ensemble", "series", "recording")

@@ -1,13 +1,16 @@
 """`palrnn generate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 import palrnn
 from palrnn.cli.app import command
 from palrnn.cli.options import (
+    AtTimes,
     ComingInputs,
     ModelFile,
     Seed,
@@ -46,13 +49,14 @@ def generate(
         typer.Option("--after", "--from", metavar="DATA", help="Go on from this recording's end."),
     ] = None,
     states: Annotated[bool, typer.Option("--states", help="Write the latent states too.")] = False,
+    times: AtTimes = None,
     seed: Seed = 0,
 ) -> Output:
     """Let a model run freely, in the data's own units.
 
     The options for reading data apply to --after.
     """
-    from palrnn.api.alignment import as_modelled, continuation, model_layout
+    from palrnn.api.alignment import as_modelled, continuation, model_layout, read_for
     from palrnn.io.write import check_series_path, write_series
     from palrnn.results.frames import extent, span
 
@@ -69,15 +73,18 @@ def generate(
         state=numbers("--state", state),
         after=data,
         states=states,
+        times=(at := numbers("--times", times)),
         seed=seed,
     )
     values, others = (result[0], {"states": result[1]}) if states else (result, None)
-    after: Any = data
+    after: Any = data and read_for(loaded, data)
     layout = (
         continuation(as_modelled(loaded, after), values) if data else model_layout(loaded, values)
     )
+    if at is not None:
+        layout = replace(layout, times=(np.asarray(at),))
     # A free run has no recording's clock, and without units it is a bare table of the channels.
-    timed = bool(data) or any(layout.units)
+    timed = bool(data or times) or any(layout.units)
     record = {"out": out, "steps": len(values), "channels": layout.channels, "status": "finite"}
     noise = "with" if stochastic else "without"
     summary = Summary([f"Generated {extent(layout)}{span(layout)}, {noise} noise."])

@@ -39,9 +39,13 @@ Sensor = Annotated[
     str | None,
     typer.Option(
         metavar="PART,...",
-        help="Force colour, drift or hum=PERIOD, or forbid one with no- before it. white forbids "
-        "all others.  [default: chosen from the data]",
+        help="Force colour, drift, hum=PERIOD, root or log. Forbid with no-colour, no-drift, "
+        "no-hum, no-transform, or white for all others.  [default: chosen from the data]",
     ),
+]
+AtTimes = Annotated[
+    str | None,
+    typer.Option(metavar="T,...", help="Give only these times, counted from the beginning."),
 ]
 Budget = Annotated[
     float | None,

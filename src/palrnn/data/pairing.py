@@ -1,9 +1,12 @@
 """A recording for a model that exists, made just as the model's training data were."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
+
+import numpy as np
 
 from palrnn.data.inputs import led, with_inputs
 from palrnn.data.preparation import (
@@ -23,6 +26,8 @@ from palrnn.model.matrix_sensor import MatrixSensor
 from palrnn.model.model import Model
 from palrnn.support.arrays import Trials, Values
 from palrnn.support.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +100,9 @@ def prepare_for_model(series: Series, model: Model, validation: float) -> Prepar
     train, held_out = (list(map(model.to_model_units, embedding.apply(p.values))) for p in split)
     check_parts(train, held_out)
     data = Prepared(train, held_out, [], model.data_mean, model.data_scale, model.meta)
+    if transform := model.transform:
+        log_jacobian = transform.log_jacobian(np.concatenate(split[1].values)).mean()
+        data = replace(data, transform=transform, log_jacobian=float(log_jacobian))
     if isinstance(sensor := model.sensor, MatrixSensor):
         data = reduced(data, sensor)
     train, held_out = (
@@ -114,4 +122,10 @@ def _matched(series: Series, model: Model, drop_outliers: bool) -> Trials:
     fate = "are treated as missing" if drop_outliers else "will dominate the result"
     bounds = outlier_bounds(series.trials)
     report_outliers(series, bounds, f"Such values {fate}.")
+    if model.transform and any(
+        (trial < 0)[:, model.transform.applies].any() for trial in series.trials
+    ):
+        logger.warning(
+            "The model is of data that are never negative, so negative values count as 0"
+        )
     return without_outliers(series.trials, bounds) if drop_outliers else series.trials

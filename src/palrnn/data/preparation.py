@@ -20,11 +20,13 @@ from palrnn.data.inputs import (
 from palrnn.data.recording import Inputs, Recording
 from palrnn.data.scaling import fit_scaling, outlier_bounds, report_outliers, without_outliers
 from palrnn.data.series import Series, check_channel_count, check_value_count, default_labels
+from palrnn.data.skew import choose_transform, refuse_negative
 from palrnn.data.splits import split_each, split_in_time
 from palrnn.model.embedding import Embedding
 from palrnn.model.matrix_sensor import MatrixSensor
 from palrnn.model.metadata import Metadata
 from palrnn.model.model import Model
+from palrnn.model.transform import Transform
 from palrnn.settings.base import MAX_LATENT
 from palrnn.settings.data import PrepareSettings
 from palrnn.support.arrays import ByChannel, Trials, Values
@@ -54,7 +56,8 @@ class Prepared:
 
     The parts are the `rows` of a `Recording`. With a `readout`, components stand in for the
     channels, and so `mean` is 0 and `scale` is 1. `cut` names the training trials that the first
-    validation trials continue without a break.
+    validation trials continue without a break. The `transform` comes before the scaling, and
+    `log_jacobian` is what it adds to the log evidence of a held-out row.
     """
 
     train: Trials
@@ -68,6 +71,8 @@ class Prepared:
     input_scale: ByInput | None = None
     readout: Readout | None = None
     cut: tuple[int, ...] = ()
+    transform: Transform | None = None
+    log_jacobian: float = 0.0
 
     @property
     def before_validation(self) -> list[Values]:
@@ -95,7 +100,7 @@ class Prepared:
     @property
     def evidence_shift(self) -> float:
         """What turns the held-out log evidence per step of components into that of the channels."""
-        return self.readout.evidence_shift if self.readout else 0.0
+        return self.log_jacobian + (self.readout.evidence_shift if self.readout else 0.0)
 
     def seed_for(self, purpose: str, tau: int, seed: int) -> int:
         """The seed of a run's random draws in the step `purpose`."""
@@ -104,7 +109,8 @@ class Prepared:
     def stamp(self, model: Model) -> Model:
         meta = {**model.meta, **self.meta}
         inputs: dict[str, Any] = {"input_mean": self.input_mean, "input_scale": self.input_scale}
-        return replace(model, data_mean=self.mean, data_scale=self.scale, meta=meta, **inputs)
+        model = replace(model, data_mean=self.mean, data_scale=self.scale, meta=meta, **inputs)
+        return model if self.readout else model.with_transform(self.transform)
 
     def lifted(self, model: Model) -> Model:
         """A model of these trials as one of the recorded channels. `Model.reduced` undoes it."""
@@ -112,13 +118,17 @@ class Prepared:
             return model
         scaling: dict[str, Any] = {"data_mean": readout.mean, "data_scale": readout.scale}
         own = readout.sensor
-        return replace(model, O=own.O, R=own.R, component_R=model.R, **scaling)
+        model = replace(model, O=own.O, R=own.R, component_R=model.R, **scaling)
+        return model.with_transform(self.transform)
 
 
-def prepare(series: Series, settings: PrepareSettings, units: int | None = None) -> Prepared:
+def prepare(
+    series: Series, settings: PrepareSettings, units: int | None = None, power: float | None = 1.0
+) -> Prepared:
     """Split in time, then standardise, embed and reduce by what the training part alone shows.
 
-    `units` is the size of a model that must be able to observe the result.
+    `units` is the size of a model that must be able to observe the result. `power` is that of the
+    channels' transform, or None to let the data choose.
     """
     shares = settings.validation, settings.test
     check_length(series.trials)
@@ -128,6 +138,11 @@ def prepare(series: Series, settings: PrepareSettings, units: int | None = None)
     report_outliers(series, bounds, "Such values are treated as missing.")
     parts = [without_outliers(part.values, bounds) for part in split]
     check_parts(parts[0], parts[1])
+    if power not in (None, 1):
+        refuse_negative(series, "a root or a logarithm was asked for")
+    transform = choose_transform(parts[0], parts[1], power)
+    log_jacobian = float(transform.log_jacobian(np.concatenate(parts[1])).mean())
+    parts = [list(map(transform, part)) for part in parts]
     mean, scale = fit_scaling(parts[0], series.labels)
     parts = [[(trial - mean) / scale for trial in part] for part in parts]
     embedding = _choose_embedding(parts[0], settings)
@@ -136,9 +151,12 @@ def prepare(series: Series, settings: PrepareSettings, units: int | None = None)
     check_parts(train, validation)
     meta = {"channels": list(series.channels), "dt": series.dt, "embedding": asdict(embedding)}
     meta["validation"] = round(settings.validation / (1 - settings.test), 12)
-    meta |= _given(units=list(series.units), time_unit=series.time_unit)
+    meta |= _given(
+        units=list(series.units), time_unit=series.time_unit, substeps=series.has_substeps
+    )
     mean, scale = np.tile(mean, embedding.delays), np.tile(scale, embedding.delays)
     data = Prepared(train, validation, test, mean, scale, meta)
+    data = replace(data, transform=transform, log_jacobian=log_jacobian)
     order = by_roughness(data.train)
     if found := _choose_components([trial[:, order] for trial in train], settings.states, units):
         sensor, back = found[0], np.argsort(order)
@@ -188,7 +206,8 @@ def reduced(data: Prepared, sensor: MatrixSensor, lost: float = 0.0) -> Prepared
         [sensor.summarise(trial) for trial in part]
         for part in (data.train, data.validation, data.test)
     )
-    return Prepared(train, validation, test, np.zeros(k), np.ones(k), data.meta, readout=readout)
+    parts: dict[str, Any] = {"train": train, "validation": validation, "test": test}
+    return replace(data, **parts, mean=np.zeros(k), scale=np.ones(k), readout=readout)
 
 
 def _driven(data: Prepared, named: Series, inputs: list[list[Inputs]]) -> Prepared:

@@ -54,6 +54,7 @@ class Series:
             dates. It is empty if the source has no clock.
         time_name: What the source calls its clock, or `""`.
         trial_labels: What the source calls each trial. It is empty if the source has no labels.
+        has_substeps: Whether rows at uneven times were put on a finer grid, with NaN between them.
 
     Times and labels that do not fit the trials are dropped, as when `dataclasses.replace` puts
     in other rows.
@@ -69,6 +70,7 @@ class Series:
     times: tuple[Times, ...] = ()
     time_name: str = ""
     trial_labels: tuple[str, ...] = ()
+    has_substeps: bool = False
 
     def __post_init__(self) -> None:
         if len(self.times) and list(map(len, self.times)) != list(map(len, self.trials)):

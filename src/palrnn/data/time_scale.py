@@ -5,15 +5,18 @@ from math import comb
 
 import numpy as np
 from jaxtyping import Float
+from numpy.lib.stride_tricks import sliding_window_view
 
 from palrnn.settings.dynamics import MAX_OVERSAMPLING
-from palrnn.support.arrays import Array, Trials, Values
+from palrnn.support.arrays import Array, ByChannel, ByTime, Trials, Values
 
 _MOST_VALUES = 400_000
 _MOST_ORDER = 4
 _LEAST_NOISE = 1e-8
 # The mean of min(χ², its 90% quantile), for one degree of freedom.
 _CLIPPED_MEAN = 0.8313
+# A channel with values in under this share of the rows has too few in succession to go by.
+_SPARSE, _FEW_PAIRS = 0.6, 0.2
 _CLEAR_RISE = 0.1
 _SLOW = 40
 _SHORTEST_TURN = 6
@@ -58,7 +61,7 @@ class TimeScale:
 def time_scale(trials: Trials) -> TimeScale:
     """From the start of the data, if they are long. Missing values are skipped."""
     trials = first_rows(trials, max(_MOST_VALUES // trials[0].shape[1], 10_000))
-    found = _time_scale(trials, _noise(trials))
+    found = _time_scale(trials, white_noise(trials))
     if found.correlation_time >= _SLOW:
         # A drift may hide a rhythm, which then recurs before the series has even decorrelated.
         lag = round(found.correlation_time / _SLOW)
@@ -89,7 +92,10 @@ def _time_scale(trials: Trials, noise: Float[Array, " channel"], lag: int = 0) -
 
 
 def autocorrelation(trials: Trials, lags: int) -> Float[Array, "lag channel"]:
-    """Over the pairs of values that were both observed, and 0 at a lag that has none."""
+    """Over the pairs of values that were both observed.
+
+    In a sparse channel, lags with few pairs lie between their neighbours. Any other is 0.
+    """
     mean = np.ma.masked_invalid(np.concatenate(trials)).mean(axis=0).filled(0.0)
     products, pairs = np.zeros((2, lags, len(mean)))
     for trial in trials:
@@ -97,6 +103,10 @@ def autocorrelation(trials: Trials, lags: int) -> Float[Array, "lag channel"]:
         products[:reach] += _lagged_sums(np.where(seen, trial - mean, 0.0), reach)
         pairs[:reach] += _lagged_sums(seen.astype(float), reach)
     covariance = np.where(pairs > 0.5, products / np.maximum(pairs, 1), 0.0)
+    for own, count in zip(covariance.T, pairs.T, strict=True):
+        known = np.flatnonzero(count[1:] > _FEW_PAIRS * count[1:].max(initial=0)) + 1
+        if known.size and count[0] < _SPARSE * sum(map(len, trials)):
+            own[1 : known[-1]] = np.interp(np.arange(1, known[-1]), known, own[known])
     return covariance / np.where(covariance[0] > 0, covariance[0], 1.0)
 
 
@@ -110,17 +120,39 @@ def first_rows(trials: Trials, most: int) -> Trials:
     return [trial[: most - n] for trial, n in zip(trials, before, strict=False) if n < most]
 
 
-def _noise(trials: Trials) -> Float[Array, " channel"]:
+def white_noise(trials: Trials) -> Float[Array, " channel"]:
     """Differences of higher order hold less and less of a smooth signal, and all of the noise."""
     least = np.ma.masked_invalid(np.concatenate(trials)).var(axis=0).filled(1.0)
     for order in range(1, _MOST_ORDER + 1):
         differences = np.concatenate([np.diff(trial, order, axis=0) for trial in trials])
         for channel, column in enumerate(differences.T):
             if (squares := column[np.isfinite(column)] ** 2).size >= 10:
-                # Clipping keeps outliers and sharp spikes from counting as noise.
-                clipped = np.minimum(squares, np.quantile(squares, 0.9)).mean() / _CLIPPED_MEAN
-                least[channel] = min(least[channel], clipped / comb(2 * order, order))
+                own = _clipped_mean(squares) / comb(2 * order, order)
+                least[channel] = min(least[channel], own)
+    joined = np.concatenate(trials)
+    if (is_sparse := np.isfinite(joined).mean(axis=0) < _SPARSE).any():
+        between = noise_between(np.arange(len(joined)), joined[:, is_sparse])
+        least[is_sparse] = np.fmin(least[is_sparse], between)
     return np.maximum(least, _LEAST_NOISE)
+
+
+def noise_between(times: ByTime, values: Values) -> ByChannel:
+    """The same from divided differences, for values at any times. NaN where they are too few."""
+    found = np.full(values.shape[1], np.nan)
+    for channel, column in enumerate(values.T):
+        seen = np.isfinite(column) & (np.diff(times, prepend=-np.inf) > 0)
+        if seen.sum() < 10 + _MOST_ORDER:
+            continue
+        at, own = (sliding_window_view(part[seen], _MOST_ORDER + 1) for part in (times, column))
+        apart = (at[:, :, None] - at[:, None]) / (at[:, -1] - at[:, 0])[:, None, None]
+        weights = 1 / np.prod(apart + np.eye(_MOST_ORDER + 1), axis=2)
+        found[channel] = _clipped_mean(np.vecdot(weights, own) ** 2 / np.vecdot(weights, weights))
+    return found
+
+
+def _clipped_mean(squares: ByTime) -> float:
+    """Clipping keeps outliers and sharp spikes from counting as noise."""
+    return float(np.minimum(squares, np.quantile(squares, 0.9)).mean() / _CLIPPED_MEAN)
 
 
 def _recurrence(correlation: Float[Array, " lag"], rows: int, correlation_time: float) -> float:

@@ -44,7 +44,7 @@ logger = logging.getLogger(__name__)
 _WORK, _LONG_WORK, _USUAL_ROWS = 10.0, 60.0, 50_000
 _FEW_ROWS = 8_000
 _FOR_FREE_RUNS, _FOR_EACH_STATE, _FOR_GATES, _FOR_SPARE_STATE = 0.3, 0.01, 0.1, 1.0
-_FOR_EACH_PART = 0.02
+_FOR_EACH_PART, _FOR_IDLE_COLOUR, _IDLE = 0.04, 0.3, 1.1
 # Sums of white errors over a correlation time have this much more variance at most.
 _WHITE = 1.5
 
@@ -184,7 +184,7 @@ class Problem:
         runs = scorer.forecasts(tracking)
         crps = max(float(scorer.crps(runs).mean()), 1e-12)
         cost = math.log(crps) + _for_size(factors, scorer.origins.independent)
-        cost += _FOR_EACH_PART * len(task.parts)
+        cost += _for_sensor(factors, task.parts)
         score, verdict = cost, None
         if score < to_beat:
             verdict = self.judge.judge(factors, seed, forecasts=runs)
@@ -250,6 +250,12 @@ def _for_size(factors: Factors, forecasts: float) -> float:
     spare = 0 if factors.encoder else max(0, factors.n_states - max(factors.n_channels, 3))
     by_chance = _FOR_GATES / math.sqrt(forecasts) + _FOR_SPARE_STATE * spare / forecasts
     return by_chance + _FOR_EACH_STATE * factors.n_states
+
+
+def _for_sensor(factors: Factors, parts: SensorParts) -> float:
+    """Coloured noise of no size costs a fit nothing, and so would often win by chance."""
+    is_idle = parts.colour and (factors.noise_variance < _IDLE * factors.R).all()
+    return _FOR_EACH_PART * len(parts) + _FOR_IDLE_COLOUR * bool(is_idle)
 
 
 def _factors(stored: dict[str, Any], inputs: int) -> Factors:

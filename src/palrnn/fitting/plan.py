@@ -156,8 +156,8 @@ class Plan:
         if room < 0 or start.theta.size > self.train.n_values:
             return []
         sizes = {"gates": start.n_gates, "added_gates": min(room, _ADDED_GATES)}
-        settings = EvidenceFitSettings(**sizes, hidden=start.n_states - start.n_channels)
-        return [Task(settings, start, parts=attempt.task.parts)]
+        own = EvidenceFitSettings(**sizes, hidden=start.n_states - start.n_channels)
+        return [Task(own, start, parts=attempt.task.parts)]
 
     def _crps(self, periods: float, size: Size) -> float:
         task = self._forecast(periods, size)

@@ -232,7 +232,7 @@ def _ahead(
     found, added = filter_windows(model, tiles), np.zeros(N)
     x = np.array([part.means[origins] for part in found])
     if own := model.sensor.disturbance:
-        states = np.array([np.take(part.disturbances, origins, axis=0) for part in found])
+        states = np.array([part.disturbances[origins] for part in found])
         added = own.added(states @ np.linalg.matrix_power(own.transition, horizon).T)
     for step in range(horizon):
         # A run that escapes must spoil the score, and not drop out of it.

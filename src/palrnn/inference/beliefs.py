@@ -1,6 +1,6 @@
 """What the filter and the smoother know of the states."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -57,7 +57,7 @@ class Filtered:
     innovation_variances: Values
     prediction: Belief
     lost: Bool[Array, " channel"]
-    disturbances: Float[Array, "time disturbance"] | None = None
+    disturbances: Float[Array, "time disturbance"] = field(default_factory=lambda: np.empty((0, 0)))
 
     def of_states(self, count: int) -> Self:
         """With the states after so many set apart, as those of the disturbance."""

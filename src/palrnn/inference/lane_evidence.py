@@ -124,7 +124,7 @@ def linearize_noise(
 
 def noise_logs(factors: Factors) -> Float[Array, " noise"]:
     """log Q, log R, and the logarithms of any disturbance's parameters."""
-    more = factors.disturbance.logs if factors.disturbance else []
+    more = factors.disturbance.logs if factors.disturbance else np.empty(0)
     return np.r_[np.log(factors.Q), np.log(factors.R), more]
 
 

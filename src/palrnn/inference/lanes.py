@@ -81,7 +81,7 @@ class LaneFilter:
         matrices = map(_whole_tiles, (factors.inner, np.c_[both.outer, linear], bends))
         noise = map(np.array, (both.Q, both.R, both.init_mean, both.init_cov))
         taps = own + factors.disturbance.taps if factors.disturbance else np.empty((0, 0), int)
-        self.weights = weights = LaneWeights(*matrices, *noise, taps)
+        self.weights = weights = LaneWeights._make([*matrices, *noise, taps])
         self.belief = LaneState(
             mean=aligned_zeros(len(weights.outer), LANES),
             cov=aligned_zeros(d, d, LANES),

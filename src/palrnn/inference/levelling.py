@@ -14,6 +14,5 @@ def without_baseline(model: StateSpace, recording: Recording) -> Recording:
         return recording
     rows = [trial.copy() for trial in recording.rows]
     for trial, found in zip(rows, filter_windows(model, recording.rows), strict=True):
-        assert found.disturbances is not None
         trial[:, : own.n_channels] -= np.nan_to_num(own.added(found.disturbances, Drift, Hum))
     return recording.with_rows(rows)

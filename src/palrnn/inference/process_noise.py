@@ -7,6 +7,7 @@ weights over long stretches, and both errs more and claims to err less than it s
 from dataclasses import replace
 
 import numpy as np
+from jaxtyping import Float
 
 from palrnn.data.recording import Recording
 from palrnn.data.windows import lane_windows
@@ -14,13 +15,14 @@ from palrnn.inference.lane_evidence import lane_evidence
 from palrnn.model.dynamics import StateSpace
 from palrnn.model.model import Model
 from palrnn.model.rounded_gates import Factors
-from palrnn.support.arrays import Trials
+from palrnn.support.arrays import Array, Trials
 
 _ADDED = 3.0 ** np.arange(12) - 1
 _AS_GOOD = 5.0  # Nats.
 _MOST_ROWS, _USUAL_PERIOD = 20_000, 100
 # The prior, and not the data, settles about half of the weights.
 _DETERMINED = 0.5
+_TAUS_IN_A_PERIOD = 6
 
 
 def widened(model: Model, recording: Recording, members: bool = False) -> list[StateSpace]:
@@ -55,11 +57,15 @@ def _by_evidence(model: StateSpace) -> Factors | None:
     return own if isinstance(own, Factors) and own.n_gates and not own.encoder else None
 
 
-def weight_error_share(model: Model) -> float:
-    """The variance that the weights' error gives a fitted value, over that of the noise.
+def weight_error(model: Model) -> Float[Array, " observed"]:
+    """The variance that the weights' error gives a fitted value.
 
-    As in any regression, that is the number of free weights over the number of values.
+    As in any regression, that is the noise's times the number of free weights over the number of
+    values. Coloured noise counts by its power at the signal's own frequency.
     """
-    if not (model.metadata.fitted_values and _by_evidence(model)):
-        return 0.0
-    return min(1.0, _DETERMINED * model.theta.size / model.metadata.fitted_values)
+    if not (model.metadata.fitted_values and (own := _by_evidence(model))):
+        return np.zeros(model.n_observed)
+    share = _DETERMINED * model.theta.size / model.metadata.fitted_values
+    period = _TAUS_IN_A_PERIOD * (model.metadata.tau or 1)
+    slow = own.disturbance.coloured_power(period) if own.disturbance else 0.0
+    return np.minimum(share * (own.R + slow), own.noise_variance)

@@ -179,7 +179,7 @@ def _report_uneven(
         rows[first],
         f"Skipped steps count as missing, and a gap over {LONGEST_FILLED_GAP} starts a new trial."
         if filled
-        else "The rows are used as if they were evenly spaced.",
+        else "Models go by these times, unless they look like late stamps of even rows.",
     )
 
 

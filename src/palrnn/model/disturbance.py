@@ -207,6 +207,14 @@ class Disturbance:
         """Of what stationary parts add."""
         return self.added(np.diag(self.first_covariance), *kinds)
 
+    def coloured_power(self, period: float) -> ByChannel:
+        """The variance of white noise that is as strong as the coloured part at this period."""
+        power = np.zeros(self.n_channels)
+        for part in (part for part in self.parts if isinstance(part, Colour)):
+            gain = np.polyval(np.r_[1, -part.transition[0]], np.exp(2j * np.pi / period))
+            power += part.steps / np.abs(gain) ** 2
+        return power
+
     def step(self, states: States, rng: np.random.Generator) -> States:
         return states @ self.transition.T + np.sqrt(self.Q) * rng.standard_normal(states.shape)
 
@@ -262,7 +270,9 @@ def _stored_part(stored: Mapping[str, Any], number: int, channels: int) -> Itera
             raise InputError(f"the model file lacks {', '.join(missing)}")
         arrays = {field: finite_copy(key, stored[key]) for field, key in keys.items()}
         for field, array in arrays.items():
-            shape = (channels, 2) if kind is Drift and field != "share" else (channels,)
+            shape: tuple[int, ...] = (
+                (channels, 2) if kind is Drift and field != "share" else (channels,)
+            )
             shape = {"partials": (array.size,), "span": (), "period": ()}.get(field, shape)
             if array.shape != shape or (field != "partials" and not (array > 0).all()):
                 raise InputError(f"{keys[field]} must be positive, with the shape {shape}")

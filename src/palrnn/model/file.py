@@ -22,6 +22,7 @@ FORMAT_VERSION = 3
 # The largest model is an ensemble of 100 teacher-forced ones with 512 latent units.
 _MOST_VALUES = 90_000_000
 _FACTOR_KEYS = {f"factor_{name}": name for name in ("U", "b", "V", "init_cov", "starts", "pieces")}
+_SINCE_VERSION_3 = ("encoder_", "sensor_", "data_power")
 _TWIN_KEYS = [name for name in FIELDS if name != "init_cov"]
 
 
@@ -37,7 +38,7 @@ def save_model(model: Model, path: str | Path) -> None:
         own = member.stored() if isinstance(member, Factors) else _arrays(member)
         arrays |= {f"member{number}_{name}": value for name, value in own.items()}
     # The lowest version that holds the model, so that earlier releases read what they can.
-    has_additions = any("encoder_" in name or "sensor_" in name for name in arrays)
+    has_additions = any(mark in name for name in arrays for mark in _SINCE_VERSION_3)
     version = 1 if arrays.keys() == set(FIELDS) else 3 if has_additions else 2
     meta = json.dumps(dict(model.meta), sort_keys=True)
     write_arrays(path, {"format_version": version, **arrays, "meta": meta}, compress=version > 1)

@@ -42,6 +42,7 @@ class Metadata(BaseModel):
     fitted_values: int = 0
     fitted_rows: Any = None
     ensemble: EnsembleBasis | None = None
+    substeps: bool = False
     averaged: bool = False
     continued: bool = False
     band_factors: tuple[tuple[FiniteFloat, FiniteFloat], ...] = ()

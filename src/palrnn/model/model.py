@@ -15,6 +15,7 @@ from palrnn.model.matrix_sensor import MatrixSensor
 from palrnn.model.metadata import Metadata
 from palrnn.model.rounded_gates import Factors
 from palrnn.model.sensor import DirectSensor, Sensor
+from palrnn.model.transform import Transform
 from palrnn.model.twin import MAX_TWIN, input_weights, is_twin, twin_fields
 from palrnn.settings.base import MAX_LATENT
 from palrnn.support.arrays import Array, finite_copy
@@ -34,6 +35,9 @@ ARRAY_SHAPES = {
     "data_scale": "N",
 }
 OPTIONAL_SHAPES = {"C": "Mc", "input_mean": "K", "input_scale": "K", "O": "Nk", "component_R": "k"}
+OPTIONAL_SHAPES |= {"data_power": "N", "data_offset": "N"}
+_TOGETHER = ("C", "input_mean", "input_scale"), ("O", "component_R"), ("data_power", "data_offset")
+_POSITIVE = ("Q", "R", "gate_noise", "data_scale", "input_scale", "component_R")
 _LARGE = ("W", "init_cov")
 FIELDS = (*ARRAY_SHAPES, "n_gated", "gate_noise")
 """What every model has that can change a result: `meta` cannot."""
@@ -71,6 +75,9 @@ class Model(Equations):
         component_R: With `O`, the variances of the noise on the components as a row of data gives
             them. `R` is then the noise of each channel on its own.
         members: The other members of an ensemble. Use `ensemble` to get them as models.
+        data_power: If any channel is transformed before it is standardised, each one's power.
+        data_offset: With `data_power`, the size below which a transform is nearly linear.
+            It is 0 for a channel that has none.
     """
 
     A: Float[Array, " latent"]
@@ -93,6 +100,8 @@ class Model(Equations):
     O: Float[Array, "channel component"] | None = None  # noqa: E741
     component_R: Float[Array, " component"] | None = None
     members: "tuple[Factors | Model, ...]" = ()
+    data_power: Float[Array, " channel"] | None = None
+    data_offset: Float[Array, " channel"] | None = None
 
     def __post_init__(self) -> None:
         self._complete_inputs()
@@ -132,10 +141,19 @@ class Model(Equations):
 
     @property
     def sensor(self) -> Sensor:
-        disturbance = self.factors and self.factors.disturbance
+        disturbance = self.factors.disturbance if self.factors else None
         if self.O is None:
             return DirectSensor(self.R, disturbance)
         return MatrixSensor(self.O, self.R, self.component_R, disturbance)
+
+    @property
+    def transform(self) -> Transform:
+        if self.data_power is None or self.data_offset is None:
+            return Transform.none(self.n_channels)
+        return Transform(self.data_power, self.data_offset)
+
+    def with_transform(self, own: Transform | None) -> Self:
+        return replace(self, data_power=own.power, data_offset=own.offset) if own else self
 
     @property
     def metadata(self) -> Metadata:
@@ -192,7 +210,8 @@ class Model(Equations):
         if self.component_R is None:
             return self
         R, mean, scale = self.component_R, np.zeros(self.n_observed), np.ones(self.n_observed)
-        return replace(self, R=R, data_mean=mean, data_scale=scale, O=None, component_R=None)
+        dropped: dict[str, Any] = dict.fromkeys(("O", "component_R", "data_power", "data_offset"))
+        return replace(self, R=R, data_mean=mean, data_scale=scale, **dropped)
 
     def at_inputs(self, inputs: Float[Array, " input"] | None = None) -> Self:
         """Make the model without inputs that this one is while they are held constant.
@@ -245,7 +264,7 @@ class Model(Equations):
         Args:
             values: Data in their own units, with the channels on the last axis.
         """
-        return (values - self.data_mean) / self.data_scale
+        return (self.transform(values) - self.data_mean) / self.data_scale
 
     def to_data_units(self, values: Outputs) -> Outputs:
         """Undo `to_model_units`.
@@ -253,7 +272,11 @@ class Model(Equations):
         Args:
             values: Standardised data, with the channels on the last axis.
         """
-        return values * self.data_scale + self.data_mean
+        return self.transform.undone(values * self.data_scale + self.data_mean)
+
+    def scale_at(self, values: Outputs) -> Outputs:
+        """The size in the data's units of one standardised unit, at these standardised values."""
+        return self.data_scale / self.transform.slopes(self.to_data_units(values))
 
     def with_meta(self, **entries: Any) -> Self:
         return replace(self, meta={**self.meta, **entries})
@@ -270,7 +293,7 @@ class Model(Equations):
             K = self.factors.n_inputs if self.factors else np.shape(np.atleast_1d(self.C))[-1]
             object.__setattr__(self, "input_mean", np.zeros(K))
             object.__setattr__(self, "input_scale", np.ones(K))
-        for group in (("C", "input_mean", "input_scale"), ("O", "component_R")):
+        for group in _TOGETHER:
             if len({getattr(self, name) is None for name in group}) > 1:
                 raise InputError(f"a model has all of {', '.join(group)}, or none of them")
 
@@ -309,10 +332,13 @@ class Model(Equations):
             raise InputError("an ensemble's members must have the model's channels and inputs")
 
     def _check_noise(self) -> None:
-        for name in ("Q", "R", "gate_noise", "data_scale", "input_scale", "component_R"):
+        for name in _POSITIVE:
             value = getattr(self, name)
             if value is not None and not np.all((value > 0) & np.isfinite(value)):
                 raise InputError(f"{name} must be positive and finite")
+        own = self.transform
+        if not ((own.power >= 0) & (own.power <= 1) & (own.offset >= 0)).all():
+            raise InputError("data_power must be from 0 to 1, and data_offset at least 0")
         free = self.factors.n_states if self.factors else self.n_latent
         covariance = finite_copy("init_cov", self.init_cov[:free, :free])
         tolerance = 1e-6 * np.abs(covariance).max()

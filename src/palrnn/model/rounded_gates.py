@@ -103,7 +103,7 @@ class Factors:
         return self.arrays() | {"pieces": self.pieces} | self.stored_additions()
 
     def stored_additions(self) -> dict[str, Any]:
-        parts = filter(None, (self.encoder, self.disturbance))
+        parts = [part for part in (self.encoder, self.disturbance) if part]
         return {name: value for part in parts for name, value in part.stored().items()}
 
     @classmethod
@@ -157,7 +157,7 @@ class Factors:
         """The same dynamics, with `by` added to every state."""
         d, P, V = self.n_states, self.n_gates, self.V.copy()
         V[:, -1] -= V[:, P : P + d] @ by
-        moved = {"init_mean": self.init_mean + by, "starts": self.starts + by}
+        moved: dict[str, Any] = {"init_mean": self.init_mean + by, "starts": self.starts + by}
         return replace(self, b=self.b - self.U[:, :d] @ by, V=V, **moved)
 
     @property

@@ -122,4 +122,5 @@ def moment_evidence(model: Model, windows: WindowStack) -> float:
 
 def log_scales(model: Model, values: Float[Array, "*step channel"]) -> Float[Array, "*step"]:
     """What each step's log evidence loses in the data's units: log scale, for each value seen."""
-    return ~np.isnan(values[..., : model.n_channels]) @ np.log(model.data_scale)
+    values = values[..., : model.n_channels]
+    return np.sum(np.log(model.scale_at(values)), axis=-1, where=~np.isnan(values))

@@ -22,6 +22,7 @@ def draw_filter(
     resampled: Bool[Array, " time"],
     gates: Float[Array, "transition gate"],
     increments: Float[Array, " time"],
+    baseline: Values | None = None,
     most_channels: int = 3,
     clock: tuple[float, str] = (1, "Step"),
 ) -> Figure:
@@ -36,10 +37,14 @@ def draw_filter(
         axes.fill_between(time, centre - reach, centre + reach, color=BLUE, alpha=0.25, lw=0)
         axes.plot(time, centre, color=BLUE, linewidth=0.8)
         axes.plot(time, observed[:, channel], ".", color=INK, ms=2.2, mew=0)
+        if baseline is not None:
+            axes.plot(time, baseline[:, channel], color=RED, linewidth=0.8)
         axes.set_ylabel(plain(channels[channel]))
     if shown < len(channels):
         panels[0].set_title(f"First {shown} of {len(channels)} channels", loc="left")
     keys = [key("data", marker="."), key("filtered mean ± 2 sd", BLUE, line="-")]
+    if baseline is not None:
+        keys.append(key("baseline, about the mean", RED, line="-"))
     if ess_share is not None:
         health = panels[shown]
         health.plot(time, ess_share, color=INK, linewidth=0.8)

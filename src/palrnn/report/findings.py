@@ -18,6 +18,7 @@ from palrnn.inference.calibrated import calibrated_forecast
 from palrnn.inference.forecast import (
     forecast_band,
 )
+from palrnn.inference.levelling import without_baseline
 from palrnn.inference.process_noise import widened
 from palrnn.model.model import Model
 from palrnn.paper.curvature.traces import Curvature, estimate_curvature
@@ -103,7 +104,7 @@ def examine(
     scored = attempt("long-run scores", lambda: evaluation(pair, lengths, None, seed))
     return Findings(
         model=model,
-        trials=recording.values,
+        trials=without_baseline(model, recording).values,
         dt=pair.dt,
         time_unit=pair.time_unit,
         period=scale.period,

@@ -177,7 +177,7 @@ def forecast_bands(found: Findings, channels: Sequence[str]) -> Figure:
     low, median, high = found.model.to_data_units(example.band)
     steps = np.arange(1 - len(example.history), len(example.future) + 1) * (found.dt or 1)
     ahead = steps[steps > 0]
-    everything = found.model.to_data_units(np.concatenate(found.trials))
+    everything = np.r_[found.model.to_data_units(np.concatenate(found.trials)), data]
     for channel, axes in enumerate(panels):
         axes.fill_between(ahead, low[:, channel], high[:, channel], color=BLUE, alpha=0.22, lw=0)
         axes.plot(ahead, median[:, channel], color=BLUE)
@@ -198,7 +198,8 @@ def filtering(found: Findings, channels: Sequence[str]) -> Figure:
     return draw_filter(
         observed=model.to_data_units(found.window),
         mean=model.to_data_units(filtered.mean),
-        sd=filtered.sd * model.data_scale,
+        sd=filtered.sd * model.scale_at(filtered.mean),
+        baseline=None if filtered.baseline is None else model.to_data_units(filtered.baseline),
         channels=channels,
         ess_share=filtered.ess / filtered.particles if filtered.particles else None,
         resampled=filtered.resampled.astype(bool),

@@ -4,13 +4,24 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from palrnn.data.series import default_labels
 from palrnn.model.disturbance import Colour, Drift, Hum
 from palrnn.model.model import Model
+from palrnn.results.summary import first_few
+
+_POWERS = {0.0: "the logarithm of", 0.5: "the square root of", 1.0: "no negative values in"}
 
 
 def sensor_words(model: Model) -> tuple[str, ...]:
     """Sizes are shares of a channel's standard deviation, for the channel that has most."""
     own, meta, words = model.sensor.disturbance, model.metadata, []
+    if meta.substeps:
+        words.append(f"uneven times, in substeps of {meta.dt:g} {meta.time_unit}".strip())
+    labels = np.array(meta.channels or default_labels(model.n_channels))
+    powers = np.where(model.transform.applies, model.transform.power, np.nan)
+    for power in np.unique(powers[model.transform.applies]):
+        name = _POWERS.get(power, f"the power {power:g} of")
+        words.append(f"{name} {first_few(labels[powers == power])}")
     for part in own.parts if own else ():
         match part:
             case Colour():

@@ -28,7 +28,7 @@ class Smoothed(Result):
     """The result of `smooth`. It has a row for each row of the recording, trial after trial.
 
     Attributes:
-        mean: The channels without their observation noise, in the data's units. Gaps are filled.
+        mean: The channels without their noise and baseline, in the data's units. Gaps are filled.
         sd: The standard deviation of that estimate. It covers the noise in the recording and in
             the dynamics, and for the evidence fit the usual error of the weights too.
         states: The mean of each latent state, in the model's own units.
@@ -38,6 +38,7 @@ class Smoothed(Result):
         series: The mean as a Series, with the recording's times and trial labels.
         recording: The model's channels of the recording.
         warnings: What is wrong, and what to try.
+        baseline: The drift and hum that the sensor adds to `mean`, or None if it adds neither.
     """
 
     mean: Values
@@ -49,11 +50,13 @@ class Smoothed(Result):
     series: Series
     recording: Series
     warnings: tuple[ResultWarning, ...] = ()
+    baseline: Values | None = None
 
     @property
     def arrays(self) -> dict[str, Values]:
-        """`mean` and `sd` by name, as they are written to a file."""
-        return {"mean": self.mean, "sd": self.sd}
+        """`mean`, `sd` and any `baseline` by name, as they are written to a file."""
+        more = {} if self.baseline is None else {"baseline": self.baseline}
+        return {"mean": self.mean, "sd": self.sd, **more}
 
     def to_frame(self) -> "pd.DataFrame":
         """Give each channel's mean and sd, the states and the gates, by trial and time."""
@@ -64,6 +67,9 @@ class Smoothed(Result):
         gaps = int(np.isnan(recorded).sum())
         filled = f", and filled in {counted(gaps, 'missing value')}" * bool(gaps)
         yield f"Smoothed {extent(self.series)}{filled}."
+        if self.baseline is not None:
+            yield f"Removed as baseline (sd): {self._by_channel(self.baseline.std(axis=0))}."
+            recorded = recorded - self.baseline
         removed = np.ma.masked_invalid(recorded - self.mean).std(axis=0).filled(np.nan)
         yield f"Removed as noise (sd): {self._by_channel(removed)}."
         yield f"Uncertainty left (median sd): {self._by_channel(np.median(self.sd, axis=0))}."
@@ -80,7 +86,7 @@ class Smoothed(Result):
 
     def _draw(self, figure: "Figure") -> None:
         from palrnn.results.figures import channel_panels
-        from palrnn.support.plot_style import BLUE, GREY, key, legend
+        from palrnn.support.plot_style import BLUE, GREY, RED, key, legend
 
         rows = min(self.lengths[-1], _ROWS_DRAWN)
         times, recorded = self.series.times_of(-1)[-rows:], self.recording.trials[-1][-rows:]
@@ -91,4 +97,9 @@ class Smoothed(Result):
             band = (mean - reach)[:, n], (mean + reach)[:, n]
             axes.fill_between(times, *band, color=BLUE, alpha=0.25, linewidth=0)
             axes.plot(times, mean[:, n], color=BLUE, linewidth=0.7)
-        legend(figure, [key("data", GREY, "."), key("mean and 95% interval", BLUE, line="-")])
+            if self.baseline is not None:
+                level = self.baseline[-rows:, n] + self.mean[:, n].mean()
+                axes.plot(times, level, color=RED, linewidth=0.7)
+        keys = [key("data", GREY, "."), key("mean and 95% interval", BLUE, line="-")]
+        more = [] if self.baseline is None else [key("baseline, about the mean", RED, line="-")]
+        legend(figure, keys + more)

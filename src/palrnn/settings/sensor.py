@@ -12,7 +12,8 @@ from palrnn.support.errors import InputError
 Period = Annotated[float, Field(ge=2, allow_inf_nan=False)]
 MOST_HUMS = 4
 _KINDS = ("colour", "drift", "hum")
-_WORDS = "auto, white, colour, drift, hum=PERIOD, or no- before a part"
+_WORDS = "colour, drift, hum=PERIOD, root, log, no-colour, no-drift, no-hum, no-transform or white"
+_POWERS = {"root": 0.5, "log": 0.0, "no-transform": 1.0}
 
 
 class SensorParts(Settings):
@@ -40,10 +41,14 @@ NO_PARTS = SensorParts()
 
 @dataclass(frozen=True)
 class SensorChoice:
-    """The data decide on any part that is neither `forced` nor `forbidden`."""
+    """The data decide on any part that is neither `forced` nor `forbidden`.
+
+    They also choose the channels' transform, unless it has a `power`.
+    """
 
     forced: SensorParts = field(default_factory=SensorParts)
     forbidden: tuple[str, ...] = ()
+    power: float | None = None
 
     @classmethod
     def parse(cls, text: str | None, dt: float | None = None) -> Self:
@@ -51,8 +56,10 @@ class SensorChoice:
         if not isinstance(text, str | None):
             raise InputError(f"sensor must be text, such as 'drift,no-hum', not {text!r}")
         forced, forbidden = SensorParts(), list[str]()
-        words = (text or "").lower().replace("color", "colour").split(",")
-        for word in (word.replace(" ", "") for word in words):
+        words = (text or "").lower().replace("color", "colour").replace(" ", "").split(",")
+        if len(powers := {_POWERS[word] for word in words if word in _POWERS}) > 1:
+            raise InputError(f"sensor takes only one of {', '.join(_POWERS)}")
+        for word in words:
             if word in ("colour", "drift"):
                 forced |= SensorParts.model_validate({word: True})
             elif word.startswith("hum="):
@@ -61,11 +68,13 @@ class SensorChoice:
                 forced |= SensorParts(hum=(_period(word.removeprefix("hum="), dt),))
             elif word.startswith("no-") and word[3:] in _KINDS:
                 forbidden.append(word[3:])
-            elif word not in ("", "auto", "white"):
+            elif word not in ("", "auto", "white", *_POWERS):
                 raise InputError(f"sensor takes {_WORDS}, and not {word!r}")
         if both := [kind for kind in forbidden if getattr(forced, kind)]:
             raise InputError(f"sensor cannot both force and forbid {both[0]}")
-        return cls(forced, _KINDS if "white" in map(str.strip, words) else tuple(forbidden))
+        if "white" in words:
+            return cls(forced, _KINDS, min(powers, default=1.0))
+        return cls(forced, tuple(forbidden), min(powers, default=None))
 
 
 def _period(text: str, dt: float | None) -> float:

@@ -72,3 +72,6 @@ class SearchSettings(Settings):
         None, gt=0, description="Seconds for each recording; by default a fixed amount of work."
     )
     seed: int = Field(0, ge=0, description="Seed of all random draws.")
+    sensor: str | None = Field(
+        None, description="Parts of the sensor to force or forbid, as for `palrnn fit --sensor`."
+    )

@@ -1,25 +1,41 @@
 """A first guess of coloured noise, which is more like white between rows that lie further apart."""
 
 import numpy as np
+from scipy.linalg import solve_toeplitz
 
 from palrnn.data.recording import Recording
-from palrnn.data.time_scale import time_scale
+from palrnn.data.time_scale import white_noise
 from palrnn.model.disturbance import Colour
 from palrnn.support.arrays import ByChannel
 
 _SAMPLES_IN_A_PERIOD, _FIRST_PARTIAL = 20, 0.8
 # Red noise keeps more of its power than this at the highest frequencies, and filtered noise less.
 _FILTERED, _ORDER_OF_A_FILTER = 0.02, 4
+_BEYOND_THE_BAND, _MOST_ROWS = 1e-4, 100_000
 
 
-def coarse_noise(recording: Recording) -> ByChannel:
-    """The noise's variance, as rows show it that are as far apart as the signal allows."""
-    stride = max(2, round(recording.scale.period / _SAMPLES_IN_A_PERIOD))
-    return time_scale([trial[::stride] for trial in recording.values]).noise
+def coarse_noise(recording: Recording, stride: int | None = None) -> ByChannel:
+    """The noise's variance in rows `stride` apart, or else as far apart as the signal allows."""
+    rows = [trial[:: stride or _widest(recording)] for trial in recording.first(_MOST_ROWS).values]
+    return white_noise(rows)
 
 
 def first_colour(recording: Recording) -> Colour:
     """More terms than the noise needs would let the fit take it for process noise."""
     fine, coarse = recording.scale.noise, coarse_noise(recording)
-    order = _ORDER_OF_A_FILTER if np.median(fine / coarse) < _FILTERED else 1
-    return Colour(_FIRST_PARTIAL * np.eye(order)[0], np.maximum(coarse, fine))
+    if np.median(fine / coarse) > _FILTERED:
+        return Colour(np.array([_FIRST_PARTIAL]), np.maximum(coarse, fine))
+    # A filter that passes a share 1 / n of the band leaves every nth row independent.
+    strides = range(2, _widest(recording) + 1)
+    stride = next(n for n in strides if np.median(coarse_noise(recording, n) / coarse) > 0.8)
+    correlations = np.sinc(np.arange(_ORDER_OF_A_FILTER + 1) / stride) / (1 + _BEYOND_THE_BAND)
+    correlations[0] = 1
+    orders = range(1, _ORDER_OF_A_FILTER + 1)
+    partials = np.array(
+        [solve_toeplitz(correlations[:n], correlations[1 : n + 1])[-1] for n in orders]
+    )
+    return Colour(partials, coarse * np.prod(1 - partials**2))
+
+
+def _widest(recording: Recording) -> int:
+    return max(2, round(recording.scale.period / _SAMPLES_IN_A_PERIOD))

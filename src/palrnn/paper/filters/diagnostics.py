@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.inference.filter import filter_windows
+from palrnn.model.disturbance import Drift, Hum
 from palrnn.model.dynamics import StateSpace
 from palrnn.model.model import Model
 from palrnn.model.rounded_gates import Factors
@@ -31,6 +32,7 @@ class FilterDiagnostics:
     gate_probability: Float[Array, "transition gate"]
     increments: ByTime
     particles: int
+    baseline: Values | None = None
 
 
 def filter_diagnostics(
@@ -38,6 +40,8 @@ def filter_diagnostics(
 ) -> FilterDiagnostics:
     if isinstance(factors := model.dynamics, Factors):
         (states,), k = filter_windows(model, [window]), factors.n_channels
+        own = factors.disturbance
+        has_baseline = own and (own.has(Drift) or own.has(Hum))
         return FilterDiagnostics(
             mean=states.means[:, :k],
             sd=np.sqrt(np.maximum(states.variances[:, :k], 0)),
@@ -46,6 +50,7 @@ def filter_diagnostics(
             gate_probability=factors.slopes(states.means, window[:, k:])[:-1],
             increments=states.increments,
             particles=0,
+            baseline=own.added(states.disturbances, Drift, Hum) if own and has_baseline else None,
         )
     assert isinstance(model, Model)
     stream = derive_seed("diagnostics", seed)

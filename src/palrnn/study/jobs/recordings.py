@@ -17,6 +17,7 @@ import palrnn
 from palrnn.data.preparation import split_with_inputs
 from palrnn.data.recording import Recording
 from palrnn.data.series import Origin, Series
+from palrnn.data.uneven import evened
 from palrnn.fitting.attempts import Problem
 from palrnn.fitting.forcing import best_run
 from palrnn.io.read import read_series
@@ -64,7 +65,7 @@ def search(
         assert entry.model
         return entry.model, entry.result
 
-    _conclude(job, recording, fitted)
+    _conclude(job, recording, fitted, by_search=True)
 
 
 @takes_params
@@ -90,7 +91,7 @@ def best_of_grid(job: Job, recording: RecordingSettings) -> None:
             "warnings": [*verdict.warnings, *(f"Not all was measured: {f}" for f in failures)],
         }
 
-    _conclude(job, recording, chosen)
+    _conclude(job, recording, chosen, by_search=False)
 
 
 def hold_out(series: Series, share: float) -> tuple[Series, Series]:
@@ -111,14 +112,16 @@ def hold_out(series: Series, share: float) -> tuple[Series, Series]:
     return part(known, series.origins[: len(known.rows)]), part(test, of_test)
 
 
-def _conclude(job: Job, recording: RecordingSettings, best: Callable[[Series], Chosen]) -> None:
+def _conclude(
+    job: Job, recording: RecordingSettings, best: Callable[[Series], Chosen], by_search: bool
+) -> None:
     folder, notes = Path(job.outputs.folder), []
     folder.mkdir(parents=True, exist_ok=True)
     row: Row = {"dataset": recording.name, "status": "failed", "files": "; ".join(recording.files)}
     with _warnings() as logged, _noting("No model"):
         series = read_series(recording.files, recording)
         row |= {"rows": series.steps, "channels": series.n_channels, "dt": series.dt}
-        known, test = hold_out(series, recording.test)
+        known, test = hold_out(evened(series) if by_search else series, recording.test)
         model, fit = best(known)
         palrnn.save_model(model, folder / "model.npz")
         states = model.dynamics.dimension

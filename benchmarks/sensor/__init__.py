@@ -1,0 +1,1 @@
+"""How well `fit` and `smooth` see through what instruments add."""

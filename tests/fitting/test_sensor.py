@@ -1,0 +1,181 @@
+"""Recordings as instruments make them, each with the right answer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.integrate import odeint, quad
+from scipy.signal import butter, filtfilt, lfilter
+
+import palrnn
+from palrnn.data.time_scale import noise_between
+from palrnn.data.uneven import is_uneven
+from palrnn.fitting import plan
+from palrnn.fitting.attempts import Task
+from palrnn.fitting.forecast.sizes import SMALL, forecast_settings
+from palrnn.model.transform import Transform
+from palrnn.settings.sensor import SensorChoice, SensorParts
+
+ROWS = np.arange(6000)
+
+
+def lorenz(times):
+    def field(s, _):
+        return 10 * (s[1] - s[0]), s[0] * (28 - s[2]) - s[1], s[0] * s[1] - 8 / 3 * s[2]
+
+    return odeint(field, [-5, -7, 20], times, rtol=1e-10)
+
+
+def cycle(rows):
+    return odeint(lambda s, _: (s[1], (1 - s[0] ** 2) * s[1] - s[0]), [2, 0], 0.1 * np.arange(rows))
+
+
+def normal(shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape)
+
+
+def assert_sees_lorenz(values, clean, part, **reading):
+    fit = palrnn.fit(values, method="evidence", **reading)
+    assert fit.dynamics == "chaotic" and fit.lyapunov[0] == pytest.approx(0.906, rel=0.15)
+    assert len(fit.sensor) == 1 and part in fit.sensor[0]
+    smoothed = palrnn.smooth(fit.model, values)
+    assert 0.85 < np.mean(np.abs(smoothed.mean - clean) < 1.96 * smoothed.sd) < 0.998
+    return fit
+
+
+def test_red_noise_is_not_taken_for_dynamics():
+    clean, red = lorenz(0.01 * ROWS), lfilter([0.19**0.5], [1, -0.9], normal((6000, 3)), axis=0)
+    fit = assert_sees_lorenz(clean + 0.1 * clean.std(axis=0) * red, clean, "coloured", dt=0.01)
+    assert fit.model.sensor.disturbance.parts[0].partials == pytest.approx([0.9], abs=0.03)
+    assert "Sensor: coloured noise of" in fit.summary()
+
+
+def test_hum_is_found_with_its_period():
+    clean, hum = lorenz(0.01 * ROWS), np.sin(2 * np.pi * ROWS / 7.3)[:, None]
+    values = clean + clean.std(axis=0) * (0.05 * normal(clean.shape) + 0.1 * hum)
+    assert_sees_lorenz(values, clean, "every 0.073", dt=0.01)
+
+
+@pytest.mark.slow
+def test_noise_behind_a_low_pass_filter_is_not_taken_for_dynamics():
+    clean = lorenz(0.01 * ROWS)
+    values = filtfilt(*butter(4, 0.2), clean + 0.1 * clean.std(0) * normal(clean.shape), axis=0)
+    assert_sees_lorenz(values, clean, "coloured", dt=0.01)
+
+
+def test_uneven_times_are_used():
+    times = np.cumsum(np.random.default_rng(0).uniform(0.005, 0.035, 4000))
+    clean = lorenz(times)
+    table = pd.DataFrame(clean + 0.02 * clean.std(0) * normal(clean.shape), columns=list("xyz"))
+    fit = assert_sees_lorenz(table.assign(time=times), clean, "uneven times")
+    ahead = palrnn.forecast(
+        fit.model, table.assign(time=times)[:3980], times=times[3980:] - times[3979]
+    )
+    assert_allclose(ahead.mean, clean[3980:], atol=1.5)
+    assert_allclose(ahead.series.times[0], times[3980:], atol=fit.model.meta["dt"])
+    steps = palrnn.generate(fit.model, 3)
+    run = palrnn.generate(fit.model, times=np.array([0, 1.5]) * fit.model.meta["dt"])
+    assert_allclose(run, [steps[0], steps[1:].mean(axis=0)])
+
+
+@pytest.mark.parametrize(
+    "late", [0.3 * np.random.default_rng(0).random(2000), 9.9 - 0.99 * (ROWS[:2000] % 10)]
+)
+def test_late_stamps_of_even_rows_are_not_taken_for_uneven_times(late):
+    table = pd.DataFrame({"time": ROWS[:2000] + late, "x": cycle(2000)[:, 0]})
+    assert not is_uneven(palrnn.read(table))
+
+
+def test_the_noise_between_uneven_times_is_found():
+    times = np.cumsum(np.random.default_rng(1).uniform(0.02, 0.2, 20_000))
+    values = np.c_[np.sin(times) + 0.03 * normal(20_000)]
+    assert noise_between(times, values) == pytest.approx([0.03**2], rel=0.08)
+
+
+def test_a_cycle_on_a_rising_baseline_is_periodic_and_its_forecast_rises():
+    truth = cycle(4600)[:, 0] + 3 * np.arange(4600) / 4000
+    values = truth[:4000] + 0.07 * normal(4000)
+    fit = palrnn.fit(values, method="evidence")
+    assert (fit.dynamics, fit.sensor) == ("periodic", ("a drifting baseline",))
+    assert "drift" not in [one.kind for one in fit.warnings]
+    ahead = palrnn.forecast(fit.model, values, horizon=600, members=200).mean[:, 0]
+    assert np.abs(ahead - truth[4000:])[-130:].mean() < 0.15
+    slope = np.polyfit(np.arange(4000), palrnn.smooth(fit.model, values).baseline[:, 0], 1)[0]
+    assert slope == pytest.approx(3 / 4000, rel=0.03)
+
+
+@pytest.mark.slow
+def test_the_forecast_fit_follows_a_baseline_too(monkeypatch):
+    def rounds(self):
+        return [[Task(forecast_settings(self.train, 1, SMALL), parts=self.forced)]]
+
+    monkeypatch.setattr(plan.Plan, "rounds", rounds)
+    truth = cycle(4200)[:, 0] + 8 * np.arange(4200) / 4000
+    values = truth[:4000] + 0.07 * normal(4000)
+    fit = palrnn.fit(values, sensor="drift")
+    assert (fit.method, fit.dynamics) == ("forecast", "periodic")
+    ahead = palrnn.forecast(fit.model, values, horizon=200, members=200).mean[:, 0]
+    assert np.abs(ahead - truth[4000:]).mean() < 0.25
+
+
+def test_a_cycle_under_white_noise_gets_no_part():
+    assert palrnn.fit(cycle(3000) + 0.1 * normal((3000, 2)), method="evidence").sensor == ()
+
+
+@pytest.mark.parametrize("mean", [0.5, 50])
+def test_counts_are_never_forecast_below_zero(monkeypatch, mean):
+    monkeypatch.setattr(plan.Plan, "rounds", lambda _: [[Task(None)]])
+    counts = np.random.default_rng(0).poisson(mean * np.exp(cycle(2000)[:, 0]))
+    model = palrnn.fit(counts).model
+    assert palrnn.forecast(model, counts, horizon=100, members=200).ensemble.min() >= 0
+    assert palrnn.smooth(model, counts).mean.mean() == pytest.approx(counts.mean(), rel=0.05)
+
+
+def test_the_evidence_of_a_transformed_model_is_a_density_over_the_data(monkeypatch, tmp_path):
+    monkeypatch.setattr(plan.Plan, "rounds", lambda _: [[Task(None)]])
+    values = np.exp(lfilter([0.3], [1, -0.9], normal(2000)))
+    fit = palrnn.fit(values, sensor="log", out=tmp_path / "m.npz")
+    model = palrnn.load_model(tmp_path / "m.npz")
+    logs = np.log1p(values / model.data_offset)
+    plain = palrnn.fit(logs, sensor="white")
+    jacobian = -np.log(values + model.data_offset)
+    assert fit.validation_evidence == pytest.approx(
+        plain.validation_evidence + jacobian[1700:].mean(), abs=1e-4
+    )
+    own, other = (
+        palrnn.evidence(*pair).log_evidence_per_step
+        for pair in ((model, values), (plain.model, logs))
+    )
+    assert own == pytest.approx(other + jacobian.mean(), abs=1e-4)
+
+
+@given(st.sampled_from([0.0, 0.5, 1.0]), st.floats(0.01, 100), st.floats(0, 1000))
+def test_a_transform_is_undone_and_is_the_integral_of_its_slope(power, offset, value):
+    transform = Transform(np.array([power]), np.array([offset]))
+    found = transform(np.array([value]))
+    assert transform.undone(found) == pytest.approx([value], abs=1e-9)
+    area = quad(lambda y: transform.slopes(np.array([y]))[0], 0, value, limit=200)[0]
+    assert found == pytest.approx([area], rel=1e-5)
+
+
+def test_the_words_for_a_sensor_are_read_as_people_type_them():
+    parsed = SensorChoice.parse(" Drift, no-color,hum = 0.02, log", dt=0.001)
+    assert parsed == SensorChoice(SensorParts(drift=True, hum=(20,)), ("colour",), 0.0)
+    assert SensorChoice.parse("white") == SensorChoice(SensorParts(), ("colour", "drift", "hum"), 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sensor": "pink"}, "not 'pink'"),
+        ({"sensor": "hum=1"}, "at least two rows"),
+        ({"sensor": "drift,no-drift"}, "both force and forbid drift"),
+        ({"sensor": "drift", "tau": 4}, "teacher forcing takes all noise for white"),
+        ({"sensor": "log"}, r"row 2 .*channel 'x2'.* is negative"),
+    ],
+)
+def test_a_sensor_that_cannot_be_is_refused(options, message):
+    with pytest.raises(palrnn.InputError, match=message):
+        palrnn.fit(cycle(500), **options)
