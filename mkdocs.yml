@@ -15,6 +15,7 @@ nav:
       - Worked examples: tutorial.md
       - Reading files: reading.md
       - Fitting a model: fitting.md
+      - What the instrument adds: sensor.md
       - Running a model: running.md
       - How far to trust a model: trust.md
       - Benchmarks: benchmark.md

@@ -57,7 +57,7 @@ def test_the_horizon_is_halved_or_doubled_while_that_helps(best, tried):
     for tasks in Plan(train, "forecast", 4, made).rounds():
         for task in tasks:
             crps = abs(np.log(task.settings.horizon / best))
-            made.append(SimpleNamespace(task=task, crps=crps, score=crps, is_sound=True))
+            made.append(SimpleNamespace(task=task, crps=crps, cost=crps, score=crps, is_sound=True))
     assert [one.task.settings.horizon for one in made] == [*tried, best, best, best]
 
 

@@ -55,7 +55,7 @@ def test_holding_an_input_is_reading_it_as_a_constant(seed):
 def test_anchors_wait_for_a_history_and_are_absent_in_a_gap():
     rows = np.ones((30, 1))
     rows[10:20] = np.nan
-    found = anchors(random_encoder(np.random.default_rng(0), 1), rows, 1)
+    found = anchors(linear_model(np.random.default_rng(0)), rows)
     assert list(np.flatnonzero(np.isnan(found[:, 0]))) == [0, 1, *range(10, 22)]
 
 
@@ -64,7 +64,7 @@ def test_both_paths_are_the_kalman_filter_that_scores_the_channels_alone(seed, i
     rng = np.random.default_rng(seed)
     factors, rows = linear_model(rng, inputs), rng.normal(0, 0.5, (25, 1 + inputs))
     rows[7, 0] = np.nan
-    seen = np.c_[rows[:, 0], anchors(factors.encoder, rows, 1)]
+    seen = np.c_[rows[:, 0], anchors(factors, rows)]
     mean, cov, evidence, F = np.zeros(3), np.eye(3), 0.0, factors.linear[:, :3]
     for values, row in zip(seen, rows, strict=True):
         for state in np.flatnonzero(np.isfinite(values)):

@@ -105,10 +105,10 @@ class Findings:
         beats = any(one.is_linear and one.ratio < _BEYOND_LINEAR for one in self.comparisons)
         gains = self.has_gates and (beats or not self.gain_per_value <= needed)
         is_free = self.transient is None and self.status != "driven"
-        return is_plain and is_free and not (gains or self._analogues_know_more)
+        return is_plain and is_free and not (gains or self.analogues_know_more)
 
     @property
-    def _analogues_know_more(self) -> bool:
+    def analogues_know_more(self) -> bool:
         """Than this model and a linear one. That shows nonlinear dynamics, whatever was fitted."""
         if len(self.comparisons) < 2 or (best := self.comparisons[0]).is_linear:
             return False
@@ -259,10 +259,8 @@ def _faults(found: Findings) -> Iterator[tuple[Quality, ResultWarning]]:
             yield "doubtful", warning.never_settles()
         return
     if found.status == "fixed point":
-        yield (
-            "doubtful" if found.recording < _RESTING_RUNS_FIT else "poor",
-            warning.comes_to_rest(*share),
-        )
+        may_rest = found.recording < _RESTING_RUNS_FIT and not found.analogues_know_more
+        yield "doubtful" if may_rest else "poor", warning.comes_to_rest(*share)
     elif found.excess > _GOOD:
         yield (
             "poor" if min(found.excess, 2 * found.recording) > _POOR else "doubtful",

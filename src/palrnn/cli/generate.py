@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 import palrnn
@@ -56,6 +55,8 @@ def generate(
 
     The options for reading data apply to --after.
     """
+    import numpy as np
+
     from palrnn.api.alignment import as_modelled, continuation, model_layout, read_for
     from palrnn.io.write import check_series_path, write_series
     from palrnn.results.frames import extent, span

@@ -141,7 +141,12 @@ _SHARED = ("partials", "span", "period")
 
 @dataclass(frozen=True, eq=False)
 class Disturbance:
-    """The states lie part after part, and within a part channel after channel."""
+    """The coloured noise, drift and hum of a sensor.
+
+    Attributes:
+        parts: Each has the arrays that a model file holds for it. Their states lie part after part,
+            and within a part channel after channel.
+    """
 
     parts: tuple[Part, ...]
 
