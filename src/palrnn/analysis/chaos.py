@@ -50,7 +50,7 @@ def from_length(rows: int, scale: TimeScale | None = None) -> Answer | None:
             rows,
             _ADVISED * FEWEST_PERIODS * scale.period,
             f"The recording holds only about {periods:.0f} of its periods. It is too short, or it "
-            "drifts as a trend or a random walk does: remove any drift.",
+            "drifts as a trend or a random walk does: then try --sensor drift.",
         )
     return None
 

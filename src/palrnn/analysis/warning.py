@@ -155,7 +155,7 @@ def too_little_data(rows: int, periods: float) -> ResultWarning:
     cause, remedy = f": it has {rows:,} rows", "Record"
     if periods < FEWEST_PERIODS:
         cause = f", or it drifts: {rows:,} rows hold about {periods:,.0f} of its periods"
-        remedy = "Remove any trend, or record"
+        remedy = "If it drifts, fit with --sensor drift. Otherwise record"
     return ResultWarning(
         WarningKind.TOO_LITTLE_DATA,
         "Too little data.",
@@ -245,7 +245,7 @@ def other_rhythm(d_h: float, floor: float) -> ResultWarning:
     return ResultWarning(
         WarningKind.OTHER_RHYTHM,
         "The model's rhythm differs from the data's.",
-        f"D_H is {d_h:.2f}, and {floor:.2f} between the data's halves. Filter out any slow drift.",
+        f"D_H is {d_h:.2f}, and {floor:.2f} between the data's halves. If they drift, try --sensor drift.",
     )
 
 

@@ -89,9 +89,7 @@ class Plan:
             return []
         tried = {one.task.parts: one for one in self.made if one.task.method == "evidence"}
         others = [leader.wanted]
-        if (fullest := tried.get(leader.wanted)) and (
-            fullest is leader or fullest.is_deterministic
-        ):
+        if (fullest := tried.get(leader.wanted)) and self._is_promising(fullest):
             others = [self.forced | leader.wanted.without(k) for k, has in leader.wanted if has]
         return [replace(leader.task, parts=one) for one in others if one not in tried]
 
@@ -107,7 +105,20 @@ class Plan:
         return min(own, key=lambda a: a.cost if method == "forecast" else a.score, default=None)
 
     def _parts(self, method: str) -> SensorParts:
-        return leader.task.parts if (leader := self._leader(method)) else self.forced
+        leader = self._leader(method)
+        is_kept = leader and (method == "forecast" or self._is_promising(leader))
+        return leader.task.parts if leader and is_kept else self.forced
+
+    def _is_promising(self, attempt: Attempt) -> bool:
+        """A sensor's parts can take up what the dynamics miss, so they need more than low noise."""
+        if wander(attempt.factors, self.train.scale) > _HOPELESS_WANDER:
+            return False
+        has_no_parts, verdict = attempt.task.parts == self.forced, attempt.verdict
+        return (
+            has_no_parts
+            or attempt.is_deterministic
+            or bool(verdict and verdict.long_runs != "poor")
+        )
 
     @property
     def _has_linear(self) -> bool:
@@ -181,9 +192,7 @@ class Plan:
     @property
     def _is_beyond_evidence(self) -> bool:
         """A map needs process noise wherever a state is missing, so there that says nothing."""
-        scale = self.train.scale
-        wanders = [wander(one.factors, scale) > _HOPELESS_WANDER for one in self.made]
-        return not scale.is_map and all(wanders)
+        return not (self.train.scale.is_map or any(map(self._is_promising, self.made)))
 
     @property
     def _suits_evidence(self) -> bool:

@@ -23,6 +23,7 @@ from palrnn.inference.conformal import band_factors
 from palrnn.inference.plausible import extremes
 from palrnn.model.model import as_model
 from palrnn.settings.evidence_fit import MAX_STATES
+from palrnn.settings.sensor import NO_PARTS
 from palrnn.support.errors import Diverged, InputError
 from palrnn.support.progress import Advance, progress
 from palrnn.support.provenance import versions
@@ -68,6 +69,8 @@ class _Search:
     clock: _Clock
     tried: list[tuple[Task, Attempt | None]] = field(default_factory=list)
     is_cut_short: bool = False
+    numbers: dict[Task, int] = field(default_factory=dict)
+    first: int = 0
 
     @property
     def made(self) -> list[Attempt]:
@@ -82,6 +85,7 @@ class _Search:
         while not self._is_final():
             own: list[Attempt] = []
             done: list[Task] = []
+            self.numbers, self.first = {}, len(self.tried)
             plan = Plan(self.problem.judge.train, method, states, own, self.problem.sensor.forced)
             for tasks in plan.rounds():
                 done += (new := [task for task in dict.fromkeys(tasks) if task not in done])
@@ -95,8 +99,8 @@ class _Search:
                 return
 
     def _round(self, tasks: list[Task]) -> Iterator[Attempt]:
-        to_beat, first = self.best.score if self.best else math.inf, len(self.tried)
-        jobs = [partial(self._attempt, t, n, to_beat) for n, t in enumerate(tasks, first)]
+        to_beat = self.best.score if self.best else math.inf
+        jobs = [partial(self._attempt, task, self._number(task), to_beat) for task in tasks]
         with in_order(jobs) as results:
             for task, result in zip(tasks, results, strict=True):
                 if isinstance(result, Abandoned):
@@ -107,6 +111,12 @@ class _Search:
                     logger.info("Attempt %d, by %s: %s", len(self.tried), task.method, outcome)
                 if result:
                     yield result
+
+    def _number(self, task: Task) -> int:
+        """Tasks that differ only in their sensor share a seed, so that luck decides less."""
+        return self.numbers.setdefault(
+            replace(task, parts=NO_PARTS), self.first + len(self.numbers)
+        )
 
     def _attempt(
         self, task: Task, number: int, to_beat: float, unwanted: Event

@@ -75,7 +75,8 @@ def stride_for(weights: int, values: int) -> int:
 def _work(factors: Factors, rows: int, matrix_rows: float) -> float:
     """The arithmetic of one step, in units that take a core about a second."""
     weights = factors.theta.size
-    filtering = rows * (6e-7 + 1.2e-9 * factors.n_states * weights)
+    added = factors.disturbance.n_states if factors.disturbance else 0
+    filtering = rows * (6e-7 * (1 + added) + 1.2e-9 * (factors.n_states + added) * weights)
     return 0.005 + filtering + 2.5e-11 * weights**2 * (matrix_rows + 2 * weights)
 
 
