@@ -170,7 +170,7 @@ def drift(names: Sequence[str]) -> ResultWarning:
         "The recording drifts.",
         f"The level of {listed(names)} wanders over the whole recording, as in a random walk or a "
         "trend. Such data are not stationary and show no attractor, so a score near its floor says "
-        "nothing. Remove the drift, or record for much longer.",
+        "nothing. Fit with --sensor drift, or record for much longer.",
     )
 
 
@@ -245,7 +245,8 @@ def other_rhythm(d_h: float, floor: float) -> ResultWarning:
     return ResultWarning(
         WarningKind.OTHER_RHYTHM,
         "The model's rhythm differs from the data's.",
-        f"D_H is {d_h:.2f}, and {floor:.2f} between the data's halves. If they drift, try --sensor drift.",
+        f"D_H is {d_h:.2f}, and {floor:.2f} between the data's halves. "
+        "If they drift, try --sensor drift.",
     )
 
 
