@@ -189,7 +189,9 @@ class Problem:
         if score < to_beat:
             verdict = self.judge.judge(factors, seed, forecasts=runs)
             # Drift makes any recording look Gaussian, as if it had no attractor to miss.
-            ignores_drift = self.clues.surely_drifts and not task.parts.drift
+            ignores_drift = (
+                verdict.findings.is_linear and self.clues.surely_drifts and not task.parts.drift
+            )
             score += _FOR_FREE_RUNS * max(verdict.mismatch, ignores_drift)
         found = Attempt(task, factors, runs, crps, cost, score, verdict, False, False, task.parts)
         if not by_evidence:
