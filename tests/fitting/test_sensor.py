@@ -120,6 +120,11 @@ def test_the_forecast_fit_follows_a_baseline_too(monkeypatch):
     assert np.abs(ahead - truth[4000:]).mean() < 0.25
 
 
+def test_a_random_walk_is_not_searched_for_a_system_under_its_drift():
+    result = palrnn.lyapunov(np.cumsum(normal(20_000, seed=3)))
+    assert (result.verdict, result.model) == ("undecided", None)
+
+
 def test_a_cycle_under_white_noise_gets_no_part():
     assert palrnn.fit(cycle(3000) + 0.1 * normal((3000, 2)), method="evidence").sensor == ()
 

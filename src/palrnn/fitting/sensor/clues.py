@@ -9,7 +9,7 @@ from palrnn.analysis.transients import is_transient
 from palrnn.data.recording import Recording
 from palrnn.data.time_scale import TimeScale, time_scale
 from palrnn.fitting.sensor.colour import coarse_noise
-from palrnn.fitting.sensor.drift import SlowSpectrum
+from palrnn.fitting.sensor.drift import SlowSpectrum, shortest_wave
 from palrnn.fitting.sensor.hum import lines, sharpened, sinusoid
 from palrnn.settings.sensor import MOST_HUMS, SensorChoice, SensorParts
 from palrnn.support.arrays import Trials
@@ -39,9 +39,12 @@ class Clues:
 
     @cached_property
     def scale(self) -> TimeScale:
-        """That of the recording without any drift that may be modelled."""
-        has_drift = self.choice.forced.drift or self.surely_drifts
-        return time_scale(self._without_drift) if has_drift else self.train.scale
+        """That of the recording without its drift, if a faster smooth signal then remains."""
+        if not (self.choice.forced.drift or self.surely_drifts):
+            return self.train.scale
+        own, rows = time_scale(self._without_drift), max(map(len, self._start.rows))
+        is_fast = not own.is_map and own.period < shortest_wave(rows) / 2
+        return own if is_fast or self.choice.forced.drift else self.train.scale
 
     @property
     def _is_small(self) -> bool:

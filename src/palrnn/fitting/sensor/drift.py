@@ -68,6 +68,11 @@ class SlowSpectrum:
         return Drift(steps, starts, share, np.array(float(span)))
 
 
+def shortest_wave(rows: int) -> float:
+    """The shortest period that a baseline of so many rows holds."""
+    return 2 * rows / _count(rows)
+
+
 def _power(values: Values) -> ByChannel:
     return np.mean(values**2, axis=0) + _LEAST_VARIANCE
 
