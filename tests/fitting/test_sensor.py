@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import run
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.integrate import odeint, quad
+from scipy.interpolate import CubicSpline
 from scipy.signal import butter, filtfilt, lfilter
 
 import palrnn
@@ -74,10 +76,10 @@ def test_uneven_times_are_used():
         fit.model, table.assign(time=times)[:3980], times=times[3980:] - times[3979]
     )
     assert_allclose(ahead.mean, clean[3980:], atol=1.5)
-    assert_allclose(ahead.series.times[0], times[3980:], atol=fit.model.meta["dt"])
+    assert_allclose(ahead.series.times[0], times[3980:], atol=1e-8)
     steps = palrnn.generate(fit.model, 3)
-    run = palrnn.generate(fit.model, times=np.array([0, 1.5]) * fit.model.meta["dt"])
-    assert_allclose(run, [steps[0], steps[1:].mean(axis=0)])
+    free = palrnn.generate(fit.model, times=np.array([0, 1.5]) * fit.model.meta["dt"])
+    assert_allclose(free, [steps[0], steps[1:].mean(axis=0)])
 
 
 @pytest.mark.parametrize(
@@ -86,6 +88,32 @@ def test_uneven_times_are_used():
 def test_late_stamps_of_even_rows_are_not_taken_for_uneven_times(late):
     table = pd.DataFrame({"time": ROWS[:2000] + late, "x": cycle(2000)[:, 0]})
     assert not is_uneven(palrnn.read(table))
+
+
+@pytest.mark.parametrize("jitter", [0, 0.9])
+def test_channels_may_each_have_times_of_their_own(tmp_path, jitter):
+    rng, whole = np.random.default_rng(0), CubicSpline(0.1 * np.arange(3000), cycle(3000))
+    parts = []
+    for n, (name, step) in enumerate({"x": 0.2, "v": 0.31}.items()):
+        times = 0.07 * n + np.cumsum(step * (1 + jitter * rng.uniform(-1, 1, int(200 / step))))
+        parts.append(pd.DataFrame({"time": times, name: rng.normal(whole(times)[:, n], 0.05)}))
+    table = pd.concat(parts).sort_values("time")
+    table.to_csv(file := tmp_path / "two.csv", index=False)
+    model = palrnn.fit(file, method="evidence", out=tmp_path / "m.npz").model
+    ahead = palrnn.forecast(model, file, times=[10, 20, 30], members=100)
+    assert_allclose(ahead.mean[:, 0], whole(ahead.series.times[0])[:, 0], atol=0.4)
+    assert not run("smooth", tmp_path / "m.npz", file, "-o", tmp_path / "s.csv").status
+    assert_allclose(
+        pd.read_csv(tmp_path / "s.csv")["x_mean"], whole(table["time"])[:, 0], atol=0.15
+    )
+
+
+def test_chosen_times_are_days_after_the_last_month(monkeypatch):
+    monkeypatch.setattr(plan.Plan, "rounds", lambda _: [[Task(None)]])
+    months = pd.date_range(end="1999-12-01", periods=200, freq="MS")
+    table = pd.DataFrame({"x": np.sin(ROWS[:200]) + 0.1 * normal(200)}, index=months)
+    ahead = palrnn.forecast(palrnn.fit(table).model, table, times=[31, 365], members=10)
+    assert list(ahead.series.times[0]) == [np.datetime64("2000-01-01"), np.datetime64("2000-11-30")]
 
 
 def test_the_noise_between_uneven_times_is_found():
@@ -102,6 +130,8 @@ def test_a_cycle_on_a_rising_baseline_is_periodic_and_its_forecast_rises():
     assert "drift" not in [one.kind for one in fit.warnings]
     ahead = palrnn.forecast(fit.model, values, horizon=600, members=200).mean[:, 0]
     assert np.abs(ahead - truth[4000:])[-130:].mean() < 0.15
+    free = palrnn.generate(fit.model, 50, after=values)[:, 0]
+    assert np.abs(free - truth[4000:4050]).mean() < 0.1
     slope = np.polyfit(np.arange(4000), palrnn.smooth(fit.model, values).baseline[:, 0], 1)[0]
     assert slope == pytest.approx(3 / 4000, rel=0.03)
 

@@ -24,6 +24,7 @@ from palrnn.cache import Workspace
 from palrnn.data.pairing import Pairing, prepare_for_model
 from palrnn.data.preparation import Prepared
 from palrnn.fitting.evidence.finetune import tune_factors
+from palrnn.inference.levelling import without_baseline
 from palrnn.model.model import Model
 from palrnn.paper import stages
 from palrnn.paper.data_evidence import held_out_evidence
@@ -97,7 +98,9 @@ def finetune(
         evidence = held_out_evidence(scored, parts.validation, seed)
         per_step = evidence.log_evidence_per_step + parts.evidence_shift
         evidence = DataEvidence(**vars(replace(evidence, log_evidence_per_step=per_step)))
-        return Scores(evidence, held_out_dynamics(scored, held_out, pair.dt, seed))
+        return Scores(
+            evidence, held_out_dynamics(scored, without_baseline(scored, held_out), pair.dt, seed)
+        )
 
     tuned = _tuned(model, parts, method, settings, seed, work)
     assert tuned.model

@@ -26,6 +26,7 @@ from palrnn.api.runs import (
 from palrnn.data.pairing import Pairing
 from palrnn.data.recording import Inputs
 from palrnn.data.series import Series, check_value_count
+from palrnn.data.uneven import after_last
 from palrnn.inference.calibrated import calibrated_forecast
 from palrnn.inference.forecast import band_covers, default_history, forecast_band
 from palrnn.model.model import Model
@@ -91,18 +92,22 @@ def forecast(
         logger.info("The inputs are constant in the last trial, and stay so in the forecast")
     coming = coming_inputs(model, future_inputs, horizon, "--future-inputs")
     result = forecast_after(model, series, coming, settings, history, seed)
-    result = result if places is None else _at(result, places)
+    result = (
+        result
+        if places is None or times is None
+        else _at(result, places, np.atleast_1d(times).astype(float))
+    )
     return replace(result, warnings=announced(result.warnings))
 
 
-def _at(result: Forecast, places: Float[Array, " time"]) -> Forecast:
+def _at(result: Forecast, places: Float[Array, " time"], times: Float[Array, " time"]) -> Forecast:
     """Between two steps, a member is moved as the mean is, so that it keeps its noise."""
     rows: dict[str, Any] = {
         name: between_rows(getattr(result, name), places) for name in ("mean", "lower", "upper")
     }
-    nearest, times = np.rint(places).astype(int), result.series.times_of(0)
+    nearest = np.rint(places).astype(int)
     ensemble = result.ensemble[:, nearest] + rows["mean"] - result.mean[nearest]
-    own = times[0] + (times[1] - times[0]) * places
+    own = after_last(result.recording, -1, times)
     series = replace(result.series, trials=(rows["mean"],), times=(own,))
     return replace(result, **rows, ensemble=ensemble, series=series)
 

@@ -56,8 +56,8 @@ def generate(
         state: The first latent state, such as a row of the `states` of `smooth`.
         after: A recording. The first row is the one that would follow its last trial.
         states: Whether to return the latent states too.
-        times: In place of `steps`, the times to return. They count from the first row, in the
-            units of the model's time step, and may lie between its steps.
+        times: In place of `steps`, the times to return. They count from the first row, or from
+            the last row of `after`, in the units of the model's time step.
         seed: The seed of all random draws.
         **reading: How to read `after`: any other option of [`read`][palrnn.read].
 
@@ -76,7 +76,9 @@ def generate(
         raise InputError("give either steps or times")
     steps = None if steps is None else whole_number("steps", steps, most=MAX_ROLLOUT_STEPS)
     model = as_model(model, uses_noise=stochastic or after is not None)
-    if (places := None if times is None else steps_to(model, times, 0)) is not None:
+    if (
+        places := None if times is None else steps_to(model, times, int(after is not None))
+    ) is not None:
         steps = max(2, math.ceil(places[-1]) + 1)
         steps = whole_number("the steps to the last time", steps, most=MAX_ROLLOUT_STEPS)
     if burn_in is None:
@@ -92,8 +94,10 @@ def generate(
     )
     driving = step_inputs(model, coming, steps)
     driving = np.r_[np.repeat(driving[:1], burn_in, axis=0), driving]
+    added = np.empty(0)
     if after is not None:
-        first = state_after(model, read_for(model, after, **reading), coming, stochastic, seed)
+        whole = state_after(model, read_for(model, after, **reading), coming, stochastic, seed)
+        first, added = np.split(whole, [width])
     elif start is not None:
         first = state_showing(model, start, driving[0], seed)
     elif state is not None:
@@ -104,6 +108,8 @@ def generate(
     begun = model.observe(first) if chosen else np.empty(0)
     if (lost := has_diverged(model, as_recorded(model, values, None), begun, driving)).any():
         raise _lost_run(int(lost.argmax()) - burn_in + 1, burn_in, stochastic)
+    if added.size and (own := model.sensor.disturbance):
+        values = values + own.expected_baseline(added, len(values))
     values, latent = values[burn_in:], latent[burn_in:]
     if steps >= 100 and coming is None and np.ptp(values[-steps // 10 :], 0).max() < STILL_RANGE:
         logger.warning("Without noise the model settles on a fixed point. Try --stochastic.")

@@ -25,15 +25,17 @@ _HISTORY = 5_000
 def state_after(
     model: Model, series: Series, coming: Inputs | None, stochastic: bool, seed: int
 ) -> State:
-    """The state of the row that follows the recording: its mean, or if `stochastic` a draw."""
+    """The state of the row that follows the recording: its mean, or if `stochastic` a draw.
+
+    Those of any disturbance come last.
+    """
     history = model.metadata.rows(_HISTORY)
     end = last_rows(in_model_order(model, series), history, coming)
     if np.isnan(end.trials[0]).all():
         raise InputError(f"the last {history:,} rows of {series.source} hold no value")
     (trial,) = filters(model, end, seed)
     belief = replace(trial, values=trial.values[:-1], inputs=trial.inputs[:-1]).prediction()
-    state = belief.draw(1, generator("state after", seed))[0] if stochastic else belief.mean
-    return state[: model.dynamics.n_states]
+    return belief.draw(1, generator("state after", seed))[0] if stochastic else belief.mean
 
 
 def given_state(model: Model, state: Any) -> State:

@@ -106,7 +106,8 @@ def steps_to(model: Model, times: ArrayLike, first: int) -> Float[Array, " time"
     own, dt = finite_copy("times", np.atleast_1d(times)), model.metadata.dt or 1
     places = np.round(own / dt - first, 9)
     if own.ndim != 1 or not own.size or (np.diff(own) <= 0).any() or places[0] < 0:
-        raise InputError(f"times must be numbers that rise, from {first * dt:g} on")
+        least = f"{first * dt:g} {model.metadata.time_unit}".strip()
+        raise InputError(f"times must be numbers that rise, from {least} on")
     return places
 
 

@@ -100,7 +100,7 @@ def _read(paths: list[Path] | None, options: dict[str, Any], model: Path | None)
         options["inputs"] = [name.strip() for text in options["inputs"] for name in text.split(",")]
     if model is None:
         return read(paths, **options)
-    from palrnn.api.alignment import read_for
+    from palrnn.api.alignment import placed_for
     from palrnn.model.file import load_model
 
     try:
@@ -109,4 +109,4 @@ def _read(paths: list[Path] | None, options: dict[str, Any], model: Path | None)
         read(paths, **options)  # If the two were swapped, this says so.
         raise
     # The model knows which columns are its inputs.
-    return read_for(loaded, paths, **options)
+    return placed_for(loaded, paths, **options).given

@@ -58,6 +58,7 @@ def generate(
     import numpy as np
 
     from palrnn.api.alignment import as_modelled, continuation, model_layout, read_for
+    from palrnn.data.uneven import after_last
     from palrnn.io.write import check_series_path, write_series
     from palrnn.results.frames import extent, span
 
@@ -78,12 +79,11 @@ def generate(
         seed=seed,
     )
     values, others = (result[0], {"states": result[1]}) if states else (result, None)
-    after: Any = data and read_for(loaded, data)
-    layout = (
-        continuation(as_modelled(loaded, after), values) if data else model_layout(loaded, values)
-    )
+    after: Any = data and as_modelled(loaded, read_for(loaded, data))
+    layout = continuation(after, values) if data else model_layout(loaded, values)
     if at is not None:
-        layout = replace(layout, times=(np.asarray(at),))
+        own = after_last(after, -1, np.asarray(at)) if data else np.asarray(at)
+        layout = replace(layout, times=(own,))
     # A free run has no recording's clock, and without units it is a bare table of the channels.
     timed = bool(data or times) or any(layout.units)
     record = {"out": out, "steps": len(values), "channels": layout.channels, "status": "finite"}

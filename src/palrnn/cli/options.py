@@ -45,7 +45,10 @@ Sensor = Annotated[
 ]
 AtTimes = Annotated[
     str | None,
-    typer.Option(metavar="T,...", help="Give only these times, counted from the beginning."),
+    typer.Option(
+        metavar="T,...",
+        help="Give only these times, after the data's last row or else the run's first.",
+    ),
 ]
 Budget = Annotated[
     float | None,

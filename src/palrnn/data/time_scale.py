@@ -16,7 +16,7 @@ _LEAST_NOISE = 1e-8
 # The mean of min(χ², its 90% quantile), for one degree of freedom.
 _CLIPPED_MEAN = 0.8313
 # A channel with values in under this share of the rows has too few in succession to go by.
-_SPARSE, _FEW_PAIRS = 0.6, 0.2
+SPARSE, _FEW_PAIRS = 0.6, 0.2
 _CLEAR_RISE = 0.1
 _SLOW = 40
 _SHORTEST_TURN = 6
@@ -105,7 +105,7 @@ def autocorrelation(trials: Trials, lags: int) -> Float[Array, "lag channel"]:
     covariance = np.where(pairs > 0.5, products / np.maximum(pairs, 1), 0.0)
     for own, count in zip(covariance.T, pairs.T, strict=True):
         known = np.flatnonzero(count[1:] > _FEW_PAIRS * count[1:].max(initial=0)) + 1
-        if known.size and count[0] < _SPARSE * sum(map(len, trials)):
+        if known.size and count[0] < SPARSE * sum(map(len, trials)):
             own[1 : known[-1]] = np.interp(np.arange(1, known[-1]), known, own[known])
     return covariance / np.where(covariance[0] > 0, covariance[0], 1.0)
 
@@ -130,7 +130,7 @@ def white_noise(trials: Trials) -> Float[Array, " channel"]:
                 own = _clipped_mean(squares) / comb(2 * order, order)
                 least[channel] = min(least[channel], own)
     joined = np.concatenate(trials)
-    if (is_sparse := np.isfinite(joined).mean(axis=0) < _SPARSE).any():
+    if (is_sparse := np.isfinite(joined).mean(axis=0) < SPARSE).any():
         between = noise_between(np.arange(len(joined)), joined[:, is_sparse])
         least[is_sparse] = np.fmin(least[is_sparse], between)
     return np.maximum(least, _LEAST_NOISE)

@@ -18,7 +18,7 @@ _SUBSTEPS, _OF_THE_NOISE = (2, 8), 0.5
 _FEWEST_ROWS, _MOST_ROWS, _EVEN = 32, 50_000, 0.02
 # Stamps are those of delivery if this share of the rows follows the last one almost at once.
 _IN_BURSTS, _AT_ONCE = 0.3, 0.05
-_BETTER, _GROWING = 0.5, 1.8
+_BETTER, _GROWING, _TAKING_TURNS = 0.5, 1.8, 0.5
 
 
 class Placed(NamedTuple):
@@ -49,6 +49,8 @@ def is_uneven(series: Series) -> bool:
     steps = np.diff(clock := clock / (np.mean(np.diff(clock)) or 1))
     if np.ptp(steps) < 2 * _EVEN or np.mean(steps < _AT_ONCE) > _IN_BURSTS:
         return False
+    if np.isnan(values).any(axis=1).mean() > _TAKING_TURNS:  # Each channel has times of its own.
+        return True
     far, near = (np.std(clock[n:] - clock[:-n]) for n in (len(clock) // 8, len(clock) // 64 + 1))
     if far > max(1, _GROWING * near):
         return True
@@ -75,9 +77,13 @@ def _substep(series: Series) -> float:
 
 
 def on_substeps(series: Series, step: float) -> Placed:
-    """Rows that fall on one substep are averaged, and inputs are interpolated."""
+    """Rows that fall on one substep are averaged, and inputs are interpolated.
+
+    A trial's last row lies on the grid, since forecasts count from there.
+    """
     numbers = range(len(series.trials))
     clocks = [clock_of(series, n) / step for n in numbers]
+    clocks = [np.maximum(own - own[-1] + round(own[-1]), 0) for own in clocks]
     check_value_count(int(sum(own[-1] + 1 for own in clocks)) * series.n_channels, series.source)
     rows = [np.rint(clock).astype(np.int64) for clock in clocks]
     inputs = series.inputs
@@ -91,13 +97,9 @@ def on_substeps(series: Series, step: float) -> Placed:
         has_substeps=True,
         inputs=inputs,
         origins=tuple(map(_origin, series.origins, rows)),
-        times=tuple(_even(series, n, step * np.arange(rows[n][-1] + 1)) for n in numbers),
+        times=tuple(after_last(series, n, step * np.arange(-rows[n][-1], 1)) for n in numbers),
     )
-    return Placed(
-        fine,
-        series,
-        [np.minimum(*pair) for pair in zip(clocks, (own[-1] for own in rows), strict=True)],
-    )
+    return Placed(fine, series, clocks)
 
 
 def _averaged(values: Values, rows: RowNumbers) -> Values:
@@ -117,8 +119,9 @@ def _origin(origin: Origin, rows: RowNumbers) -> Origin:
     return Origin(origin.source, own[np.searchsorted(rows, np.arange(rows[-1] + 1))])
 
 
-def _even(series: Series, trial: int, clock: ByTime) -> Times:
-    first = series.times_of(trial)[0]
-    if first.dtype.kind != "M":
-        return first + clock
-    return first + np.rint(1e6 * SECONDS.get(series.time_unit, 1.0) * clock).astype("m8[us]")
+def after_last(series: Series, trial: int, spans: ByTime) -> Times:
+    """The times that lie so far after a trial's last row, in the units of `dt`."""
+    last = series.times_of(trial)[-1]
+    if last.dtype.kind != "M":
+        return np.round(last + spans, 10 - int(np.log10(np.abs(spans).max() or 1)))
+    return last + np.rint(1e6 * SECONDS.get(series.time_unit, 1.0) * spans).astype("m8[us]")

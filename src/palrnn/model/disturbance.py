@@ -8,6 +8,7 @@ dynamics, which never read them. So exponents and free runs describe the system 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -222,6 +223,11 @@ class Disturbance:
 
     def step(self, states: States, rng: np.random.Generator) -> States:
         return states @ self.transition.T + np.sqrt(self.Q) * rng.standard_normal(states.shape)
+
+    def expected_baseline(self, first: Float[Array, " disturbance"], rows: int) -> Values:
+        """The drift and hum that go on from these states."""
+        states = accumulate(range(rows - 1), lambda own, _: self.transition @ own, initial=first)
+        return self.added(np.array(list(states)), Drift, Hum)
 
     def coloured_noise(self, rows: int, rng: np.random.Generator) -> Values:
         """A draw of that part, without the first rows in which it has yet to build up."""

@@ -12,6 +12,7 @@ from palrnn.analysis.fixed_points import FixedPoint, fixed_points
 from palrnn.analysis.regions import Regions, visited_regions
 from palrnn.analysis.runs import free_values
 from palrnn.analysis.warning import ResultWarning
+from palrnn.data.gaps import bridged
 from palrnn.data.pairing import Pairing
 from palrnn.data.windows import Windows, choose_length
 from palrnn.inference.calibrated import calibrated_forecast
@@ -97,14 +98,14 @@ def examine(
         lengths.steps,
         lengths.burn_in,
     )
-    (tracking,) = widened(model, recording)
+    (tracking,), level = widened(model, recording), without_baseline(model, recording).values
 
     tiles = Windows(pair.channels.rows, settings.evidence.window).tile(settings.evidence.windows)
     evidence = compared_evidence(pair, tiles, settings.evidence, seed)
     scored = attempt("long-run scores", lambda: evaluation(pair, lengths, None, seed))
     return Findings(
         model=model,
-        trials=without_baseline(model, recording).values,
+        trials=list(map(bridged, level)) if model.metadata.substeps else level,
         dt=pair.dt,
         time_unit=pair.time_unit,
         period=scale.period,

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure, FigureBase
 
 from palrnn.analysis.intervals import Interval
 from palrnn.analysis.runs import free_values
+from palrnn.data.gaps import bridged
 from palrnn.data.names import with_unit
 from palrnn.data.pairing import Pairing
 from palrnn.data.series import Series
@@ -131,6 +133,8 @@ def _draw_conditions(axes: Axes, exponents: Exponents) -> None:
 
 def _draw_attractor(figure: FigureBase, series: Series, model: Model | None) -> None:
     longest = int(np.argmax(list(map(len, series.trials))))
+    if series.has_substeps:  # A line needs values in neighbouring rows.
+        series = replace(series, trials=tuple(map(bridged, series.trials)))
     recorded, run, period = series.trials[longest], None, np.inf
     if model:
         pair = Pairing.of(model, series)

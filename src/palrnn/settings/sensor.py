@@ -84,6 +84,7 @@ def _period(text: str, dt: float | None) -> float:
         rows = math.nan
     if not 2 <= rows < math.inf:
         raise InputError(
-            f"hum needs a period of at least two rows, {2 * (dt or 1):g}, not {text!r}"
+            f"hum needs a period of at least two rows. In the units of the time step that is "
+            f"{2 * (dt or 1):g}, and not {text!r}"
         )
     return rows

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from palrnn.data.time_scale import TimeScale
+from palrnn.data.time_scale import SPARSE, TimeScale
 from palrnn.support.arrays import Array, Trials, Values
 
 _TAPS = 13
@@ -35,7 +35,9 @@ def _smoothed(trials: Trials, scale: TimeScale) -> list[Values]:
         kernel = _kernel(width)
         squares = np.nan_to_num(sample - _smooth(sample, kernel)) ** 2
         seen = np.isfinite(sample).mean(axis=0)
-        risks.append(np.sum(squares.mean(axis=0) + 2 * kernel.max() * scale.noise * seen))
+        # A sparse value stands in for the missing ones around it too.
+        weight = np.where(seen < SPARSE, np.minimum(kernel.max(), seen), kernel.max() * seen)
+        risks.append(np.sum(squares.mean(axis=0) + 2 * weight * scale.noise))
     kernel = _kernel(widths[np.argmin(risks)])
     return [_smooth(trial, kernel) for trial in trials]
 
@@ -55,7 +57,7 @@ def _smooth(values: Values, kernel: Float[Array, " lag"]) -> Values:
             continue
         bridged = np.pad(np.interp(times, seen, column[seen]), reach, "reflect", reflect_type="odd")
         gap = np.interp(times, seen, np.gradient(seen), left=np.inf, right=np.inf)
-        known = np.isfinite(column) | (gap <= max(reach / 2, 3))
+        known = np.isfinite(column) | (gap <= max(reach / 2, 3, 2 * np.median(np.diff(seen))))
         result[known, channel] = np.convolve(bridged, kernel, "valid")[known]
     return result
 

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.optimize import minimize
 
+from palrnn.data.time_scale import SPARSE
 from palrnn.inference.held_out import Scorer
 from palrnn.model.rounded_gates import Factors
 from palrnn.support.arrays import Array
@@ -26,13 +27,16 @@ def with_fitted_noise(
 
     The CRPS forgives rare large errors, so the next row's density counts too, for the evidence.
     """
-    shape = np.maximum(disagreement, _LEAST_VARIANCE)
+    shape, known = np.maximum(disagreement, _LEAST_VARIANCE), scorer.known
+    # Between sparse values, process noise would do as well for forecasts, and spoil smoothing.
+    is_sparse = np.isfinite(np.concatenate(known.values)).mean(axis=0) < SPARSE
+    least_R = known.scale.noise / 2 * is_sparse * (not known.scale.is_map)
 
     def noisy(logs: Logs) -> Factors:
         assert model.encoder
         Q, error, R = np.exp(logs)[:, None] * shape
         encoder = replace(model.encoder, error=error)
-        return replace(model, Q=Q, R=R[: model.n_channels], encoder=encoder)
+        return replace(model, Q=Q, R=np.maximum(R[: model.n_channels], least_R), encoder=encoder)
 
     def cost(logs: Logs) -> float:
         runs = scorer.forecasts(noisy(logs))
