@@ -1,9 +1,12 @@
 """Recordings as instruments make them, each with the right answer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from command_line import run
+from factories import random_factors
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -12,12 +15,16 @@ from scipy.interpolate import CubicSpline
 from scipy.signal import butter, filtfilt, lfilter
 
 import palrnn
+from palrnn.data.preparation import prepare
 from palrnn.data.time_scale import noise_between
 from palrnn.data.uneven import is_uneven
-from palrnn.fitting import plan
+from palrnn.fitting import attempts, plan
 from palrnn.fitting.attempts import Task
 from palrnn.fitting.forecast.sizes import SMALL, forecast_settings
+from palrnn.model.disturbance import Colour, Disturbance
 from palrnn.model.transform import Transform
+from palrnn.settings.data import PrepareSettings
+from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.sensor import SensorChoice, SensorParts
 
 ROWS = np.arange(6000)
@@ -153,6 +160,18 @@ def test_the_forecast_fit_follows_a_baseline_too(monkeypatch):
 def test_a_random_walk_is_not_searched_for_a_system_under_its_drift():
     result = palrnn.lyapunov(np.cumsum(normal(20_000, seed=3)))
     assert (result.verdict, result.model) == ("undecided", None)
+
+
+def test_coloured_noise_that_hides_wrong_dynamics_does_not_end_the_search():
+    data = prepare(palrnn.read(lorenz(0.01 * ROWS) + 0.2 * normal((6000, 3))), PrepareSettings())
+    idle = random_factors(0, channels=3)
+    slow = Disturbance((Colour(np.array([0.99]), np.full(3, 1.0)),))
+    idle = replace(idle, Q=np.full(3, 1e-9), disturbance=slow)
+    task = Task(EvidenceFitSettings(), parts=SensorParts(colour=True))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(attempts, "_are_white", lambda *_: True)
+        attempt = attempts.Problem(data).attempt(task, idle, 0, np.inf)
+    assert attempt.verdict.long_runs == "poor" and not attempt.is_deterministic
 
 
 def test_a_cycle_under_white_noise_gets_no_part():

@@ -203,7 +203,9 @@ class Problem:
             for one in filter_in_lanes(tracking, windows)
         ]
         is_white = _are_white(errors, scale)
-        is_deterministic = is_white and not is_noisy(factors, scale)
+        # A sensor's parts can take up all that wrong dynamics miss, and leave white errors too.
+        is_masked = bool(task.parts and verdict and verdict.long_runs == "poor")
+        is_deterministic = is_white and not (is_noisy(factors, scale) or is_masked)
         wanted = self.clues.wanted(task.parts, errors, is_deterministic)
         return replace(
             found, has_white_errors=is_white, is_deterministic=is_deterministic, wanted=wanted
