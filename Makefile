@@ -80,7 +80,6 @@ measured-benchmark: $(VENV)/.benchmark ## palrnn and its peers on 16 measured re
 
 sensor-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## flows under coloured noise, drift, hum and uneven times
 	$(BIN)/snakemake sensor_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
-	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md
 
 $(VENV)/.benchmark: envs/requirements-benchmark.txt $(VENV)/.run
 	$(BIN)/python -m pip install --quiet -r $<

@@ -68,7 +68,6 @@ def refreshed(document: str, results: Path) -> str:
         "misses": _misses(held_out),
         "chaos": _chaos(pd.read_csv(results / "chaos-summary.csv", index_col="score")),
         "measured": _measured(measured),
-        "sensor": _sensor(pd.read_csv(results / "sensor.csv")),
         "recordings": _measured_headline(measured),
     }
     pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
@@ -157,19 +156,6 @@ def _chaos(summary: pd.DataFrame) -> str:
     lines = [(label, *scored(name, 100, "%")) for name, label in _CHAOS.items()]
     lines.append(("CPU time, over that of `fit`", *scored("CPU time in default fits", 1, "")))
     return _table(("Score", "Result", "Datasets"), lines)
-
-
-def _sensor(scores: pd.DataFrame) -> str:
-    lines = []
-    for name, rows in scores.groupby("corruption", sort=False):
-        right, bands = (rows["exponent_ratio"] - 1).abs() <= 0.1, 100 * rows["band_holds"]
-        found = f"{rows['sensor'].notna().sum()}/{len(rows)}"
-        held = f"{bands.mean():.0f} ± {bands.sem():.0f}%"
-        lines.append(
-            (f"`{name}`", found, share(right), held, f"{rows['cpu_seconds'].median():.0f}")
-        )
-    header = "A part is added", "λ₁ within 10%", "The 95% band holds", "Median CPU seconds"
-    return _table(("Corruption", *header), lines)
 
 
 def _cell(row: pd.Series) -> str:
