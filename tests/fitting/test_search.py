@@ -114,7 +114,8 @@ def test_forcing_by_hand_is_judged_too_and_may_skip_calibration():
     small = {"latent": 4, "gated": 1, "updates": 5, "steps": 10}
     result = palrnn.fit(noisy(henon(200), 0.03), **small, share=0.5, calibration=0)
     assert (result.method, result.tau, result.model.meta["noise"]) == ("itf", 1, "baseline")
-    assert result.quality == "poor" and np.isfinite([result.d_stsp, result.d_h]).all()
+    assert result.quality != "good" and "comes_to_rest" in [one.kind for one in result.warnings]
+    assert np.isfinite([result.d_stsp, result.d_h]).all()
 
 
 def tent_judge():

@@ -31,7 +31,12 @@ _STRONGEST = 0.9995
 
 @dataclass(frozen=True, eq=False)
 class Colour:
-    """An autoregression. Partial autocorrelations within ±1 keep it stationary."""
+    """Coloured noise, as an autoregression.
+
+    Attributes:
+        partials: Its partial autocorrelations. Any within ±1 keep it stationary.
+        steps: The variance of its innovations in each channel.
+    """
 
     name: ClassVar[str] = "colour"
     partials: Float[Array, " order"]
@@ -71,8 +76,11 @@ class Colour:
 class Drift:
     """A level and its slope, which both take random steps.
 
-    A window's level starts near a `share` of the mean of its first `span` rows. The variances
-    `starts` are those of the level about that guess, and of the slope.
+    Attributes:
+        steps: The variances of those steps.
+        starts: The variances of a window's first level about its guess, and of the first slope.
+        share: That guess is this share of the mean of the first values.
+        span: The number of those values.
     """
 
     name: ClassVar[str] = "drift"
@@ -107,7 +115,13 @@ class Drift:
 
 @dataclass(frozen=True, eq=False)
 class Hum:
-    """Two states that turn once in `period` rows. Their steps let amplitude and phase wander."""
+    """Hum or a season, as two states that turn.
+
+    Attributes:
+        period: The rows of one turn.
+        steps: The variance of each state's steps, which let amplitude and phase wander.
+        power: The variance of each state at a window's start.
+    """
 
     name: ClassVar[str] = "hum"
     period: Float[Array, ""]
