@@ -43,7 +43,7 @@ def test_the_study_opens_and_keeps_its_models_and_numbers(project):
     assert len(made.merge(again[columns])) == len(made)
 
 
-def test_the_results_of_693883a_are_all_found_again(project):
+def test_the_results_of_693883a_are_found_again_but_for_the_revised_evidence_fit(project):
     release = RELEASE.with_name("693883a")
     with tarfile.open(release / "smoke_study.tar.xz") as archive:
         archive.extractall(project.folder, filter="data")
@@ -55,6 +55,15 @@ def test_the_results_of_693883a_are_all_found_again(project):
 
     project.snakemake("verdicts", "provenance")
 
-    assert {path: path.read_bytes() for path in root.glob("store/*-*")} == stored
+    assert {path: path.read_bytes() for path in stored} == stored
+    computed = pd.read_csv(root / "provenance/computations.csv")
+    is_new = [
+        root / f"store/{row.kind}-{row.key}.json" not in stored for row in computed.itertuples()
+    ]
+    assert set(computed["arm"][is_new]) == {"evidence_fit"}
     for name in ("runs", "evidence", "curvature", "dynamics", "finetuning", "control", "toy"):
-        pd.testing.assert_frame_equal(project.table(name)[list(tables[name])], tables[name])
+        before, after = tables[name], project.table(name)[list(tables[name])]
+        assert len(before) == len(after)
+        if "arm" in before:
+            before, after = (table.query("arm != 'evidence_fit'") for table in (before, after))
+        pd.testing.assert_frame_equal(after, before)
