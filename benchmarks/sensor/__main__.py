@@ -1,11 +1,10 @@
 """The steps of the sensor benchmark, as its Snakefile calls them."""
 
 import json
-import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import typer
 
@@ -14,10 +13,13 @@ from benchmarks.attractors.cases import family
 from benchmarks.attractors.systems import read_systems
 from benchmarks.attractors.tables import NEUTRAL
 from benchmarks.attractors.truth import Truth
-from benchmarks.sensor.corruptions import corrupted
+from benchmarks.chaos.controls import CONTROLS
+from benchmarks.sensor.corruptions import Rng
+from benchmarks.sensor.scoring import Row, of_control, of_flow, of_neurons
 from palrnn.support.seeds import generator
 
-ROWS, FLOWS = 20_000, 20
+FLOWS = 20
+_PLAIN_NOISES = ("White", "Coloured", "Pink", "Walk")
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
@@ -28,26 +30,30 @@ def score(systems: Path, truths: Path, corruption: str, number: int, out: Path) 
     known = {s.name: Truth.load(truths / f"{s.name}.npz") for s in flows if not s.excluded}
     names = sorted(n for n, one in known.items() if not one.flaw and one.exponents[0] > NEUTRAL)
     name = names[number * len(names) // FLOWS]
-    row = {"system": name, "corruption": corruption, **_scores(known[name], name, corruption)}
-    out.write_text(json.dumps(row), "utf-8")
+    scored = partial(of_flow, known[name], corruption)
+    if corruption.endswith("-neurons"):
+        scored = partial(of_neurons, known[name], int(corruption.removesuffix("-neurons")))
+    _write(out, name, corruption, scored)
 
 
-def _scores(truth: Truth, name: str, corruption: str) -> dict[str, Any]:
-    rng = generator("sensor benchmark", name, corruption)
-    times, values, signal = corrupted(truth.stretches[0], ROWS, corruption, rng)
-    table, started = pd.DataFrame(values).add_prefix("x").assign(time=times), time.process_time()
+@app.command()
+def control(half: str, corruption: str, number: int, out: Path) -> None:
+    """The controls are those of the chaos benchmark, without the noises that it bends."""
+    own = [c for c in CONTROLS if c.half == half and (c.kind != "noise" or c.name in _PLAIN_NOISES)]
+    _write(
+        out, (one := own[number]).name, corruption, partial(of_control, one, corruption), one.kind
+    )
+
+
+def _write(
+    out: Path, name: str, corruption: str, scored: Callable[[Rng], Row], kind: str = "chaotic"
+) -> None:
     try:
-        fit = palrnn.fit(table)
+        row = scored(generator("sensor benchmark", name, corruption))
     except palrnn.InputError as error:
-        return {"quality": "failed", "sensor": str(error)}
-    row = {"cpu_seconds": time.process_time() - started, "quality": fit.quality}
-    row |= {"method": fit.method, "sensor": "; ".join(fit.sensor)}
-    smoothed = palrnn.smooth(fit.model, table)
-    errors = smoothed.mean - signal
-    if corruption == "drift":  # No recording can tell a constant from the system's own mean.
-        errors -= errors.mean(axis=0)
-    row["band_holds"] = float(np.mean(np.abs(errors) <= 1.96 * smoothed.sd))
-    return row | {"exponent_ratio": fit.lyapunov[0] / truth.exponents[0]}
+        row = {"verdict": "failed", "sensor": str(error)}
+    row = {"system": name, "corruption": corruption, "kind": kind, **row}
+    out.write_text(json.dumps(row), "utf-8")
 
 
 @app.command()

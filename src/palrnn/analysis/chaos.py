@@ -8,7 +8,6 @@ from palrnn.analysis import checks
 from palrnn.analysis.intervals import FEWEST_MODELS, MAJORITY, Survey
 from palrnn.analysis.judge import Judge
 from palrnn.analysis.quality import Verdict
-from palrnn.analysis.spectra import amplitude_spread
 from palrnn.analysis.transients import dies_down
 from palrnn.analysis.warning import FEW_ROWS
 from palrnn.data.time_scale import FEWEST_PERIODS, TimeScale
@@ -22,8 +21,6 @@ _FEWEST_LYAPUNOV_TIMES, _ADVISED = 10, 3
 _NOISE_IN_A_PERIOD, _NOISE_IN_A_LYAPUNOV_TIME = 0.3, 0.6
 _GROWTH_IN_A_PERIOD, _MOSTLY = 0.5, 0.75
 _FAILED_FIT, _SLIGHT_GAIN = -0.5, 0.05  # Nats per value, against a linear model.
-# The spread of the amplitude over its mean. Noise gives a damped system Rayleigh's law, with 0.52.
-_STEADY_AMPLITUDE = 0.3
 _MORE_DATA = "A longer or less noisy recording, or more channels, would help."
 
 
@@ -128,7 +125,7 @@ class Inquiry:
 
     def _without_attractor(self, finding: str) -> Answer:
         if self.judge.scale.is_periodic and not checks.drifts(self.judge.whole.values):
-            if amplitude_spread(self.judge.whole.values) < _STEADY_AMPLITUDE:
+            if self.judge.is_steady:
                 return self._noisy_cycle()
             reason = "The data oscillate as a damped system does that noise keeps in motion."
             return Answer("fixed point", f"{finding} {reason}", self._is_at_rest)

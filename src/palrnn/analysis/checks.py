@@ -68,6 +68,8 @@ def about_units(pair: Pairing) -> list[ResultWarning]:
     sample = [trial[:: -(-rows * N // _MOST_VALUES), :N] for trial in pair.channels.values]
     offset, spread = _moments(np.concatenate(without_outliers(sample, outlier_bounds(sample))))
     far = _is_far(offset, spread, rows)
+    if model.population and far.mean() < 0.5:  # A single neuron may well fall silent, or wake up.
+        return []
     if far.any() and not model.is_scaled and model.O is None:
         # Such a model may have learned the data as they are, and only its own runs can tell.
         run = free_values(model, 5 * FEW_ROWS, 0, "stochastic", burn_in=100)[:, :N]

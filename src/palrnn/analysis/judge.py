@@ -25,7 +25,12 @@ from palrnn.analysis.quality import Findings, Verdict, verdict
 from palrnn.analysis.runs import draw_starts, inputs_for, run_orbit, starts_under
 from palrnn.analysis.scores import COMPARED_RUNS, halves
 from palrnn.analysis.skill import Rivals
-from palrnn.analysis.spectra import default_smoothing, power_spectrum, spectral_distance
+from palrnn.analysis.spectra import (
+    amplitude_spread,
+    default_smoothing,
+    power_spectrum,
+    spectral_distance,
+)
 from palrnn.analysis.transients import dies_down, is_transient, transient_distance
 from palrnn.analysis.warning import FEW_ROWS
 from palrnn.analysis.yardstick import Yardstick, denoised_yardstick
@@ -53,6 +58,9 @@ _USUAL = DynamicsSettings()
 _MOST_VALUES, _MOST_CONDITIONS = 600_000, 8
 _MANY_CHANNELS = 64
 _FORECAST_SHARE, _MOST_FORECAST_STATES, _MOST_MEMBERS = 0.25, 40, 5
+
+# The spread of the amplitude over its mean. Noise gives a damped system Rayleigh's law, with 0.52.
+_STEADY_AMPLITUDE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +137,12 @@ class Judge:
             return None
         models = widened(model, self.train, members=True) if isinstance(model, Model) else [model]
         return np.concatenate([self.scorer.forecasts(one) for one in models[:_MOST_MEMBERS]])
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether the recording oscillates with an amplitude that no Gaussian process keeps."""
+        spread = amplitude_spread(self._compared.values) if self.scale.is_periodic else math.inf
+        return spread < _STEADY_AMPLITUDE
 
     def _tracked(self, model: StateSpace, is_denoised: bool) -> float | None:
         """Only a filter that takes no more for noise than there is follows the true orbit."""
@@ -216,7 +230,7 @@ class Judge:
             evidence=math.nan,
             gain_per_value=math.nan,
             held_out_values=1,
-            looks_gaussian=self._raw.looks_gaussian(d_stsp),
+            looks_gaussian=self._raw.looks_gaussian(d_stsp) and not self.is_steady,
             rows=self._compared.length,
             periods=self._compared.length / self.scale.period,
             floor=self._raw.floor,

@@ -45,7 +45,8 @@ class Findings:
         evidence: The held-out log evidence per step, in model units. NaN if unknown.
         gain_per_value: The same for each value, less that of a linear model.
         held_out_values: The number of values in that comparison.
-        looks_gaussian: Whether a Gaussian is as near to the recording as its halves, or the runs.
+        looks_gaussian: Whether a Gaussian is as near to the recording as its halves, or the runs,
+            and the recording is no oscillation with a steady amplitude.
         rows: The number of rows that were compared.
         periods: How many of the recording's periods those hold.
         floor: D_stsp between the recording's halves.

@@ -48,8 +48,9 @@ def run_orbit(
     seed: int = 0,
     inputs: Inputs | None = None,
     keep_states: bool = False,
+    white_noise: bool = True,
 ) -> Orbit:
-    """The steps after `start`. A stochastic orbit has process, gate and observation noise.
+    """The steps after `start`. A stochastic orbit has all noise, or all but the `white_noise`.
 
     A model with inputs takes a row of them for each step, or else has them held at their mean.
     """
@@ -71,7 +72,7 @@ def run_orbit(
     states, regions = dynamics.run(start, inputs, kept, rng)
     values = np.array(states[:, :k], order="C", copy=keep_states or None)
     if rng:
-        values += np.sqrt(model.sensor.noise) * rng.standard_normal(values.shape)
+        values += white_noise * np.sqrt(model.sensor.noise) * rng.standard_normal(values.shape)
         if disturbance := model.sensor.disturbance:
             values += disturbance.coloured_noise(steps, rng)
     is_driven = bool(np.ptp(inputs, axis=0).any())

@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
+from palrnn.api.runs import as_recorded
 from palrnn.model.model import Model
 from palrnn.support.arrays import AnyArray, Array
 
@@ -11,13 +12,17 @@ _FAR = 50.0
 
 
 def has_diverged(
-    model: Model, runs: Float[Array, "*run time channel"], *given: AnyArray
+    model: Model, summaries: Float[Array, "*run time observed"], *given: AnyArray
 ) -> Bool[Array, "*run time"]:
-    """True from the first row on that is NaN or far outside the data. `runs` are in data units.
+    """True from the first row on that is NaN or far outside the data.
 
     `given` are what a run starts from and what drives it, standardised. It may follow them beyond
     the training data, as far as ten times their size.
     """
+    if model.population:  # A rate is exponential in the states, and may rightly be far off.
+        model, runs = model.reduced(), summaries
+    else:
+        runs = as_recorded(model, summaries, None)
     sizes = [np.fmax.reduce(np.abs(values), axis=None, initial=0) for values in given]
     limit = max(_FAR * _spread(model), 10 * max(sizes, default=0))
     N = runs.shape[-1]

@@ -110,6 +110,7 @@ def finetune(
     if after.dynamics:
         found += checks.about_floors(after.dynamics, held_out.values, "validation part")
     result = parts.lifted(checks.fitted_to(tuned.model, parts.recording(parts.train)))
+    result = replace(result, count_dispersion=given.count_dispersion)
     if tuned.status != KEPT:  # These were set for the model as it was, on other rows.
         stale = ("averaged", "band_factors", "extremes")
         result = replace(result, meta={k: v for k, v in result.meta.items() if k not in stale})

@@ -30,7 +30,7 @@ from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.finetuning import CalibrationSettings
 from palrnn.settings.itf import ITFSettings
-from palrnn.settings.sensor import SensorChoice
+from palrnn.settings.sensor import WHITE, SensorChoice
 from palrnn.support.devices import device_for
 from palrnn.support.errors import Diverged, InputError
 
@@ -88,8 +88,8 @@ def fit(
             Their differences then enter exponents, forecasts and fixed points. By default the
             model keeps up to four other fits of the search, over which forecasts are averaged.
         sensor: What the instrument adds beside white noise, as words with commas between them.
-            `colour`, `drift`, `hum=PERIOD`, `root` and `log` force a part, and `no-drift` or
-            `no-transform` forbid one. `white` forbids all others. By default the data choose.
+            `colour`, `drift`, `hum=PERIOD`, `root`, `log` and `counts` force a part, and `no-drift`
+            or `no-counts` forbid one. `white` forbids all others. By default the data choose.
         latent: The number of latent units, M. The default is 30, or more for many channels.
         gated: How many of them have a ReLU, P. The default is 10, or more for many channels.
         tau: The forcing interval in steps, or several to try. The default is 16.
@@ -146,12 +146,11 @@ def fit(
     if method == "itf" and not by_hand and delays is None and series.n_channels < 3:
         split = split.model_copy(update={"delays": 4 - series.n_channels})
     parts, states = SensorChoice.parse(sensor, series.dt), None if states == "auto" else states
-    if (is_plain := by_hand or method == "itf" or split.delays != 1) and parts.power not in (
-        None,
-        1,
-    ):
-        raise InputError("a root or a logarithm cannot be combined with teacher forcing or delays")
-    prepared = prepare(series, split, latent, 1.0 if is_plain else parts.power)
+    if (is_plain := by_hand or method == "itf" or split.delays != 1) and parts.changes_channels:
+        raise InputError(
+            "a root, a logarithm or counts cannot be combined with teacher forcing or delays"
+        )
+    prepared = prepare(series, split, latent, WHITE if is_plain else parts)
     problem, seed = Problem(prepared, work, noise.max_steps if noise else 0, parts), int(seed)
     is_large = max(len(prepared.mean), states or 0) > MAX_STATES
     is_quick = method == "itf" or (is_large and method in (None, "auto"))
@@ -170,7 +169,9 @@ def fit(
         found = search(problem, method or "auto", seed, budget, states, averaged=ensemble is None)
     if not prepared.readout:  # The components of many channels have hardly any noise.
         _report_variance_floor(found.model, prepared.channels)
-    model, verdict = checks.after_fit(found.model, prepared, found.verdict, seed)
+    model, verdict = checks.after_fit(
+        found.model, prepared.seen_by(found.model), found.verdict, seed
+    )
     warnings = list(verdict.warnings)
     if others:
         assert found.refit

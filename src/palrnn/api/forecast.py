@@ -124,10 +124,10 @@ def forecast_after(
     steps = settings.horizon if coming is None or len(coming) == 1 else len(coming)
     check_value_count(settings.members * steps * model.n_channels, "the ensemble")
     end = last_rows(series, len(series.trials[-1]), coming)
-    whole = Pairing.of(model, end).recording
-    past = whole.rows[0][-1 - (history or default_history(model)) : -1]
-    if not len(past):
+    whole = Pairing.of(model, end).channels
+    if not len(past := whole.rows[0][-1 - (history or default_history(model)) : -1]):
         raise InputError("the last trial is too short for the model's delay embedding")
+    (past,) = whole.with_rows([past]).with_values(model.sensor.summarise).rows
     found = []
     if np.isnan(past[:, : model.n_observed]).all():
         advice = f"The last {len(past):,} steps hold no value to forecast from."
@@ -138,8 +138,8 @@ def forecast_after(
     ensemble, turned_back = calibrated_forecast(model, past, driving, settings.members, seed)
     if turned_back > _MOST_LOST * settings.members:
         found.append(warning.turned_back(turned_back, settings.members))
-    ensemble = as_recorded(model, ensemble, generator("channels", seed))
     lost = has_diverged(model, ensemble, past, driving)
+    ensemble = as_recorded(model, ensemble, generator("channels", seed))
     _check_losses(lost, settings.level)
     if diverged := int(lost[:, -1].sum()):
         ensemble = ensemble[~lost[:, -1]]

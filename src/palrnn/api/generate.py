@@ -106,7 +106,7 @@ def generate(
         first = start_in_basin(model, seed, driving[0])
     values, latent = _run(model, first, bool(chosen), driving, stochastic, states, seed)
     begun = model.observe(first) if chosen else np.empty(0)
-    if (lost := has_diverged(model, as_recorded(model, values, None), begun, driving)).any():
+    if (lost := has_diverged(model, values, begun, driving)).any():
         raise _lost_run(int(lost.argmax()) - burn_in + 1, burn_in, stochastic)
     if added.size and (own := model.sensor.disturbance):
         values = values + own.expected_baseline(added, len(values))
@@ -144,10 +144,11 @@ def _run(
     """A row for each row of `driving`: the values, and the states if they are kept."""
     steps, rollout = len(driving), "stochastic" if stochastic else "core"
     driving = driving if shows_first else np.r_[driving[:1], driving[:-1]]
-    orbit = run_orbit(model, first, steps, rollout, seed, driving, keep_states)  # type: ignore[arg-type]
+    white = model.count_dispersion is None  # Counts get theirs when they are drawn.
+    orbit = run_orbit(model, first, steps, rollout, seed, driving, keep_states, white)  # type: ignore[arg-type]
     values, states = orbit.values, np.empty((steps, 0)) if orbit.states is None else orbit.states
     if not shows_first:
         return values, states
-    spread = stochastic * np.sqrt(model.sensor.noise)
+    spread = stochastic * white * np.sqrt(model.sensor.noise)
     shown = generator("first row", seed).normal(first[: model.n_observed], spread)
     return np.r_[shown[None], values[:-1]], np.r_[first[None, : states.shape[1]], states[:-1]]

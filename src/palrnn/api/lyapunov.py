@@ -146,12 +146,12 @@ class _Question:
         # That a model comes to rest, or finds nothing, is no fault if that is the answer.
         said = () if result.verdict in ("noise", "fixed point") else verdict.warnings
         warnings = warning.announced([*said, *doubts, *result.warnings])
-        model = checks.fitted_to(model, judge.whole)
+        model = checks.fitted_to(model, Judge.of(problem.data.seen_by(model)).whole)
         return replace(result, warnings=warnings, model=model, sensor=sensor_words(model))
 
     def _prepared(self) -> Prepared:
         if not self.given:
-            return prepare(self.series, self.settings, power=self.sensor.power)
+            return prepare(self.series, self.settings, sensor=self.sensor)
         if other_units := checks.about_units(Pairing.of(self.given, self.series)):
             raise InputError(f"{other_units[0]} Or leave out --model.")
         share = self.given.metadata.validation or self.settings.validation

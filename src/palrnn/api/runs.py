@@ -98,6 +98,8 @@ def as_recorded(
     With `rng`, channels get the part of their noise that their summaries lack.
     """
     values = model.to_data_units(model.sensor.expand(values, rng))
+    if rng and model.count_dispersion is not None:
+        values = values.round()  # They were whole before they went through the scaling.
     return values[..., : len(recorded_labels(model.metadata, model.n_channels))]
 
 

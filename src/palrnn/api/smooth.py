@@ -15,8 +15,8 @@ from palrnn.data.preparation import recorded_labels
 from palrnn.data.recording import Recording
 from palrnn.data.series import Series, check_value_count
 from palrnn.inference.filter import Filter
-from palrnn.inference.process_noise import weight_error, widened
-from palrnn.inference.smoother import smoothed
+from palrnn.inference.process_noise import loading_error, weight_error, widened
+from palrnn.inference.smoother import about_its_states, smoothed
 from palrnn.model.disturbance import Drift, Hum
 from palrnn.model.model import Model
 from palrnn.results.smoothed import Smoothed
@@ -24,6 +24,7 @@ from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed
 
 _MANY_SURPRISES = 0.02
+_PASSES_FOR_COUNTS = 2
 
 
 def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Smoothed:
@@ -46,15 +47,19 @@ def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Sm
     check_value_count(series.steps * sum(widths[2:]), "the table of states and gates")
     mean, variance, states, gates = (np.empty((series.steps, width)) for width in widths)
     baseline, first, surprises = np.zeros_like(mean), 0, 0
-    with progress("Smoothing", 2 * series.steps) as advance:
+    passes = _PASSES_FOR_COUNTS * (model.count_dispersion is not None)
+    with progress("Smoothing", 2 * (1 + passes) * series.steps) as advance:
         for trial in trials:
+            for _ in range(passes):
+                trial = about_its_states(trial, advance)
             for part in smoothed(trial, advance):
                 rows = slice(first + part.start, first + part.start + len(part.states))
                 states[rows], added = np.hsplit(part.states, [widths[2]])
                 gates[rows] = part.gates
-                if own := sensor.disturbance:
-                    baseline[rows] = sensor.expand(own.added(added, Drift, Hum))[:, :N]
                 mean[rows] = sensor.expand(part.states[:, :k])[:, :N]
+                if own := sensor.disturbance:
+                    whole = sensor.expand(part.states[:, :k] + own.added(added, Drift, Hum))
+                    baseline[rows] = whole[:, :N] - mean[rows]
                 variance[rows] = sensor.variances(part.covariances)[:, :N]
                 surprises += part.followed + int(np.isinf(part.squares).any(axis=1).sum())
             first += len(trial.values)
@@ -70,6 +75,8 @@ def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Sm
     centre, scale, transform = model.data_mean[:N], model.data_scale[:N], model.transform
     whole, mean = (transform.undone(part * scale + centre) for part in (mean + baseline, mean))
     sd = np.sqrt(variance) * scale / (transform.slopes(mean) if transform else 1)
+    if model.population:
+        sd = mean * np.sqrt(variance + loading_error(model, states[:, :k]))
     arrays = [mean, sd, states, gates, whole - mean]
     if series is not given:
         firsts = np.cumsum([0, *map(len, series.trials)])

@@ -39,8 +39,9 @@ Sensor = Annotated[
     str | None,
     typer.Option(
         metavar="PART,...",
-        help="Force colour, drift, hum=PERIOD, root or log. Forbid with no-colour, no-drift, "
-        "no-hum, no-transform, or white for all others.  [default: chosen from the data]",
+        help="Force colour, drift, hum=PERIOD, root, log or counts. Forbid with no-colour, "
+        "no-drift, no-hum, no-transform, no-counts, or white for all others.  "
+        "[default: chosen from the data]",
     ),
 ]
 AtTimes = Annotated[

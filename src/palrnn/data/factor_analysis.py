@@ -11,7 +11,7 @@ from palrnn.support.arrays import Array, ByChannel, Trials, Values
 from palrnn.support.seeds import generator
 
 MOST_COMPONENTS = 12
-_FEW_CHANNELS, _SAMPLED = 6, 32
+FEW_CHANNELS, _SAMPLED = 6, 32
 _MOST_VALUES, _FEWEST_ROWS = 600_000, 2_000
 _LEAST_SHARE, _LEAST_NOISE = 1e-3, 1e-6
 _OVER_CHANCE = 1.3
@@ -30,7 +30,7 @@ def factor_analysis(
     """
     N = trials[0].shape[1]
     needed = needed or N > MAX_STATES
-    if most is None and N <= _FEW_CHANNELS and not needed:
+    if most is None and N <= FEW_CHANNELS and not needed:
         return None
     trials = first_rows(trials, max(_FEWEST_ROWS, _MOST_VALUES // N))
     rows = np.concatenate([bridged(trial) for trial in trials])
@@ -46,7 +46,9 @@ def factor_analysis(
         return 0.0 if is_map else max(0.0, float((sensor.R.sum() - white.sum()) / variances.sum()))
 
     found, limit = fitted(1), min(most or MOST_COMPONENTS, N - 1, len(rows) - 1)
-    while found.n_observed < limit and _misses_more(found, rows):
+    while found.n_observed < limit and moves_together(
+        rows - found.expand(found.summarise(rows)), found.n_observed
+    ):
         found = fitted(found.n_observed + 1)
     explains = lost(found) < _LITTLE_LOST
     if is_map:
@@ -58,19 +60,18 @@ def factor_analysis(
     return found, lost(found)
 
 
-def _misses_more(sensor: MatrixSensor, rows: Values) -> bool:
-    """Whether what is left moves together more than it does with each channel shifted in time.
+def moves_together(left: Values, components: int) -> bool:
+    """Whether what components leave does so more than it does with each channel shifted in time.
 
     Shifting keeps each channel's own rhythm, so slow noise is not taken for a component.
     """
-    left = rows - sensor.expand(sensor.summarise(rows))
     spread = np.sqrt(np.mean(left**2, axis=0) + _LEAST_NOISE)
-    left /= spread
+    left = left / spread
     shifts = generator("components").integers(len(left), size=len(spread))
     shifted = np.array(list(map(np.roll, left.T, shifts))).T
-    (together,), axis = _leading(left, 1)
+    (together,), axis = leading_axes(left, 1)
     # Taking out the components ties what is left together a little.
-    chance = _leading(shifted, 1)[0][0] * len(spread) / (len(spread) - sensor.n_observed)
+    chance = leading_axes(shifted, 1)[0][0] * len(spread) / (len(spread) - components)
     share = together * np.mean((axis[:, 0] * spread) ** 2)
     return bool(together > _OVER_CHANCE * chance and share > _LEAST_SHARE)
 
@@ -87,7 +88,7 @@ def _factors(
     """Principal axes of the rows in units of their noise, in turn with that noise."""
     R = np.maximum(white, 0.05 * variances) if white.any() else variances
     for _ in range(_SWEEPS):
-        used, (values, axes) = R, _leading(rows / np.sqrt(R), count)
+        used, (values, axes) = R, leading_axes(rows / np.sqrt(R), count)
         O = axes * np.sqrt(values * used[:, None])  # noqa: E741
         # An estimate takes in a share of each channel's noise, which the residual then lacks.
         kept = np.maximum(1 - np.sum(axes**2, axis=1), 0.2)
@@ -97,7 +98,7 @@ def _factors(
     return O * np.sign(O[np.abs(O).argmax(axis=0), np.arange(count)]), R
 
 
-def _leading(
+def leading_axes(
     rows: Values, count: int
 ) -> tuple[Float[Array, " component"], Float[Array, "channel component"]]:
     """The largest variances and their axes, by subspace iteration: no matrix is channels²."""

@@ -22,6 +22,7 @@ from palrnn.data.preparation import (
 from palrnn.data.recording import Inputs, Recording
 from palrnn.data.scaling import outlier_bounds, report_outliers, without_outliers
 from palrnn.data.series import Series, listed
+from palrnn.model.count_sensor import CountSensor
 from palrnn.model.matrix_sensor import MatrixSensor
 from palrnn.model.model import Model
 from palrnn.support.arrays import Trials, Values
@@ -103,7 +104,7 @@ def prepare_for_model(series: Series, model: Model, validation: float) -> Prepar
     if transform := model.transform:
         log_jacobian = transform.log_jacobian(np.concatenate(split[1].values)).mean()
         data = replace(data, transform=transform, log_jacobian=float(log_jacobian))
-    if isinstance(sensor := model.sensor, MatrixSensor):
+    if model.O is not None and isinstance(sensor := model.sensor, MatrixSensor | CountSensor):
         data = reduced(data, sensor)
     train, held_out = (
         with_inputs(part, own.inputs)

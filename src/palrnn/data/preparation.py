@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,18 +17,26 @@ from palrnn.data.inputs import (
     led,
     with_inputs,
 )
+from palrnn.data.population import (
+    find_population,
+    may_be_counts,
+    refuse_other_than_counts,
+)
 from palrnn.data.recording import Inputs, Recording
 from palrnn.data.scaling import fit_scaling, outlier_bounds, report_outliers, without_outliers
 from palrnn.data.series import Series, check_channel_count, check_value_count, default_labels
 from palrnn.data.skew import choose_transform, refuse_negative
 from palrnn.data.splits import split_each, split_in_time
+from palrnn.model.count_sensor import CountSensor
 from palrnn.model.embedding import Embedding
+from palrnn.model.links import PowerLink
 from palrnn.model.matrix_sensor import MatrixSensor
 from palrnn.model.metadata import Metadata
 from palrnn.model.model import Model
 from palrnn.model.transform import Transform
 from palrnn.settings.base import MAX_LATENT
 from palrnn.settings.data import PrepareSettings
+from palrnn.settings.sensor import WHITE, SensorChoice
 from palrnn.support.arrays import ByChannel, Trials, Values
 from palrnn.support.errors import InputError
 
@@ -43,7 +51,7 @@ class Readout(NamedTuple):
     `lost` is the share of the channels' variance that is neither white noise nor in the components.
     """
 
-    sensor: MatrixSensor
+    sensor: MatrixSensor | CountSensor
     lost: float
     mean: ByChannel
     scale: ByChannel
@@ -57,7 +65,8 @@ class Prepared:
     The parts are the `rows` of a `Recording`. With a `readout`, components stand in for the
     channels, and so `mean` is 0 and `scale` is 1. `cut` names the training trials that the first
     validation trials continue without a break. The `transform` comes before the scaling, and
-    `log_jacobian` is what it adds to the log evidence of a held-out row.
+    `log_jacobian` is what it adds to the log evidence of a held-out row. Channels that may be
+    `counts` are kept as they were too, for training and for validation.
     """
 
     train: Trials
@@ -73,6 +82,7 @@ class Prepared:
     cut: tuple[int, ...] = ()
     transform: Transform | None = None
     log_jacobian: float = 0.0
+    counts: tuple[Trials, Trials] | None = None
 
     @property
     def before_validation(self) -> list[Values]:
@@ -112,23 +122,40 @@ class Prepared:
         model = replace(model, data_mean=self.mean, data_scale=self.scale, meta=meta, **inputs)
         return model if self.readout else model.with_transform(self.transform)
 
+    def seen_by(self, model: Model) -> Self:
+        """With the summaries of a model of these counts, whose loadings were fitted once more."""
+        if not (self.counts and (link := model.population)):
+            return self
+        train, validation = (
+            with_inputs(list(map(link.estimate, counts)), self.recording(part).inputs)
+            for counts, part in zip(self.counts, (self.train, self.validation), strict=True)
+        )
+        return replace(self, train=train, validation=validation)
+
     def lifted(self, model: Model) -> Model:
         """A model of these trials as one of the recorded channels. `Model.reduced` undoes it."""
         if not (readout := self.readout):
             return model
         scaling: dict[str, Any] = {"data_mean": readout.mean, "data_scale": readout.scale}
-        own = readout.sensor
-        model = replace(model, O=own.O, R=own.R, component_R=model.R, **scaling)
-        return model.with_transform(self.transform)
+        if self.transform:
+            scaling |= {"data_power": self.transform.power, "data_offset": self.transform.offset}
+        if isinstance(own := readout.sensor, MatrixSensor):
+            return replace(model, O=own.O, R=own.R, component_R=model.R, **scaling)
+        assert own.population
+        scaling |= {"count_dispersion": own.dispersion, "count_bias": own.population.bias}
+        R = readout.mean / readout.scale**2
+        return replace(model, O=own.population.loadings, R=R, component_R=model.R, **scaling)
 
 
 def prepare(
-    series: Series, settings: PrepareSettings, units: int | None = None, power: float | None = 1.0
+    series: Series,
+    settings: PrepareSettings,
+    units: int | None = None,
+    sensor: SensorChoice = WHITE,
 ) -> Prepared:
     """Split in time, then standardise, embed and reduce by what the training part alone shows.
 
-    `units` is the size of a model that must be able to observe the result. `power` is that of the
-    channels' transform, or None to let the data choose.
+    `units` is the size of a model that must be able to observe the result.
     """
     shares = settings.validation, settings.test
     check_length(series.trials)
@@ -138,12 +165,18 @@ def prepare(
     report_outliers(series, bounds, "Such values are treated as missing.")
     parts = [without_outliers(part.values, bounds) for part in split]
     check_parts(parts[0], parts[1])
-    if power not in (None, 1):
+    if sensor.power not in (None, 1):
         refuse_negative(series, "a root or a logarithm was asked for")
-    transform = choose_transform(parts[0], parts[1], power)
+    if sensor.counts:
+        refuse_other_than_counts(series)
+    counts = (parts[0], parts[1]) if may_be_counts(parts[0], parts[1], sensor) else None
+    population = counts and find_population(counts[0], settings.states)
+    transform = choose_transform(parts[0], parts[1], 1.0 if population else sensor.power)
+    if counts:
+        transform.offset[~transform.applies] = 1  # With the power 1, that is just a floor at 0.
     log_jacobian = float(transform.log_jacobian(np.concatenate(parts[1])).mean())
     parts = [list(map(transform, part)) for part in parts]
-    mean, scale = fit_scaling(parts[0], series.labels)
+    mean, scale = fit_scaling(parts[0], series.labels, bool(counts))
     parts = [[(trial - mean) / scale for trial in part] for part in parts]
     embedding = _choose_embedding(parts[0], settings)
     check_embedded_size(series, embedding)
@@ -156,11 +189,17 @@ def prepare(
     )
     mean, scale = np.tile(mean, embedding.delays), np.tile(scale, embedding.delays)
     data = Prepared(train, validation, test, mean, scale, meta)
-    data = replace(data, transform=transform, log_jacobian=log_jacobian)
+    data = replace(data, transform=transform, log_jacobian=log_jacobian, counts=counts)
     order = by_roughness(data.train)
-    if found := _choose_components([trial[:, order] for trial in train], settings.states, units):
-        sensor, back = found[0], np.argsort(order)
-        data = reduced(data, replace(sensor, O=sensor.O[back], R=sensor.R[back]), found[1])
+    if population:
+        (link, lost), own = population, PowerLink(transform, mean, scale)
+        noise = np.ones(link.loadings.shape[1])
+        data = reduced(data, CountSensor(own, link, np.zeros(len(mean)), noise), lost)
+    elif not counts and (
+        found := _choose_components([trial[:, order] for trial in train], settings.states, units)
+    ):
+        matrix, back = found[0], np.argsort(order)
+        data = reduced(data, replace(matrix, O=matrix.O[back], R=matrix.R[back]), found[1])
     if not embedding.span:  # A delay embedding uses up the first rows of each part.
         pairs = enumerate(zip(train, series.trials, strict=False))
         data = replace(data, cut=tuple(n for n, (part, whole) in pairs if len(part) < len(whole)))
@@ -198,7 +237,7 @@ def _choose_components(
     )
 
 
-def reduced(data: Prepared, sensor: MatrixSensor, lost: float = 0.0) -> Prepared:
+def reduced(data: Prepared, sensor: MatrixSensor | CountSensor, lost: float = 0.0) -> Prepared:
     held_out, k = np.concatenate(data.validation), sensor.n_observed
     shifts = sensor.rest_evidence(held_out) - ~np.isnan(held_out) @ np.log(data.scale)
     readout = Readout(sensor, lost, data.mean, data.scale, float(shifts.mean()))

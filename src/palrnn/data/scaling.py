@@ -15,7 +15,9 @@ _MOSTLY = 0.8
 _BLOCK = 16
 
 
-def fit_scaling(train: Trials, channels: Sequence[str]) -> tuple[ByChannel, ByChannel]:
+def fit_scaling(
+    train: Trials, channels: Sequence[str], are_counts: bool = False
+) -> tuple[ByChannel, ByChannel]:
     """Mean and standard deviation of each channel. A constant channel is an error."""
     means, scales = [], []
     for name, column in zip(channels, _columns(train), strict=True):
@@ -26,7 +28,7 @@ def fit_scaling(train: Trials, channels: Sequence[str]) -> tuple[ByChannel, ByCh
                 f"channel {name!r} is {state} throughout the training part of the data. "
                 "Leave it out with --columns."
             )
-        if (share := _share_of_commonest(values)) > _MOSTLY:
+        if not are_counts and (share := _share_of_commonest(values)) > _MOSTLY:
             logger.warning(
                 "Channel %r is constant for %.0f%% of the training data, so its noise may end at "
                 "the variance floor, and its evidence will be flattering",

@@ -8,6 +8,7 @@ from palrnn.analysis.quality import Verdict
 from palrnn.data.recording import Recording
 from palrnn.fitting.attempts import Problem
 from palrnn.fitting.evidence.ascent import Proceed
+from palrnn.fitting.sensor.counts import with_counts
 from palrnn.model.model import Model
 from palrnn.model.rounded_gates import Factors
 from palrnn.paper.selection import Candidate
@@ -37,6 +38,7 @@ def concluded(best: Chosen, candidates: Sequence[Candidate], problem: Problem) -
         return replace(one, validation_evidence=one.validation_evidence + data.evidence_shift)
 
     model, verdict = data.lifted(best.model), best.verdict
+    model = with_counts(model, data, bool(problem.sensor.counts))
     if scale.oversampling > 1:  # So that runs without data are long enough too.
         model = model.with_meta(oversampling=scale.oversampling)
     if data.readout and data.readout.lost > _MOST_LOST:

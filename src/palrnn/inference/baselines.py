@@ -183,7 +183,7 @@ class Prediction:
 
 def linear_evidence(recording: Recording, tiles: WindowStack) -> Float[Array, " window"]:
     """Per step, in model units, or NaN if the data are too few or the channels too many."""
-    parts = [lane_evidence(*pair) for pair in _crossed(recording, tiles)]
+    parts = [lane_evidence(*pair) for pair in crossed(recording, tiles)]
     return np.concatenate(parts) / tiles.shape[1] if parts else np.full(len(tiles), np.nan)
 
 
@@ -200,7 +200,7 @@ def prediction_errors(model: StateSpace, recording: Recording, horizon: int) -> 
         np.linspace((length - horizon) // 2, length - horizon - 1, _MOST_ORIGINS, dtype=int)
     )
     truth = tiles[:, origins + horizon, :N]
-    linear = [_ahead(*pair, origins, horizon) for pair in _crossed(recording, tiles)]
+    linear = [_ahead(*pair, origins, horizon) for pair in crossed(recording, tiles)]
     guesses = (
         _ahead(model, tiles, origins, horizon),
         np.concatenate(linear) if linear else np.full_like(truth, np.nan),
@@ -215,7 +215,7 @@ def prediction_errors(model: StateSpace, recording: Recording, horizon: int) -> 
     return Prediction(horizon, *scores)
 
 
-def _crossed(recording: Recording, tiles: WindowStack) -> list[tuple[Factors, WindowStack]]:
+def crossed(recording: Recording, tiles: WindowStack) -> list[tuple[Factors, WindowStack]]:
     """The earlier and the later tiles, each with the autoregression of the other half."""
     halves = split_in_time(recording.rows, 0.5)
     is_small = min(max(map(len, half), default=0) for half in halves) < _FEWEST_ROWS

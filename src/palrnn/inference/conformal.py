@@ -49,3 +49,16 @@ def _effective_count(needed: Float[Array, "origin lead channel"], origins: Origi
 def stretched(ensemble: Ensemble, factors: Float[Array, "group 2"]) -> Ensemble:
     by_lead, mean = np.interp(np.arange(ensemble.shape[1]), *factors.T), ensemble.mean(axis=0)
     return mean + by_lead[:, None] * (ensemble - mean)
+
+
+def stretched_states(
+    ensemble: Ensemble,
+    factors: Float[Array, "group 2"],
+    noise: Float[Array, " observed"],
+    later_noise: Float[Array, " observed"],
+) -> Ensemble:
+    """Runs that lack their `noise`, as wide with the `later_noise` as `stretched` makes them."""
+    by_lead, mean = np.interp(np.arange(ensemble.shape[1]), *factors.T), ensemble.mean(axis=0)
+    variance = ensemble.var(axis=0) + 1e-300
+    wanted = by_lead[:, None] ** 2 * (variance + noise) - later_noise
+    return mean + np.sqrt(np.maximum(wanted / variance, _FACTORS[0] ** 2)) * (ensemble - mean)

@@ -46,13 +46,17 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Filter:
-    """One trial, in pieces, so that memory does not grow with it. `values` are the sensor's."""
+    """One trial, in pieces, so that memory does not grow with it. `values` are the sensor's.
+
+    A sensor that is not linear is expanded `about` the given value of each row's summary.
+    """
 
     dynamics: Dynamics
     sensor: Sensor
     values: Values
     inputs: Inputs
     seed: int = 0
+    about: Values | None = None
 
     def pieces(self) -> Iterator[tuple[Piece, Tape | None]]:
         """From the start of the trial to its end. A bridged piece has no tape."""
@@ -92,7 +96,8 @@ class Filter:
 
     def _whitened(self, rows: slice) -> tuple[Values, Loadings]:
         """The sensor's values and loadings, followed by those of any anchors."""
-        values, loadings = self.sensor.whitened(self.values[rows])
+        about = None if self.about is None else self.about[rows]
+        values, loadings = self.sensor.whitened(self.values[rows], about)
         k = self.sensor.n_observed
         if self.sensor.disturbance:
             loadings = loadings @ self.reading

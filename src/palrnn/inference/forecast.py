@@ -64,20 +64,23 @@ def forecast(
     members: int,
     seed: int,
     fence: Fence | None = None,
+    white_noise: bool = True,
 ) -> Ensemble:
     """Noisy summaries of the rows after `history`: one for each row of the coming `inputs`.
 
     The models of an ensemble take the runs in turn. Each filters the history itself, since their
-    hidden states mean different things.
+    hidden states mean different things. Without `white_noise`, the sensor's is left out.
     """
     if inputs.shape[1:] != (known := models[0].dynamics.n_inputs,):
         raise InputError(f"the model has {known} inputs, and needs them for each step")
     # Streams of their own, so that a shorter forecast is the beginning of a longer one.
     streams = ((generator("forecast", seed, n), generator("measured", seed, n)) for n in count())
     ensemble = np.empty((members, len(inputs), models[0].sensor.n_observed))
-    for number, (model, rngs) in enumerate(zip(models[:members], streams, strict=False)):
+    for number, (model, (rng, measured)) in enumerate(zip(models[:members], streams, strict=False)):
         own = ensemble[number :: len(models)]
-        own[:] = noisy_runs(model, history, inputs, len(own), *rngs, fence)
+        own[:] = noisy_runs(
+            model, history, inputs, len(own), rng, measured if white_noise else None, fence
+        )
     return ensemble
 
 
@@ -87,7 +90,7 @@ def noisy_runs(
     inputs: Inputs,
     members: int,
     rng: np.random.Generator,
-    sensor_rng: np.random.Generator,
+    sensor_rng: np.random.Generator | None,
     fence: Fence | None = None,
 ) -> Ensemble:
     """One model's part of a forecast. `sensor_rng` draws the observation noise.
@@ -97,7 +100,9 @@ def noisy_runs(
     belief, k = filter_windows(model, [history])[0].prediction, model.sensor.n_observed
     if not np.isfinite(belief.cov + belief.mean).all():
         return np.full((members, len(inputs), k), np.nan)
-    ensemble = sensor_rng.normal(0, np.sqrt(model.sensor.noise), (members, len(inputs), k))
+    ensemble = np.zeros((members, len(inputs), k))
+    if sensor_rng:
+        ensemble += sensor_rng.normal(0, np.sqrt(model.sensor.noise), ensemble.shape)
     x, added = np.hsplit(belief.draw(members, rng), [model.dynamics.n_states])
     for t, u in enumerate(inputs):
         ensemble[:, t] += x[:, :k]

@@ -15,7 +15,7 @@ from palrnn.inference.lane_evidence import lane_evidence
 from palrnn.model.dynamics import StateSpace
 from palrnn.model.model import Model
 from palrnn.model.rounded_gates import Factors
-from palrnn.support.arrays import Array, Trials
+from palrnn.support.arrays import Array, Trials, Values
 
 _ADDED = 3.0 ** np.arange(12) - 1
 _AS_GOOD = 5.0  # Nats.
@@ -69,3 +69,20 @@ def weight_error(model: Model) -> Float[Array, " observed"]:
     period = _TAUS_IN_A_PERIOD * (model.metadata.tau or 1)
     slow = own.disturbance.coloured_power(period) if own.disturbance else 0.0
     return np.minimum(share * (own.R + slow), own.noise_variance)
+
+
+def loading_error(model: Model, states: Values) -> Values:
+    """The variance that the error of a population's loadings gives each log rate.
+
+    It is that of a Poisson regression on these states, over as many rows as were fitted.
+    """
+    link, known = model.population, np.c_[states, np.ones(len(states))]
+    assert link and model.count_dispersion is not None
+    if not (fitted := model.metadata.fitted_values):
+        return np.zeros((len(states), model.n_channels))
+    rates = link.rates(states @ link.loadings.T)
+    squares = (known[:, :, None] * known[:, None]).reshape(len(known), -1)
+    weights = rates / (1 + model.count_dispersion * rates) * fitted / states.size
+    information = (weights.T @ squares).reshape(-1, known.shape[1], known.shape[1])
+    spread = np.linalg.inv(information + np.eye(known.shape[1]))
+    return squares @ spread.reshape(model.n_channels, -1).T

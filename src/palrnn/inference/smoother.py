@@ -5,6 +5,7 @@ from the last, and smooths each with what the later ones said.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -53,6 +54,14 @@ def smoothed(trial: Filter, advance: Advance) -> Iterator[Stretch]:
             stretch, later = _iterated(trial, piece, later)
             yield stretch
         advance(piece.rows.stop - piece.rows.start)
+
+
+def about_its_states(trial: Filter, advance: Advance) -> Filter:
+    """With its sensor expanded about the smoothed states: a step of Fisher's scoring."""
+    states = np.empty((len(trial.values), trial.sensor.n_observed))
+    for part in smoothed(trial, advance):
+        states[part.start : part.start + len(part.states)] = part.states @ trial.reading.T
+    return replace(trial, about=states)
 
 
 def _iterated(trial: Filter, piece: Piece, later: Later | None) -> tuple[Stretch, Later]:

@@ -22,7 +22,7 @@ FORMAT_VERSION = 3
 # The largest model is an ensemble of 100 teacher-forced ones with 512 latent units.
 _MOST_VALUES = 90_000_000
 _FACTOR_KEYS = {f"factor_{name}": name for name in ("U", "b", "V", "init_cov", "starts", "pieces")}
-_SINCE_VERSION_3 = ("encoder_", "sensor_", "data_power")
+_SINCE_VERSION_3 = ("encoder_", "sensor_", "data_power", "count_")
 _TWIN_KEYS = [name for name in FIELDS if name != "init_cov"]
 
 

@@ -64,7 +64,7 @@ class MatrixSensor:
     def variances(self, covariances: Covariances) -> Rows:
         return np.vecdot(self.O @ covariances, self.O)
 
-    def whitened(self, rows: Values) -> tuple[Summaries, Loadings]:
+    def whitened(self, rows: Values, about: Values | None = None) -> tuple[Summaries, Loadings]:
         """Gaps add to a whole row's noise what they add to the error of its estimate."""
         k, seen, weighted = self.n_observed, ~np.isnan(rows), self._weighted
         whole, sums = self.O.T @ weighted, np.where(seen, rows, 0) @ weighted

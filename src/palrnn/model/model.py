@@ -9,8 +9,10 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.model.almost_linear import AlmostLinear
+from palrnn.model.count_sensor import CountSensor
 from palrnn.model.dynamics import Dynamics
-from palrnn.model.equations import Equations, Outputs, Weights, split_theta
+from palrnn.model.equations import Equations, Outputs, States, Weights, split_theta
+from palrnn.model.links import LogLink, PowerLink
 from palrnn.model.matrix_sensor import MatrixSensor
 from palrnn.model.metadata import Metadata
 from palrnn.model.rounded_gates import Factors
@@ -35,7 +37,13 @@ ARRAY_SHAPES = {
     "data_scale": "N",
 }
 OPTIONAL_SHAPES = {"C": "Mc", "input_mean": "K", "input_scale": "K", "O": "Nk", "component_R": "k"}
-OPTIONAL_SHAPES |= {"data_power": "N", "data_offset": "N"}
+OPTIONAL_SHAPES |= {
+    "data_power": "N",
+    "data_offset": "N",
+    "count_dispersion": "N",
+    "count_bias": "N",
+}
+_OF_CHANNELS = ("O", "component_R", "data_power", "data_offset", "count_dispersion", "count_bias")
 _TOGETHER = ("C", "input_mean", "input_scale"), ("O", "component_R"), ("data_power", "data_offset")
 _POSITIVE = ("Q", "R", "gate_noise", "data_scale", "input_scale", "component_R")
 _LARGE = ("W", "init_cov")
@@ -78,6 +86,9 @@ class Model(Equations):
         data_power: If any channel is transformed before it is standardised, each one's power.
         data_offset: With `data_power`, the size below which a transform is nearly linear.
             It is 0 for a channel that has none.
+        count_dispersion: If the channels are counts, each one's α: at the rate r its variance is
+            r + α r². It is 0 for Poisson counts.
+        count_bias: For counts with `O`, the rates are exp(count_bias + O x).
     """
 
     A: Float[Array, " latent"]
@@ -102,6 +113,8 @@ class Model(Equations):
     members: "tuple[Factors | Model, ...]" = ()
     data_power: Float[Array, " channel"] | None = None
     data_offset: Float[Array, " channel"] | None = None
+    count_dispersion: Float[Array, " channel"] | None = None
+    count_bias: Float[Array, " channel"] | None = None
 
     def __post_init__(self) -> None:
         self._complete_inputs()
@@ -142,9 +155,24 @@ class Model(Equations):
     @property
     def sensor(self) -> Sensor:
         disturbance = self.factors.disturbance if self.factors else None
+        if self.count_dispersion is not None:
+            units = PowerLink(self.transform, self.data_mean, self.data_scale)
+            noise = self.R if self.component_R is None else self.component_R
+            return CountSensor(units, self.population, self.count_dispersion, noise, disturbance)
         if self.O is None:
             return DirectSensor(self.R, disturbance)
         return MatrixSensor(self.O, self.R, self.component_R, disturbance)
+
+    @property
+    def population(self) -> LogLink | None:
+        if self.O is None or self.count_bias is None:
+            return None
+        return LogLink(self.O, self.count_bias)
+
+    def observe(self, z: States) -> Outputs:
+        if self.population:
+            return self.sensor.expand(z[..., : self.n_observed])
+        return super().observe(z)
 
     @property
     def transform(self) -> Transform:
@@ -208,9 +236,9 @@ class Model(Equations):
     def reduced(self) -> Self:
         """The model of the components alone, which is what fits and the paper's methods take."""
         if self.component_R is None:
-            return self
+            return self if self.count_dispersion is None else replace(self, count_dispersion=None)
         R, mean, scale = self.component_R, np.zeros(self.n_observed), np.ones(self.n_observed)
-        dropped: dict[str, Any] = dict.fromkeys(("O", "component_R", "data_power", "data_offset"))
+        dropped: dict[str, Any] = dict.fromkeys(_OF_CHANNELS)
         return replace(self, R=R, data_mean=mean, data_scale=scale, **dropped)
 
     def at_inputs(self, inputs: Float[Array, " input"] | None = None) -> Self:
@@ -339,6 +367,14 @@ class Model(Equations):
         own = self.transform
         if not ((own.power >= 0) & (own.power <= 1) & (own.offset >= 0)).all():
             raise InputError("data_power must be from 0 to 1, and data_offset at least 0")
+        if (dispersion := self.count_dispersion) is not None and not (
+            (dispersion >= 0).all()
+            and own.applies.all()
+            and (self.transform.undone(self.data_mean) > 0).all()
+        ):
+            raise InputError("counts need count_dispersion ≥ 0, data_offset > 0 and data_mean > 0")
+        if (self.count_bias is None) == (dispersion is not None and self.O is not None):
+            raise InputError("a model has count_bias exactly if it has count_dispersion and O")
         free = self.factors.n_states if self.factors else self.n_latent
         covariance = finite_copy("init_cov", self.init_cov[:free, :free])
         tolerance = 1e-6 * np.abs(covariance).max()

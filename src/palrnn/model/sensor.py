@@ -47,8 +47,11 @@ class Sensor(Protocol):
     def variances(self, covariances: Covariances) -> Rows:
         """Those of the channels without their noise, from the observed states' covariances."""
 
-    def whitened(self, rows: Values) -> tuple[Summaries, Loadings]:
-        """y and H such that each row says as much as y = H x + N(0, I) does, for the filter."""
+    def whitened(self, rows: Values, about: Values | None = None) -> tuple[Summaries, Loadings]:
+        """y and H such that each row says as much as y = H x + N(0, I) does, for the filter.
+
+        Where that cannot hold for all x, it holds `about` the given states.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,7 @@ class DirectSensor:
     def variances(self, covariances: Covariances) -> Rows:
         return np.diagonal(covariances, axis1=-2, axis2=-1)
 
-    def whitened(self, rows: Values) -> tuple[Summaries, Loadings]:
+    def whitened(self, rows: Values, about: Values | None = None) -> tuple[Summaries, Loadings]:
         sd = np.sqrt(self.noise)
         return np.ascontiguousarray(rows / sd), np.diag(1 / sd)[None]
 

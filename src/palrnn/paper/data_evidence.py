@@ -1,6 +1,7 @@
 """The evidence of a recording in its own units, beside a linear model's."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,11 @@ from palrnn.analysis.warning import ResultWarning
 from palrnn.data.pairing import Pairing
 from palrnn.data.recording import Recording
 from palrnn.data.windows import Windows
-from palrnn.inference.baselines import linear_evidence, prediction_errors
+from palrnn.inference.baselines import crossed, linear_evidence, prediction_errors
+from palrnn.inference.counts import Predicted, count_evidence
 from palrnn.inference.process_noise import widened
+from palrnn.model.count_sensor import CountSensor
+from palrnn.model.dynamics import StateSpace
 from palrnn.model.model import Model
 from palrnn.paper.evidence import estimate_evidence, log_scales
 from palrnn.settings.evidence import EvidenceSettings
@@ -24,7 +28,7 @@ _CLEARLY_NEARER = 0.5
 
 @dataclass(frozen=True)
 class DataEvidence:
-    """The log evidence of a recording, as a density over the data's own units.
+    """The log evidence of a recording, as a density over its own units or a probability of counts.
 
     Attributes:
         log_evidence_per_step: The mean over windows, in nats per time step.
@@ -65,8 +69,10 @@ def _by_window(
 ) -> tuple[DataEvidence, Float[Array, " window"]]:
     """`tiles` hold the model's standardised channels, not their summary, and its inputs."""
     values = int(np.isfinite(tiles[..., : model.n_channels]).sum())
-    model, (tiles, shifts) = model.reduced(), _summarised(model, tiles)
-    (found,) = estimate_evidence([model], list(tiles), settings, seeds=[seed])
+    summaries, shifts = _summarised(model, tiles)
+    (found,) = estimate_evidence([model.reduced()], list(summaries), settings, seeds=[seed])
+    if isinstance(sensor := model.sensor, CountSensor):
+        shifts = found.per_window - _of_counts(sensor, tiles, [(model.reduced(), summaries)])
     per_window = np.asarray(found.per_window) - shifts
     spread = per_window.std(ddof=1) / np.sqrt(len(tiles)) if len(tiles) > 1 else np.nan
     particles, repeats = (0, 1) if model.factors else (settings.particles, settings.repeats)
@@ -83,6 +89,16 @@ def _by_window(
     return summary, per_window
 
 
+def _of_counts(
+    sensor: CountSensor, tiles: WindowStack, parts: Sequence[tuple[StateSpace, WindowStack]]
+) -> Float[Array, " window"]:
+    """Per step. `parts` are the tiles' summaries in turn, each with the model that predicts it."""
+    predicted = zip(*(Predicted.of(model, list(own)) for model, own in parts), strict=True)
+    states = Predicted(*map(np.concatenate, predicted)).of_states(sensor)
+    counts = sensor.units.counts(np.concatenate(tiles)[:, : sensor.n_channels])
+    return count_evidence(sensor, counts, states).reshape(len(tiles), -1).mean(axis=1)
+
+
 def held_out_evidence(model: Model, trials: Trials, seed: int) -> DataEvidence:
     """With the study's settings, so that models are compared on the same windows."""
     usual = EvidenceSettings()
@@ -97,6 +113,8 @@ def compared_evidence(
     own, by_window = _by_window(pair.model, tiles, settings, seed)
     summaries, shifts = _summarised(pair.model, tiles)
     linear = linear_evidence(pair.recording, summaries) - shifts
+    if isinstance(sensor := pair.model.sensor, CountSensor) and np.isfinite(linear).all():
+        linear = _of_counts(sensor, tiles, crossed(pair.recording, summaries))
     found = [*checks.about_data(pair)]
     # The median, since one unlikely first state can outweigh all other windows.
     gains_little = len(tiles) >= _ENOUGH_WINDOWS and np.median(by_window - linear) < _CLEAR_GAIN

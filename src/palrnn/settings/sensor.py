@@ -12,7 +12,10 @@ from palrnn.support.errors import InputError
 Period = Annotated[float, Field(ge=2, allow_inf_nan=False)]
 MOST_HUMS = 4
 _KINDS = ("colour", "drift", "hum")
-_WORDS = "colour, drift, hum=PERIOD, root, log, no-colour, no-drift, no-hum, no-transform or white"
+_WORDS = (
+    "colour, drift, hum=PERIOD, root, log, counts, no-colour, no-drift, no-hum, no-transform, "
+    "no-counts or white"
+)
 _POWERS = {"root": 0.5, "log": 0.0, "no-transform": 1.0}
 
 
@@ -43,12 +46,19 @@ NO_PARTS = SensorParts()
 class SensorChoice:
     """The data decide on any part that is neither `forced` nor `forbidden`.
 
-    They also choose the channels' transform, unless it has a `power`.
+    They also choose the channels' transform, unless it has a `power`, and whether whole numbers are
+    `counts`.
     """
 
     forced: SensorParts = field(default_factory=SensorParts)
     forbidden: tuple[str, ...] = ()
     power: float | None = None
+    counts: bool | None = None
+
+    @property
+    def changes_channels(self) -> bool:
+        """Whether it forces something that teacher forcing and delays cannot have."""
+        return bool(self.counts) or self.power not in (None, 1)
 
     @classmethod
     def parse(cls, text: str | None, dt: float | None = None) -> Self:
@@ -68,13 +78,19 @@ class SensorChoice:
                 forced |= SensorParts(hum=(_period(word.removeprefix("hum="), dt),))
             elif word.startswith("no-") and word[3:] in _KINDS:
                 forbidden.append(word[3:])
-            elif word not in ("", "auto", "white", *_POWERS):
+            elif word not in ("", "auto", "white", "counts", "no-counts", *_POWERS):
                 raise InputError(f"sensor takes {_WORDS}, and not {word!r}")
         if both := [kind for kind in forbidden if getattr(forced, kind)]:
             raise InputError(f"sensor cannot both force and forbid {both[0]}")
+        if {"counts", "no-counts"} <= set(words):
+            raise InputError("sensor cannot both force and forbid counts")
         if "white" in words:
-            return cls(forced, _KINDS, min(powers, default=1.0))
-        return cls(forced, tuple(forbidden), min(powers, default=None))
+            return cls(forced, _KINDS, min(powers, default=1.0), "counts" in words)
+        counts = True if "counts" in words else False if "no-counts" in words else None
+        return cls(forced, tuple(forbidden), min(powers, default=None), counts)
+
+
+WHITE = SensorChoice(forbidden=_KINDS, power=1.0, counts=False)
 
 
 def _period(text: str, dt: float | None) -> float:

@@ -64,6 +64,7 @@ class Dataset(Prepared):
             arrays |= {name: getattr(self, name) for name in _OF_INPUTS}
         if self.readout:
             own, lost, mean, scale, shift = self.readout
+            assert isinstance(own, MatrixSensor)
             arrays |= {"O": own.O, "channels": np.array([own.R, mean, scale])}
             facts["readout"] = [lost, shift]
         write_arrays(path, {**arrays, "facts": json.dumps(facts)})
