@@ -212,13 +212,19 @@ def test_models_with_inputs_answer_as_their_systems_do(tmp_path, monkeypatch):
     np.testing.assert_allclose(cycle, np.sort(variables["logistic"](3.3, 999)[-2:]), atol=0.02)
 
 
-def test_the_example_of_heartbeats_draws_each_recording(tmp_path, monkeypatch):
+def test_the_examples_of_heartbeats_and_baselines_draw_each_recording(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with small_sizes():
         given = {"np": np, "plt": plt, "palrnn": palrnn}
         variables, _ = follow("tutorial.md", "Heartbeats and sunspots", given)
     assert [fit.model.n_channels for fit in variables["fits"]] == [1, 1, 1]
     assert Path("real-recordings.png").read_bytes().startswith(b"\x89PNG")
+
+    counts = np.random.default_rng(0).poisson(100 * np.exp(np.sin(np.arange(300) / 6)))
+    pd.DataFrame({"count": counts, "set": 1}).to_csv("blowflies.csv", sep=";")
+    with small_sizes():
+        _, printed = follow("tutorial.md", "Baselines and counts", variables | {"pd": pd})
+    assert printed.startswith("ECG in mV: a drifting baseline") and Path("sensors.png").exists()
 
 
 def unshown(page):

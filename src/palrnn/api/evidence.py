@@ -45,7 +45,8 @@ def evidence(
         **reading: How to read the data: any option of [`read`][palrnn.read].
 
     Returns:
-        The log evidence in nats per time step, as a density over the data's own units.
+        The log evidence in nats per time step, as a density over the data's own units or a
+        probability of counts.
     """
     asked = checked(
         EvidenceSettings, window=window, windows=windows, particles=particles, repeats=repeats

@@ -23,7 +23,9 @@ def export_state_dict(model: ModelLike, path: PathLike) -> None:
         logger.warning("Start the network at the model's init_mean: x B lacks the gates' biases")
     if model.n_inputs:
         logger.warning("C weighs the inputs as (u − input_mean) / input_scale")
-    if model.transform:
+    if model.population:
+        logger.warning("The network's first units x give the rates exp(count_bias + O x)")
+    elif model.transform:
         logger.warning("The network reads transformed channels: use the model's to_model_units")
     elif model.is_scaled:
         logger.warning("A state dict has no scaling: give the network (x − data_mean) / data_scale")
