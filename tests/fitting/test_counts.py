@@ -49,6 +49,11 @@ def tiny(dispersion=0.0):
     return model, law(np.exp(np.outer(x, loadings)), dispersion).rvs(random_state=rng)
 
 
+def prepared(values):
+    series = Series((values.astype(float),))
+    return prepare(series, PrepareSettings(states="auto"), sensor=SensorChoice())
+
+
 def law(rates, dispersion):
     if not dispersion:
         return stats.poisson(rates)
@@ -79,8 +84,8 @@ def test_the_law_is_scipys(count, rate, dispersion):
 
 def test_an_estimate_maximises_the_likelihood_with_jeffreys_prior():
     rng = np.random.default_rng(0)
-    link = LogLink(rng.normal(0, 0.6, (10, 2)), np.full(10, -1.0))
-    counts = np.r_[rng.poisson(1.0, (4, 10)), np.zeros((1, 10))]
+    link = LogLink(rng.normal(0, 0.6, (16, 2)), np.full(16, -1.0))
+    counts = np.r_[rng.poisson(1.0, (4, 16)), np.zeros((1, 16))]
     counts[0, :3] = np.nan
 
     def loss(x, row):
@@ -161,9 +166,32 @@ def test_rounded_measurements_stay_gaussian(monkeypatch):
 
 def test_counts_with_rhythms_of_their_own_keep_a_state_each():
     waves = np.sin(np.arange(3000)[:, None] / np.linspace(3, 10, 8))
-    counts = np.random.default_rng(0).poisson(8 * np.exp(waves)).astype(float)
-    data = prepare(Series((counts,)), PrepareSettings(states="auto"), sensor=SensorChoice())
+    data = prepared(np.random.default_rng(0).poisson(8 * np.exp(waves)))
     assert data.counts and not data.readout
+
+
+def test_pixels_are_not_taken_for_neurons():
+    rng = np.random.default_rng(0)
+    bright = 100 + cycle(3000) @ rng.normal(0, 15, (2, 40))
+    assert not prepared(rng.normal(bright, 10).round().clip(0)).counts
+    assert prepared(rng.poisson(20 * np.exp(cycle(3000) @ rng.normal(0, 0.6, (2, 40))))).counts
+
+
+def test_sparse_neurons_are_smoothed_though_one_is_silent_in_training():
+    rng = np.random.default_rng(0)
+    rates = np.exp(cycle(5000) @ rng.normal(0, 0.7, (2, 60)) - 3.3)
+    counts = rng.poisson(rates)
+    counts[:4900, 0] = 0
+    model = palrnn.fit(counts, method="evidence").model
+    assert model.count_bias is not None
+    errors = (palrnn.smooth(model, counts).mean - rates)[:, 1:]
+    assert np.mean(errors**2) < 0.6 * rates.var(axis=0).mean()
+
+
+def test_the_evidence_of_counts_refuses_fractions():
+    model, counts = tiny()
+    with pytest.raises(palrnn.InputError, match="not a count"):
+        palrnn.evidence(model, counts + 0.5)
 
 
 @pytest.mark.parametrize("value", [-1, 2.5])

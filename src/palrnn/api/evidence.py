@@ -8,6 +8,7 @@ from palrnn.api import sample_sizes
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, as_model, checked
 from palrnn.data.pairing import Pairing
+from palrnn.data.population import refuse_other_than_counts
 from palrnn.data.windows import Windows
 from palrnn.paper.data_evidence import compared_evidence
 from palrnn.results.evidence import DataEvidence
@@ -53,7 +54,11 @@ def evidence(
     )
     model = as_model(model)
     device_for(device)
-    pair = Pairing.of(model, read_for(model, data, **reading), drop_outliers=False)
+    pair = Pairing.of(model, series := read_for(model, data, **reading), drop_outliers=False)
+    if model.count_dispersion is not None:
+        refuse_other_than_counts(
+            series.matching(model.metadata.channels, model.n_channels, "the model")
+        )
     tiles = Windows(pair.channels.rows, asked.window).tile(windows)
     settings = sample_sizes.evidence_settings(model, tiles.shape[1], len(tiles), particles, repeats)
     result = compared_evidence(pair, tiles, settings, seed)

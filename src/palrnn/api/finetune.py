@@ -21,6 +21,7 @@ from palrnn.api.arguments import (
 )
 from palrnn.api.checkpoints import finish, workspace
 from palrnn.cache import Workspace
+from palrnn.data.inputs import with_inputs
 from palrnn.data.pairing import Pairing, prepare_for_model
 from palrnn.data.preparation import Prepared
 from palrnn.fitting.evidence.finetune import tune_factors
@@ -95,8 +96,16 @@ def finetune(
     model = replace(model.reduced(), members=()) if model.members else model.reduced()
 
     def scores(scored: Model) -> Scores:
-        evidence = held_out_evidence(scored, parts.validation, seed)
-        per_step = evidence.log_evidence_per_step + parts.evidence_shift
+        if parts.counts:
+            counted = replace(parts.lifted(scored), count_dispersion=given.count_dispersion)
+            rows = with_inputs(list(map(given.to_model_units, parts.counts[1])), held_out.inputs)
+            evidence, shift = held_out_evidence(counted, rows, seed), 0.0
+        else:
+            evidence, shift = (
+                held_out_evidence(scored, parts.validation, seed),
+                parts.evidence_shift,
+            )
+        per_step = evidence.log_evidence_per_step + shift
         evidence = DataEvidence(**vars(replace(evidence, log_evidence_per_step=per_step)))
         return Scores(
             evidence, held_out_dynamics(scored, without_baseline(scored, held_out), pair.dt, seed)

@@ -154,6 +154,8 @@ def forecast_after(
             )
         )
     lower, _, upper = forecast_band(ensemble, settings.level * len(lost) / len(ensemble))
+    if model.count_dispersion is not None:
+        lower, upper = lower.round(), upper.round()
     mean, recording = ensemble.mean(axis=0), as_modelled(model, series)
     return Forecast(
         mean=mean,

@@ -26,9 +26,12 @@ def export(
     loaded = palrnn.load_model(model)
     palrnn.export_state_dict(loaded, out)
     scaling = {"data_mean": loaded.data_mean, "data_scale": loaded.data_scale}
+    way_back = f": import it with --gated {loaded.n_gated}"
+    if loaded.O is not None or loaded.transform:
+        way_back = ". Only the model file keeps its sensor, so importing this gives another model"
     answer = [
         f"Wrote the weights of {counted(loaded.n_latent, 'latent unit')} to {out}.",
-        f"The last {loaded.n_gated:,} are gated: import it with --gated {loaded.n_gated}.",
+        f"The last {loaded.n_gated:,} are gated{way_back}.",
     ]
     rows = list(
         zip(model_labels(loaded.metadata, loaded.n_channels), *scaling.values(), strict=True)

@@ -101,6 +101,8 @@ def prepare_for_model(series: Series, model: Model, validation: float) -> Prepar
     train, held_out = (list(map(model.to_model_units, embedding.apply(p.values))) for p in split)
     check_parts(train, held_out)
     data = Prepared(train, held_out, [], model.data_mean, model.data_scale, model.meta)
+    if model.count_dispersion is not None:
+        data = replace(data, counts=(split[0].values, split[1].values))
     if transform := model.transform:
         log_jacobian = transform.log_jacobian(np.concatenate(split[1].values)).mean()
         data = replace(data, transform=transform, log_jacobian=float(log_jacobian))

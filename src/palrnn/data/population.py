@@ -8,14 +8,21 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from palrnn.data.column_order import by_roughness
-from palrnn.data.factor_analysis import FEW_CHANNELS, MOST_COMPONENTS, leading_axes, moves_together
+from palrnn.data.factor_analysis import (
+    FEW_CHANNELS,
+    MOST_COMPONENTS,
+    factor_analysis,
+    leading_axes,
+    moves_together,
+)
 from palrnn.data.series import Series
 from palrnn.data.time_scale import first_rows, time_scale
+from palrnn.model.count_sensor import log_probabilities
 from palrnn.model.links import LogLink
 from palrnn.model.sensor import Covariances
 from palrnn.settings.evidence_fit import MAX_STATES
 from palrnn.settings.sensor import SensorChoice
-from palrnn.support.arrays import Array, Trials, Values
+from palrnn.support.arrays import Array, ByTime, Trials, Values
 from palrnn.support.errors import InputError
 
 _MOST_VALUES, _FEWEST_ROWS = 4_000_000, 2_000
@@ -23,8 +30,8 @@ _SUMS_IN_A_PERIOD, _FEWEST_SUMS, _MOST_SUMS = 12, 400, 2_000
 _SWEEPS, _LONGEST_STEP = 25, 1.0
 # Bounds on the variance of the noise over the mean. Quantised measurements lie outside them.
 _FANO = (0.4, 10.0)
-# With fewer counts, a row's estimate of the states is further off than a linear one is.
-_FEWEST_IN_A_ROW = 6
+_NEXT_FEW, _FAR_MORE = 6, 1.6
+_MANY_COUNTS, _DISPERSIONS = 3, (0, 0.01, 0.03, 0.1, 0.3, 1)
 _SKEWED, _LITTLE_LOST = 0.1, 0.05
 
 
@@ -39,8 +46,6 @@ def may_be_counts(train: Trials, validation: Trials, sensor: SensorChoice) -> bo
         return False
     rows = np.ma.masked_invalid(np.concatenate(train))
     fano = np.ma.median((np.ma.diff(rows, axis=0) ** 2).mean(axis=0) / 2 / rows.mean(axis=0))
-    if rows.shape[1] > FEW_CHANNELS and rows.mean(axis=0).sum() < _FEWEST_IN_A_ROW:
-        return False
     is_skewed = (rows.mean(axis=0) - np.ma.median(rows, axis=0) > _SKEWED * rows.std(axis=0)).all()
     return bool(
         fano > _FANO[0] and (fano < _FANO[1] or (is_skewed and rows.shape[1] <= FEW_CHANNELS))
@@ -80,6 +85,36 @@ def find_population(trials: Trials, states: int | str | None) -> tuple[LogLink, 
     return None if is_poor and not most and N <= MAX_STATES else (link, lost)
 
 
+def suits_gaussian(link: LogLink, train: Trials, held_out: Trials) -> bool:
+    """Whether held-out rows are likelier under linear factor analysis, as pixels are.
+
+    Small counts never are, and their probability cannot be compared with a density.
+    """
+    most = max(_FEWEST_ROWS, _MOST_VALUES // 10 // len(link.bias))
+    train, counts = first_rows(train, most), np.concatenate(first_rows(held_out, most))
+    known = np.ma.masked_invalid(np.concatenate(train))
+    mean, scale = known.mean(axis=0).filled(0), np.maximum(known.std(axis=0).filled(0), 0.5)
+    if np.median(mean) < _MANY_COUNTS:
+        return False
+    found = factor_analysis([(trial - mean) / scale for trial in train], needed=True)
+    assert found
+    rows, states = (counts - mean) / scale, link.estimate(counts)
+    linear = found[0].rest_evidence(rows) - ~np.isnan(rows) @ np.log(scale)
+    linear += _standard_normal(found[0].summarise(rows))
+    rates, seen = link.rates(states @ link.loadings.T), ~np.isnan(counts)
+    usable = np.isfinite(linear + states[:, 0])
+    counts, rates, seen = counts[usable], rates[usable], seen[usable]
+    peaks = np.array([log_probabilities(counts, rates, one).sum(axis=0) for one in _DISPERSIONS])
+    weights = seen * rates / (1 + np.take(_DISPERSIONS, peaks.argmax(axis=0)) * rates)
+    volumes = np.linalg.slogdet(link.information(weights) / (2 * np.pi))[1]
+    counted = peaks.max(axis=0).sum() + np.sum(_standard_normal(states[usable]) - volumes / 2)
+    return bool(linear[usable].sum() > counted)
+
+
+def _standard_normal(states: Values) -> ByTime:
+    return -np.sum(states**2 + np.log(2 * np.pi), axis=1) / 2
+
+
 def population_link(trials: Trials, most: int | None = None) -> LogLink:
     """Its estimates have the mean 0, the variance 1, and noises that are uncorrelated.
 
@@ -92,13 +127,23 @@ def population_link(trials: Trials, most: int | None = None) -> LogLink:
     while (k := states.shape[1]) < min(most or MOST_COMPONENTS, N - 1):
         expected = seen * link.rates(states @ link.loadings.T) + 1e-9
         left = (sums - expected) / np.sqrt(expected + 0.5)
-        if k and not most and not moves_together(left, k):
+        if k and not most and not (moves_together(left, k) or _stands_out(left, k)):
             break
         (size,), axis = leading_axes(left, 1)
         new = axis * np.sqrt(size / 2 / (expected.mean(axis=0)[:, None] + 0.5))
         link = LogLink(np.c_[link.loadings, new], link.bias)
         link, states = _by_em(link, np.c_[states, np.zeros(len(sums))], sums, seen)
     return _standardised(link, np.concatenate(trials))
+
+
+def _stands_out(left: Values, components: int) -> bool:
+    """Whether one direction has far more variance than the next few.
+
+    Shifts in time do not show that for a cycle, which they only turn in its plane.
+    """
+    count = min(_NEXT_FEW, (left.shape[1] - components) // 2)
+    sizes = leading_axes(left / np.sqrt(np.mean(left**2, axis=0) + 1e-9), max(count, 1))[0]
+    return bool(sizes[0] > _FAR_MORE * sizes[-1])
 
 
 def _sums(trials: Trials) -> tuple[Values, Values]:
@@ -141,7 +186,7 @@ def regressed(
 ) -> LogLink:
     """A Newton step of each channel's Poisson regression on states that have this `spread`.
 
-    A standard normal prior on the loadings keeps those of a nearly silent channel finite.
+    A standard normal prior on the loadings, and half a count, keep a silent channel's finite.
     """
     k, known = states.shape[1], np.c_[states, np.ones(len(sums))]
     rates = seen * link.rates(states @ link.loadings.T + link.leverages(spread) / 2)
@@ -149,6 +194,7 @@ def regressed(
     squares[:, :k, :k] += spread
     bend, pull = np.tensordot(rates, squares, axes=(0, 0)) + np.eye(k + 1), (sums - rates).T @ known
     pull[:, :k] -= np.matvec(np.tensordot(rates, spread, axes=(0, 0)) + np.eye(k), link.loadings)
+    pull[:, k] += 0.5
     step = _short(np.linalg.solve(bend, pull[..., None])[..., 0])
     return LogLink(link.loadings + step[:, :k], link.bias + step[:, k])
 

@@ -21,6 +21,7 @@ from palrnn.data.population import (
     find_population,
     may_be_counts,
     refuse_other_than_counts,
+    suits_gaussian,
 )
 from palrnn.data.recording import Inputs, Recording
 from palrnn.data.scaling import fit_scaling, outlier_bounds, report_outliers, without_outliers
@@ -171,12 +172,14 @@ def prepare(
         refuse_other_than_counts(series)
     counts = (parts[0], parts[1]) if may_be_counts(parts[0], parts[1], sensor) else None
     population = counts and find_population(counts[0], settings.states)
+    if population and not sensor.counts and suits_gaussian(population[0], parts[0], parts[1]):
+        counts = population = None
     transform = choose_transform(parts[0], parts[1], 1.0 if population else sensor.power)
     if counts:
         transform.offset[~transform.applies] = 1  # With the power 1, that is just a floor at 0.
     log_jacobian = float(transform.log_jacobian(np.concatenate(parts[1])).mean())
     parts = [list(map(transform, part)) for part in parts]
-    mean, scale = fit_scaling(parts[0], series.labels, bool(counts))
+    mean, scale = fit_scaling(parts[0], series.labels, bool(population))
     parts = [[(trial - mean) / scale for trial in part] for part in parts]
     embedding = _choose_embedding(parts[0], settings)
     check_embedded_size(series, embedding)

@@ -16,19 +16,24 @@ _BLOCK = 16
 
 
 def fit_scaling(
-    train: Trials, channels: Sequence[str], are_counts: bool = False
+    train: Trials, channels: Sequence[str], may_be_silent: bool = False
 ) -> tuple[ByChannel, ByChannel]:
-    """Mean and standard deviation of each channel. A constant channel is an error."""
+    """Mean and standard deviation of each channel. A constant channel is an error.
+
+    The neurons of a population `may_be_silent`, mostly or throughout.
+    """
     means, scales = [], []
     for name, column in zip(channels, _columns(train), strict=True):
         values = column[~np.isnan(column)]
+        if may_be_silent and not values.any():
+            values = np.r_[values, 0, 1]
         if not values.size or np.ptp(values) <= 4 * np.spacing(np.abs(values).max()):
             state = "constant" if values.size else "missing"
             raise InputError(
                 f"channel {name!r} is {state} throughout the training part of the data. "
                 "Leave it out with --columns."
             )
-        if not are_counts and (share := _share_of_commonest(values)) > _MOSTLY:
+        if not may_be_silent and (share := _share_of_commonest(values)) > _MOSTLY:
             logger.warning(
                 "Channel %r is constant for %.0f%% of the training data, so its noise may end at "
                 "the variance floor, and its evidence will be flattering",

@@ -15,6 +15,7 @@ Loadings = Float[Array, "channel observed"]
 _LEAST_SHARE = 0.02
 _MOST_DRIVE = 12.0
 _MOST_STEPS, _LONGEST_STEP, _SETTLED = 30, 1.5, 1e-3
+_ENOUGH_COUNTS = 2.5
 _FEWEST_SEEN, _BLOCK_VALUES = 0.25, 100_000
 
 
@@ -68,10 +69,14 @@ class LogLink:
         return covariances.reshape(*covariances.shape[:-2], -1) @ self._products.T
 
     def estimate(self, counts: Rows) -> Summaries:
-        """By Firth's (1993) likelihood, which has little bias and a maximum even without counts."""
+        """By Firth's (1993) likelihood, which has little bias and a maximum even without counts.
+
+        Few counts also need a prior, whose shrinkage at the usual rates is then undone.
+        """
         flat = counts.reshape(-1, len(self.bias))
         blocks = np.array_split(flat, 1 + flat.size // _BLOCK_VALUES)
         found = np.concatenate([self._estimate(block) for block in blocks])
+        found += self._prior * found @ np.linalg.inv(self.information(np.exp(self.bias)))
         return found.reshape(*counts.shape[:-1], self.loadings.shape[1])
 
     def _estimate(self, counts: Rows) -> Summaries:
@@ -82,13 +87,20 @@ class LogLink:
             if not rows.size:
                 break
             rates = seen[rows] * self.rates(x[rows] @ self.loadings.T)
-            spread = np.linalg.inv(self.information(rates))
+            spread = np.linalg.inv(self.information(rates) + self._prior * np.eye(x.shape[1]))
             expected = rates * (1 - self.leverages(spread) / 2)
-            step = np.matvec(spread, (counts[rows] - expected) @ self.loadings)
+            step = np.matvec(
+                spread, (counts[rows] - expected) @ self.loadings - self._prior * x[rows]
+            )
             length = np.abs(step @ self.loadings.T).max(axis=1, keepdims=True)
             x[rows] += step / np.maximum(1, length / _LONGEST_STEP)
             rows = rows[length[:, 0] > _SETTLED]
         return x
+
+    @cached_property
+    def _prior(self) -> float:
+        """The precision of each state, which is 0 if a row has enough counts for each."""
+        return max(0.0, _ENOUGH_COUNTS * self.loadings.shape[1] / np.exp(self.bias).sum() - 1)
 
     @cached_property
     def _products(self) -> Float[Array, "channel observed*observed"]:

@@ -26,6 +26,7 @@ from palrnn.paper.curvature.traces import Curvature, estimate_curvature
 from palrnn.paper.data_evidence import DataEvidence, compared_evidence
 from palrnn.paper.filters.diagnostics import FilterDiagnostics, filter_diagnostics
 from palrnn.results.backtest import Backtest
+from palrnn.results.sensor import sensor_words
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
 from palrnn.settings.report import ReportSettings
@@ -50,6 +51,7 @@ class Findings:
     """A part that the data were too few for is None, with the reason in `skipped`."""
 
     model: Model
+    sensor: tuple[str, ...]
     trials: Trials
     dt: float | None
     time_unit: str
@@ -105,6 +107,7 @@ def examine(
     scored = attempt("long-run scores", lambda: evaluation(pair, lengths, None, seed))
     return Findings(
         model=model,
+        sensor=sensor_words(pair.model),
         trials=list(map(bridged, level)) if model.metadata.substeps else level,
         dt=pair.dt,
         time_unit=pair.time_unit,

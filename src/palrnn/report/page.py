@@ -21,7 +21,6 @@ from palrnn.report import plots, region_plots
 from palrnn.report.findings import Findings, examine
 from palrnn.report.warnings import warnings_of
 from palrnn.results.backtest import Backtest
-from palrnn.results.sensor import sensor_words
 from palrnn.results.summary import rate_unit, standings
 from palrnn.settings.report import ReportSettings
 from palrnn.support.files import write_text
@@ -72,7 +71,7 @@ def render(
         missing=1 - seen.mean(),
         agreements=agreements(model, found.fixed_points) if model.has_refits else None,
         covers=band_covers(model),
-        sensor=sensor_words(model),
+        sensor=found.sensor,
         most_channels=plots.MOST_CHANNELS,
         positions=[model.to_data_units(output).tolist() for output in outputs],
         homes=[numbers.get(point.pattern.tobytes(), "not visited") for point in found.fixed_points],
