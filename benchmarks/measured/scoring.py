@@ -67,15 +67,20 @@ def score_palrnn(options: Row, case: Case, model_file: Path) -> tuple[Row, dict[
     for name, stochastic in (("noise-free", False), ("noisy", True)):
         with suppress(palrnn.Diverged):
             steps, given = len(shown(case)), {"after": past, "inputs": coming}
-            runs[name] = palrnn.generate(fit.model, steps, stochastic=stochastic, **given)[:, 0]
+            run = palrnn.generate(fit.model, steps, stochastic=stochastic, **given)
+            runs[name] = run[:, _fullest_channel(case)]
     return row | {"diverged": len(lost)}, runs
 
 
 def shown(case: Case) -> ByTime:
-    """The first channel from the first origin on, as far as the gallery shows it."""
+    """One channel from the first origin on, as far as the gallery shows it."""
     origins = origins_of(case, case.split)
     length = (5 if case.given else _HORIZONS_SHOWN) * case.horizon
-    return case.trials[origins.trials[0]][origins.rows[0] :][:length, 0]
+    return case.trials[origins.trials[0]][origins.rows[0] :][:length, _fullest_channel(case)]
+
+
+def _fullest_channel(case: Case) -> int:
+    return int(np.isnan(np.concatenate(case.trials)).sum(axis=0).argmin())
 
 
 def _of_forecasts(scores: list[Scores], origins: Origins) -> Row:
