@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.attractors.tables import read_cases
+from benchmarks.attractors.tables import bound, read_cases
 
 METHODS = {
     "default": "`palrnn fit`",
@@ -33,6 +33,18 @@ _SHOWN_RECORDINGS = {
     "electrode": "An electrochemical oscillator",
     "geyser": "A geyser",
     "blowflies": "A population of flies",
+}
+_CORRUPTIONS = {
+    "white": "White noise of 10%",
+    "red": "Red noise of 20%, ρ = 0.9",
+    "slow-red": "Red noise of 30%, ρ = 0.99",
+    "low-pass": "White noise, then a low-pass filter",
+    "drift": "White noise and drift",
+    "hum": "White noise and hum",
+    "uneven": "White noise, and steps uneven by ±75%",
+    "red-and-hum": "Red noise of 10%, ρ = 0.5, and hum",
+    "30-neurons": "Spikes of 30 neurons",
+    "200-neurons": "Spikes of 200 neurons",
 }
 # The scores of chaos-summary.csv, in the page's words.
 _CHAOS = {
@@ -69,6 +81,7 @@ def refreshed(document: str, results: Path) -> str:
         "chaos": _chaos(pd.read_csv(results / "chaos-summary.csv", index_col="score")),
         "measured": _measured(measured),
         "recordings": _measured_headline(measured),
+        "sensor": _sensor(pd.read_csv(results / "sensor.csv")),
     }
     pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
     return pattern.sub(lambda m: f"<!-- {m[1]} -->\n\n{blocks[m[1]]}\n\n<!-- end -->", document)
@@ -143,8 +156,10 @@ def _quality(cases: pd.DataFrame) -> str:
 
 def _misses(held_out: pd.DataFrame) -> str:
     rows = held_out.query("method == 'default' and suite in ('flows', 'maps') and not both")
-    bound, exponent = (", ".join(rows["system"][rows["within"] == met]) for met in (False, True))
-    return f"`fit` misses the bound on {bound}.\nIt misses only the exponent on {exponent}."
+    attractor, exponent = (
+        ", ".join(rows["system"][rows["within"] == met]) for met in (False, True)
+    )
+    return f"`fit` misses the bound on {attractor}.\nIt misses only the exponent on {exponent}."
 
 
 def _chaos(summary: pd.DataFrame) -> str:
@@ -201,6 +216,32 @@ def _measured_headline(scores: pd.DataFrame) -> str:
         f"{better}, and over 10% more on {worse}."
     )
     return _table(("Recording", "`palrnn fit`", "The best peer", "Ratio"), lines) + f"\n\n{counts}"
+
+
+def _sensor(rows: pd.DataFrame) -> str:
+    flows, controls = rows.query("kind == 'chaotic'"), rows.query("kind != 'chaotic'")
+    lines = []
+    for corruption, label in _CORRUPTIONS.items():
+        own = flows[flows["corruption"] == corruption]
+        bands = f"{100 * own['band_holds'].mean():.0f} ± {100 * own['band_holds'].sem():.1f}%"
+        lines.append(
+            (
+                label,
+                share((own["exponent_ratio"] - 1).abs() <= 0.1),
+                bands,
+                f"{own['sensor'].notna().sum()}/{len(own)}",
+                f"{own['cpu_seconds'].median():.0f}",
+            )
+        )
+    header = "Corruption", "λ₁ within 10%", "95% bands hold", "A part is added"
+    neurons = flows[flows["corruption"].str.endswith("neurons")]
+    others = (
+        f"Of the controls, `lyapunov` calls {share(controls['verdict'] == 'chaotic')} chaotic.\n"
+        f"Of the models of neurons, {share(neurons['d_stsp'] <= bound(neurons))} are within the "
+        f"bound, and {share(neurons['gain_over_linear'] > 0)} give new counts a higher evidence "
+        "than a linear model with the same sensor."
+    )
+    return f"{_table((*header, 'Median CPU seconds'), lines)}\n\n{others}"
 
 
 def _table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:

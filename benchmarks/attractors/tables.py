@@ -61,18 +61,21 @@ def read_cases(path: Path) -> pd.DataFrame:
     return judged(pd.read_csv(path).replace({"suite": {"few_flows": "flows"}}))
 
 
+def bound(cases: pd.DataFrame) -> pd.Series:
+    return 2 * cases["floor"] + 0.05
+
+
 def judged(cases: pd.DataFrame) -> pd.DataFrame:
     """Adds the criteria. A missing score meets none of them."""
-    bound = 2 * cases["floor"] + 0.05
     found, true = cases["exponent_1"], cases["true_exponent_1"]
     is_chaotic = true >= NEUTRAL
     is_close = ((found - true).abs() <= 0.1 * true).where(is_chaotic, found.abs() < NEUTRAL)
     is_far = ((found - true).abs() > 0.25 * true).where(is_chaotic, found.abs() >= NEUTRAL)
-    within = cases["d_stsp"] <= bound
+    within = cases["d_stsp"] <= bound(cases)
     return cases.assign(
-        bound=bound,
+        bound=bound(cases),
         within=within,
-        within_lenient=cases["d_stsp_lenient"] <= bound,
+        within_lenient=cases["d_stsp_lenient"] <= bound(cases),
         both=within & is_close,
-        wrong=(cases["status"] != "moving") | is_far | (cases["d_stsp"] > 2 * bound),
+        wrong=(cases["status"] != "moving") | is_far | (cases["d_stsp"] > 2 * bound(cases)),
     )
