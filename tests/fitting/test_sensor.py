@@ -181,10 +181,13 @@ def test_a_cycle_under_white_noise_gets_no_part():
 @pytest.mark.parametrize("mean", [0.5, 50])
 def test_counts_are_never_forecast_below_zero(monkeypatch, mean):
     monkeypatch.setattr(plan.Plan, "rounds", lambda _: [[Task(None)]])
-    counts = np.random.default_rng(0).poisson(mean * np.exp(cycle(2000)[:, 0]))
+    counts = np.random.default_rng(0).poisson(rates := mean * np.exp(cycle(2000)[:, 0]))
     model = palrnn.fit(counts).model
     assert palrnn.forecast(model, counts, horizon=100, members=200).ensemble.min() >= 0
-    assert palrnn.smooth(model, counts).mean.mean() == pytest.approx(counts.mean(), rel=0.05)
+    smoothed = palrnn.smooth(model, counts).mean[:, 0]
+    # The likeliest rates of small counts lie a little below their mean.
+    assert smoothed.mean() == pytest.approx(rates.mean(), rel=0.1 if mean < 1 else 0.05)
+    assert np.mean((smoothed - rates) ** 2) < np.mean((counts - rates) ** 2)
 
 
 def test_the_evidence_of_a_transformed_model_is_a_density_over_the_data(monkeypatch, tmp_path):
@@ -217,7 +220,8 @@ def test_a_transform_is_undone_and_is_the_integral_of_its_slope(power, offset, v
 def test_the_words_for_a_sensor_are_read_as_people_type_them():
     parsed = SensorChoice.parse(" Drift, no-color,hum = 0.02, log", dt=0.001)
     assert parsed == SensorChoice(SensorParts(drift=True, hum=(20,)), ("colour",), 0.0)
-    assert SensorChoice.parse("white") == SensorChoice(SensorParts(), ("colour", "drift", "hum"), 1)
+    white = SensorChoice(SensorParts(), ("colour", "drift", "hum"), 1, counts=False)
+    assert SensorChoice.parse("white") == white
 
 
 @pytest.mark.parametrize(
