@@ -20,6 +20,7 @@ _DISPERSIONS = np.r_[0, np.geomspace(1e-4, 5, 19)]
 _NODES, _MOST_VALUES, _FEWEST_ROWS = 7, 100_000, 1_000
 _TO_BE_DISPERSED = 3.0  # Nats.
 _SETTLING = 10
+_LEAST_ERROR, _CAPPED_ERROR = 0.5, 4.0  # In Poisson variances.
 _REGRESSED_VALUES, _NEWTON_STEPS = 4_000_000, 5
 
 
@@ -39,7 +40,8 @@ def with_counts(model: Model, data: Prepared, is_forced: bool) -> Model:
         counts, predicted = _predicted(model, data, data.validation, data.counts[1])
         sensor = replace(sensor, dispersion=dispersion)
         as_counts = count_evidence(sensor, counts, predicted.of_states(sensor))
-        if not np.sum(as_counts - _as_rounded(sensor, counts, predicted)) > 0:
+        is_likelier = np.sum(as_counts - _as_rounded(sensor, counts, predicted)) > 0
+        if not is_likelier or _are_too_precise(sensor, counts, predicted):
             return model
     return replace(counted, count_dispersion=dispersion)
 
@@ -88,6 +90,16 @@ def _dispersion(sensor: CountSensor, counts: Values, states: Predicted) -> ByCha
     )
     scores[0] += _TO_BE_DISPERSED
     return _DISPERSIONS[scores.argmax(axis=0)]
+
+
+def _are_too_precise(sensor: CountSensor, counts: Values, predicted: Predicted) -> bool:
+    """No model predicts counts much better than Poisson's law allows, as it can a clean signal.
+
+    A few large misses must not hide that, so each error is capped.
+    """
+    rates = sensor.link.rates(predicted.of_states(sensor).means)
+    errors = np.minimum((counts - rates) ** 2 / np.maximum(rates, 1), _CAPPED_ERROR)
+    return bool(np.nansum(errors) < _LEAST_ERROR * np.sum(np.minimum(rates, 1)[counts >= 0]))
 
 
 def _as_rounded(sensor: CountSensor, counts: Values, predicted: Predicted) -> ByTime:
