@@ -96,15 +96,12 @@ def finetune(
     model = replace(model.reduced(), members=()) if model.members else model.reduced()
 
     def scores(scored: Model) -> Scores:
+        rows, shift, judged = parts.validation, parts.evidence_shift, scored
         if parts.counts:
-            counted = replace(parts.lifted(scored), count_dispersion=given.count_dispersion)
             rows = with_inputs(list(map(given.to_model_units, parts.counts[1])), held_out.inputs)
-            evidence, shift = held_out_evidence(counted, rows, seed), 0.0
-        else:
-            evidence, shift = (
-                held_out_evidence(scored, parts.validation, seed),
-                parts.evidence_shift,
-            )
+            judged = replace(parts.lifted(scored), count_dispersion=given.count_dispersion)
+            shift = 0.0  # A probability has no units.
+        evidence = held_out_evidence(judged, rows, seed)
         per_step = evidence.log_evidence_per_step + shift
         evidence = DataEvidence(**vars(replace(evidence, log_evidence_per_step=per_step)))
         return Scores(

@@ -39,9 +39,9 @@ def with_counts(model: Model, data: Prepared, is_forced: bool) -> Model:
     if not (is_forced or sensor.population):
         counts, predicted = _predicted(model, data, data.validation, data.counts[1])
         sensor = replace(sensor, dispersion=dispersion)
-        as_counts = count_evidence(sensor, counts, predicted.of_states(sensor))
+        as_counts = count_evidence(sensor, counts, states := predicted.of_states(sensor))
         is_likelier = np.sum(as_counts - _as_rounded(sensor, counts, predicted)) > 0
-        if not is_likelier or _are_too_precise(sensor, counts, predicted):
+        if not is_likelier or _are_too_precise(sensor, counts, states):
             return model
     return replace(counted, count_dispersion=dispersion)
 
@@ -92,12 +92,12 @@ def _dispersion(sensor: CountSensor, counts: Values, states: Predicted) -> ByCha
     return _DISPERSIONS[scores.argmax(axis=0)]
 
 
-def _are_too_precise(sensor: CountSensor, counts: Values, predicted: Predicted) -> bool:
+def _are_too_precise(sensor: CountSensor, counts: Values, states: Predicted) -> bool:
     """No model predicts counts much better than Poisson's law allows, as it can a clean signal.
 
     A few large misses must not hide that, so each error is capped.
     """
-    rates = sensor.link.rates(predicted.of_states(sensor).means)
+    rates = sensor.link.rates(states.means)
     errors = np.minimum((counts - rates) ** 2 / np.maximum(rates, 1), _CAPPED_ERROR)
     return bool(np.nansum(errors) < _LEAST_ERROR * np.sum(np.minimum(rates, 1)[counts >= 0]))
 
