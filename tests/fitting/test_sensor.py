@@ -16,11 +16,14 @@ from scipy.signal import butter, filtfilt, lfilter
 
 import palrnn
 from palrnn.data.preparation import prepare
+from palrnn.data.recording import Recording
+from palrnn.data.skew import choose_transform
 from palrnn.data.time_scale import noise_between
 from palrnn.data.uneven import is_uneven
 from palrnn.fitting import attempts, plan
 from palrnn.fitting.attempts import Task
 from palrnn.fitting.forecast.sizes import SMALL, forecast_settings
+from palrnn.fitting.sensor.colour import first_colour
 from palrnn.model.disturbance import Colour, Disturbance
 from palrnn.model.transform import Transform
 from palrnn.settings.data import PrepareSettings
@@ -50,7 +53,7 @@ def assert_sees_lorenz(values, clean, part, **reading):
     assert fit.dynamics == "chaotic" and fit.lyapunov[0] == pytest.approx(0.906, rel=0.15)
     assert len(fit.sensor) == 1 and part in fit.sensor[0]
     smoothed = palrnn.smooth(fit.model, values)
-    assert 0.85 < np.mean(np.abs(smoothed.mean - clean) < 1.96 * smoothed.sd) < 0.998
+    assert 0.88 < np.mean(np.abs(smoothed.mean - clean) < 1.96 * smoothed.sd) < 0.998
     return fit
 
 
@@ -59,6 +62,26 @@ def test_red_noise_is_not_taken_for_dynamics():
     fit = assert_sees_lorenz(clean + 0.1 * clean.std(axis=0) * red, clean, "coloured", dt=0.01)
     assert fit.model.sensor.disturbance.parts[0].partials == pytest.approx([0.9], abs=0.03)
     assert "Sensor: coloured noise of" in fit.summary()
+
+
+def test_the_bands_cover_the_mean_of_slow_noise():
+    """No fit can tell that mean from the system's own."""
+    clean, slow = lorenz(0.01 * ROWS), lfilter([0.02**0.5], [1, -0.99], normal((6000, 3)), axis=0)
+    assert_sees_lorenz(clean + 0.2 * clean.std(axis=0) * slow, clean, "coloured", dt=0.01)
+
+
+def test_a_fast_signal_does_not_make_red_noise_look_filtered():
+    clean, slow = lorenz(0.04 * ROWS), lfilter([0.02**0.5], [1, -0.99], normal((6000, 3)), axis=0)
+    recording = Recording([clean / clean.std(axis=0) + 0.3 * slow])
+    assert first_colour(recording).partials.size == 1
+
+
+def test_only_a_channel_that_comes_near_zero_gets_a_floor():
+    skewed = np.random.default_rng(0).gamma(4, size=(2000, 1)) + np.array([0, 5])
+    assert choose_transform([skewed[:1500]], [skewed[1500:]], None).applies.tolist() == [
+        True,
+        False,
+    ]
 
 
 def test_hum_is_found_with_its_period():

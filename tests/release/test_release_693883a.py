@@ -53,8 +53,12 @@ def test_each_model_is_of_the_kind_that_it_stands_for():
 def test_a_model_gives_what_it_gave(name):
     stored, given = np.load("outputs.npz"), outputs(name)
     scale = palrnn.load_model(f"{name}.npz").data_scale
-    for key in ("generate", "smooth_mean", "smooth_sd"):
+    for key in ("generate", "smooth_mean"):
         np.testing.assert_allclose(given[key] / scale, stored[f"{name}.{key}"] / scale, atol=1e-3)
+    # That release's bands left out the error of an evidence fit's map.
+    sd, earlier = given["smooth_sd"] / scale, stored[f"{name}.smooth_sd"] / scale
+    widest = 3**0.5 if palrnn.load_model(f"{name}.npz").factors else 1
+    assert (earlier - 1e-3 < sd).all() and (sd < widest * earlier + 1e-3).all()
     evidence, monte_carlo_error = stored[f"{name}.evidence"]
     if name == "pulses":  # That release's filter lost these data, and did not find them again.
         assert given["evidence"][0] > evidence

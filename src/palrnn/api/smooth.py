@@ -15,7 +15,7 @@ from palrnn.data.preparation import recorded_labels
 from palrnn.data.recording import Recording
 from palrnn.data.series import Series, check_value_count
 from palrnn.inference.filter import Filter
-from palrnn.inference.process_noise import loading_error, weight_error, widened
+from palrnn.inference.process_noise import fit_error, loading_error, widened
 from palrnn.inference.smoother import about_its_states, smoothed
 from palrnn.model.disturbance import Drift, Hum
 from palrnn.model.model import Model
@@ -60,7 +60,8 @@ def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Sm
                 if own := sensor.disturbance:
                     whole = sensor.expand(part.states[:, :k] + own.added(added, Drift, Hum))
                     baseline[rows] = whole[:, :N] - mean[rows]
-                variance[rows] = sensor.variances(part.covariances)[:, :N]
+                own_variance = np.maximum(sensor.variances(part.covariances), 0)
+                variance[rows] = (own_variance + fit_error(model, own_variance))[:, :N]
                 surprises += part.followed + int(np.isinf(part.squares).any(axis=1).sum())
             first += len(trial.values)
     found = []
@@ -71,7 +72,6 @@ def smooth(model: ModelLike, data: Data, *, seed: int = 0, **reading: Any) -> Sm
             "units, as the training data."
         )
         found.append(ResultWarning(WarningKind.UNEXPECTED_ROWS, headline, advice))
-    variance = np.maximum(variance, 0) + sensor.variances(np.diag(weight_error(model)))[:N]
     centre, scale, transform = model.data_mean[:N], model.data_scale[:N], model.transform
     whole, mean = (transform.undone(part * scale + centre) for part in (mean + baseline, mean))
     sd = np.sqrt(variance) * scale / (transform.slopes(mean) if transform else 1)

@@ -39,6 +39,8 @@ def choose_transform(train: Trials, held_out: Trials, power: float | None) -> Tr
                 for one in (1.0, _ROOT)
             )
             result.power[n] = _ROOT if root > plain + _WORTHWHILE else 1.0
+        if result.power[n] == 1 and values.min() > values.std():  # No run comes near a floor.
+            result.offset[n] = 0
     return result
 
 

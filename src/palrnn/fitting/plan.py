@@ -27,8 +27,8 @@ from palrnn.settings.sensor import NO_PARTS, SensorParts
 
 Rounds = Iterator[list[Task]]
 _REACH = (0.25, 8)  # The shortest and the longest horizon, in periods.
-# Ratios of the CRPS: to gain from size, and to be worth continuing.
-_CLEARLY_BETTER, _WITHIN_REACH = 0.85, 1.3
+# Ratios of the CRPS: to gain from a sensor's parts or from size, and to be worth continuing.
+_FAR_BETTER, _CLEARLY_BETTER, _WITHIN_REACH = 0.5, 0.85, 1.3
 # Fast events are far apart where the correlation time is under this share of the period.
 _PULSED = 0.125
 # Horizons in correlation times, and histories. Whether such a fit keeps time is partly luck.
@@ -114,8 +114,10 @@ class Plan:
         if wander(attempt.factors, self.train.scale) > _HOPELESS_WANDER:
             return False
         has_no_parts, verdict = attempt.task.parts == self.forced, attempt.verdict
+        plain = min((one.crps for one in self.made if one.task.parts == self.forced), default=0)
         return (
             has_no_parts
+            or (attempt.has_white_errors and attempt.crps < _FAR_BETTER * plain)
             or attempt.is_deterministic
             or bool(verdict and verdict.long_runs != "poor")
         )

@@ -23,6 +23,8 @@ _MOST_ROWS, _USUAL_PERIOD = 20_000, 100
 # The prior, and not the data, settles about half of the weights.
 _DETERMINED = 0.5
 _TAUS_IN_A_PERIOD = 6
+# With these, 95% bands held that often on ten flows of the benchmark's development half.
+_LASTING, _MOST_LASTING = 2.0, 8.0
 
 
 def widened(model: Model, recording: Recording, members: bool = False) -> list[StateSpace]:
@@ -57,18 +59,31 @@ def _by_evidence(model: StateSpace) -> Factors | None:
     return own if isinstance(own, Factors) and own.n_gates and not own.encoder else None
 
 
-def weight_error(model: Model) -> Float[Array, " observed"]:
-    """The variance that the weights' error gives a fitted value.
+def fit_error(model: Model, variances: Values) -> Values:
+    """The variance that the fit's own error adds to that of the smoothed channels.
 
-    As in any regression, that is the noise's times the number of free weights over the number of
-    values. Coloured noise counts by its power at the signal's own frequency.
+    The process noise of a deterministic system stands for errors of the map, which last longer than
+    noise and so weigh more. True process noise is far larger than the weights' error, and is right.
     """
-    if not (model.metadata.fitted_values and (own := _by_evidence(model))):
+    by_weights = model.sensor.variances(np.diag(_weight_error(model)))
+    return by_weights + np.minimum(_LASTING * variances, _MOST_LASTING * by_weights)
+
+
+def _weight_error(model: Model) -> Float[Array, " observed"]:
+    """As in any regression: the noise's variance times the free weights over the values.
+
+    Coloured noise counts by its power at the signal's own frequency, and by the error of its mean.
+    """
+    if not ((fitted := model.metadata.fitted_values) and (own := _by_evidence(model))):
         return np.zeros(model.n_observed)
-    share = _DETERMINED * model.theta.size / model.metadata.fitted_values
-    period = _TAUS_IN_A_PERIOD * (model.metadata.tau or 1)
-    slow = own.disturbance.coloured_power(period) if own.disturbance else 0.0
-    return np.minimum(share * (own.R + slow), own.noise_variance)
+    share = _DETERMINED * model.theta.size / fitted
+    error = share * own.R
+    if own.disturbance:
+        error += share * own.disturbance.coloured_power(
+            _TAUS_IN_A_PERIOD * (model.metadata.tau or 1)
+        )
+        error += own.disturbance.coloured_power(np.inf) * own.n_channels / fitted
+    return np.minimum(error, own.noise_variance)
 
 
 def loading_error(model: Model, states: Values) -> Values:

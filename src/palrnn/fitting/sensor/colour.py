@@ -11,6 +11,8 @@ from palrnn.support.arrays import ByChannel
 _SAMPLES_IN_A_PERIOD, _FIRST_PARTIAL = 20, 0.8
 # Red noise keeps more of its power than this at the highest frequencies, and filtered noise less.
 _FILTERED, _ORDER_OF_A_FILTER = 0.02, 4
+# A fast signal passes for coarse noise, but no filter leaves this share of the whole variance.
+_FILTERED_POWER = 3e-5
 _BEYOND_THE_BAND, _MOST_ROWS = 1e-4, 100_000
 
 
@@ -23,7 +25,7 @@ def coarse_noise(recording: Recording, stride: int | None = None) -> ByChannel:
 def first_colour(recording: Recording) -> Colour:
     """More terms than the noise needs would let the fit take it for process noise."""
     fine, coarse = recording.scale.noise, coarse_noise(recording)
-    if np.median(fine / coarse) > _FILTERED:
+    if np.median(fine / coarse) > _FILTERED or np.median(fine) > _FILTERED_POWER:
         return Colour(np.array([_FIRST_PARTIAL]), np.maximum(coarse, fine))
     # A filter that passes a share 1 / n of the band leaves every nth row independent.
     strides = range(2, _widest(recording) + 1)
