@@ -61,9 +61,28 @@ class Workspace:
         function: Callable[..., Sequence[Any]],
     ) -> list[Entry]:
         """An entry for each case. `function` gets the missing ones, as a list for each part."""
+
+        def missing(numbers: list[int]) -> Sequence[Any]:
+            return function(*map(list, zip(*(cases[n] for n in numbers), strict=True)))
+
+        return self.compute_each(kind, settings, [(data, case) for case in cases], missing)
+
+    def compute_each(
+        self,
+        kind: str,
+        settings: Settings,
+        cases: Sequence[tuple[Sequence[Any], Case]],
+        function: Callable[[list[int]], Sequence[Any]],
+    ) -> list[Entry]:
+        """For cases that each name their data. `function` gets the numbers of the missing ones."""
         names = self._revision_names(kind)
-        prefixes = [value_hash(*_leaves([name, settings, self.device, data])) for name in names]
-        keys = [[value_hash(prefix, *_leaves(case)) for prefix in prefixes] for case in cases]
+        prefixes = {
+            place: [value_hash(*_leaves([name, settings, self.device, data])) for name in names]
+            for place, data in {id(data): data for data, _ in cases}.items()
+        }
+        keys = [
+            [value_hash(one, *_leaves(case)) for one in prefixes[id(data)]] for data, case in cases
+        ]
         entries = {n: entry for n, own in enumerate(keys) if (entry := self._read(kind, own))}
         missing = [n for n in range(len(cases)) if n not in entries]
         if entries:
@@ -72,7 +91,7 @@ class Workspace:
         size = max(len(missing), 1) if self.together or self.device == "cuda" else 1
         for group in (missing[first : first + size] for first in range(0, len(missing), size)):
             started = time.process_time()
-            results = function(*map(list, zip(*(cases[n] for n in group), strict=True)))
+            results = function(group)
             seconds = round((time.process_time() - started) / len(group), 3)
             for n, result in zip(group, results, strict=True):
                 record = {"kind": kind, "key": keys[n][0], "code": names[0]}

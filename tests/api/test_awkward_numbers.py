@@ -142,7 +142,7 @@ def test_an_interruption_after_training_does_not_train_again(plain, tmp_path, mo
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(fitting, "calibrate", interrupt)
         fit(DATA, checkpoints=tmp_path)
-    monkeypatch.setattr(stages, "train_itf", lambda *a, **k: pytest.fail("trained again"))
+    monkeypatch.setattr(stages.training, "train_each", lambda *a, **k: pytest.fail("trained again"))
     np.testing.assert_array_equal(fit(DATA, checkpoints=tmp_path).model.Q, plain.Q)
     assert not list(tmp_path.iterdir())
 

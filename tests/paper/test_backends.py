@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_leaves
 from palrnn.paper.forcing.optimisers import RAdam
 from palrnn.paper.forcing.state import Problem
 from palrnn.paper.forcing.torch_backend import loss_and_gradient
-from palrnn.paper.forcing.train import Run, train_itf
+from palrnn.paper.forcing.train import Run, train_each, train_itf
 from palrnn.settings.itf import ITFSettings
 
 # The interpreter computes with NumPy, which warns of the NaN that marks a missing value.
@@ -144,6 +144,19 @@ def test_the_trainer_picks_the_back_end_by_size_and_agrees_with_the_cpu(latent, 
     assert ("batched PyTorch" in caplog.text) == (name == "torch")
     assert_close(gpu.model.W, cpu.model.W)
     assert gpu.loss == pytest.approx(cpu.loss, rel=1e-5)
+
+
+def test_runs_with_data_of_their_own_share_a_launch_of_the_triton_kernel():
+    pytest.importorskip("triton")
+    settings = ITFSettings(latent=5, gated=2, updates=3, batch=2, steps=3, first_rate=0.1)
+    first, second = ([np.random.default_rng(n).normal(n, 1, (30 + n, 2))] for n in (0, 4))
+    datasets, runs = [first, second, first], [Run(2, 0), Run(2, 0), Run(3, 1)]
+    together = train_each(datasets, runs, settings, "cuda")
+    for data, run, found in zip(datasets, runs, together, strict=True):
+        (alone,) = train_itf(data, [run], settings)
+        assert found.backend == "triton" and found.loss == pytest.approx(alone.loss, rel=1e-4)
+        np.testing.assert_allclose(found.model.theta, alone.model.theta, atol=1e-5)
+        np.testing.assert_allclose(found.model.R, alone.model.R, rtol=1e-3)
 
 
 def test_a_triton_that_cannot_compile_leaves_the_training_to_pytorch(monkeypatch, caplog):

@@ -72,7 +72,6 @@ def test_an_ablation_starts_where_its_arm_does_and_runs_on_its_own_datasets():
         ({"ablations": [{"name": "a"}]}, "exactly one of"),
         ({"ablations": [{"name": "a", "saem": {}, "arm": "guarded"}]}, "does not set the arm"),
         ({"ablations": [{"name": "a", "saem": {}, "datasets": ["b"]}]}, "b is not among"),
-        ({"system": {"per_seed": True}, "batching": "regime"}, "needs `batching: seed`"),
     ],
 )
 def test_contradictions_are_refused(keys, message):

@@ -135,3 +135,15 @@ def test_each_seed_can_have_data_of_its_own(project):
     rows = "results/own/rows/evidence/p0.1_o0.1/seed1.json"
     planned = project.snakemake(rows, "--dry-run", config=own)
     assert files[1] in planned and files[0] not in planned
+
+    together = project.configure("together", system={"per_seed": True}, batching="regime")
+    project.snakemake("trained", config=own)
+    project.snakemake("trained", config=together)
+    assert len(list(project.folder.glob("results/together/logs/train/p0.1_o0.1/*"))) == 1
+    models = sorted(project.folder.glob("results/own/models/*/seed?/train/*.npz"))
+    assert {file.parents[1].name for file in models} == {"seed0", "seed1"}
+    for file in models:
+        twin = (
+            project.folder / "results/together" / file.relative_to(project.folder / "results/own")
+        )
+        assert (load_model(file).theta == load_model(twin).theta).all()

@@ -80,8 +80,8 @@ def revisions(*kinds):
     return {kind: revision(kind).number for kind in kinds}
 
 
-def batch_resources(stage):
-    return costs.resources(study, stage, max(map(len, plan.batches.values())))
+def batch_resources(stage, batches=1):
+    return costs.resources(study, stage, batches * max(map(len, plan.batches.values())))
 
 
 def batch_data(w):

@@ -1,23 +1,31 @@
+TRAINING = "train/{dataset}/all" if plan.trains_together else "train/{dataset}/{batch}"
+TRAINED = list(plan.batches) if plan.trains_together else ["{batch}"]
+
+
+def trained_batches(w):
+    return TRAINED if plan.trains_together else [w.batch]
+
+
 rule train:
     """Train a batch of models by identity teacher forcing."""
     input:
-        data=batch_data,
+        data=lambda w: [plan.data(w.dataset, batch) for batch in trained_batches(w)],
     output:
-        rows=plan.rows("train"),
-        models=directory(plan.models("train")),
+        rows=[plan.rows("train", batch=batch) for batch in TRAINED],
+        models=[directory(plan.models("train", batch=batch)) for batch in TRAINED],
     params:
         settings=SETTINGS["training"],
         taus=study.taus,
-        seeds=lambda w: plan.batches[w.batch],
+        seeds=lambda w: [plan.batches[batch] for batch in trained_batches(w)],
         device=study.device,
         store=STORE,
         revisions=revisions("training"),
     log:
-        log_of("train/{dataset}/{batch}"),
+        log_of(TRAINING),
     benchmark:
-        benchmark_of("train/{dataset}/{batch}")
+        benchmark_of(TRAINING)
     resources:
-        **batch_resources("train"),
+        **batch_resources("train", len(TRAINED)),
     conda:
         ENVIRONMENT
     script:
@@ -28,8 +36,8 @@ rule calibrate:
     """Fit each model's noise by gradient ascent on the evidence."""
     input:
         data=batch_data,
-        rows=rules.train.output.rows,
-        models=rules.train.output.models,
+        rows=plan.rows("train"),
+        models=plan.models("train"),
     output:
         rows=plan.rows("calibrate"),
         models=directory(plan.models("calibrate")),

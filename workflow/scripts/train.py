@@ -1,6 +1,6 @@
-from palrnn.study.job import started
+from palrnn.study.job import started_together
 from palrnn.study.jobs.models import train
 
-with started(snakemake) as job:
+with started_together(snakemake) as jobs:
     params = snakemake.params
-    train(job, params.settings, params.taus, params.seeds)
+    train(jobs, params.settings, params.taus, params.seeds)

@@ -14,8 +14,9 @@ from palrnn.model.model import Model
 from palrnn.paper.budget import affordable, warn_of_little_data
 from palrnn.paper.finetuning import calibration
 from palrnn.paper.finetuning.result import KEPT, finetuning_stem
+from palrnn.paper.forcing import train as training
 from palrnn.paper.forcing.rollout import with_baseline_noise
-from palrnn.paper.forcing.train import Run, train_itf
+from palrnn.paper.forcing.train import Run
 from palrnn.settings.base import Settings
 from palrnn.settings.finetuning import CalibrationSettings, GuardedSettings, SAEMSettings
 from palrnn.settings.itf import ITFSettings
@@ -41,18 +42,20 @@ class Fitted:
 def train(
     data: Prepared, runs: Sequence[Run], settings: ITFSettings, work: Workspace
 ) -> list[Fitted]:
-    def missing(taus: list[int], seeds: list[int]) -> Sequence[Any]:
-        todo = list(map(Run, taus, seeds))
-        return train_itf(
-            data.train,
-            todo,
-            settings,
-            device=work.device,
-            checkpoints=work.checkpoints,
-            inputs=data.n_inputs,
-        )
+    return train_each([data] * len(runs), runs, settings, work)
 
-    def fitted(run: Run, entry: Entry) -> Fitted:
+
+def train_each(
+    datasets: Sequence[Prepared], runs: Sequence[Run], settings: ITFSettings, work: Workspace
+) -> list[Fitted]:
+    """Each run on its own data."""
+
+    def missing(numbers: list[int]) -> Sequence[Any]:
+        trials, todo = [datasets[n].train for n in numbers], [runs[n] for n in numbers]
+        options = work.device, work.checkpoints, datasets[0].n_inputs
+        return training.train_each(trials, todo, settings, *options)
+
+    def fitted(data: Prepared, run: Run, entry: Entry) -> Fitted:
         model = entry.model and data.stamp(entry.model).with_meta(
             noise="baseline",
             loss=entry.result["loss"],
@@ -61,8 +64,13 @@ def train(
         )
         return Fitted(run.tau, run.seed, entry.result["status"], model, entry=entry)
 
-    cases = [(run.tau, run.seed) for run in runs]
-    return list(map(fitted, runs, work.compute("training", settings, [data.train], cases, missing)))
+    named = {id(data): [data.train] for data in datasets}
+    cases = [
+        (named[id(data)], (run.tau, run.seed)) for data, run in zip(datasets, runs, strict=True)
+    ]
+    return list(
+        map(fitted, datasets, runs, work.compute_each("training", settings, cases, missing))
+    )
 
 
 def calibrate(

@@ -239,8 +239,6 @@ class Study(MethodSections):
     def _is_consistent(self) -> Self:
         if self.name.lower() == "published":
             raise ValueError("results/published is kept for the `publish` target: change `name`")
-        if self.system.per_seed and self.batching == "regime":
-            raise ValueError("a batch shares its data, so `system.per_seed` needs `batching: seed`")
         _refuse_repeats("taus", self.taus)
         _refuse_repeats("seeds", self.seeds)
         _refuse_repeats("ablations", [ablation.name for ablation in self.ablations])

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,27 +30,39 @@ takes_params = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
 
 @contextmanager
 def started(snakemake: Any) -> Iterator["Job"]:
-    """The job of a rule, whose rows are written once the block has finished.
+    """The job of a rule, whose rows are written once the block has finished."""
+    with _running(snakemake, [(snakemake.input, snakemake.output)]) as (job,):
+        yield job
 
-    What a recording is unfit for becomes the job's `failure`, so that the study goes on.
-    """
+
+def started_together(snakemake: Any) -> AbstractContextManager[list["Job"]]:
+    """A job for each entry of the rule's lists `data`, `rows` and `models`."""
+    files = zip(snakemake.input.data, snakemake.output.rows, snakemake.output.models, strict=True)
+    pairs = [({"data": data}, {"rows": rows, "models": models}) for data, rows, models in files]
+    return _running(snakemake, pairs)
+
+
+@contextmanager
+def _running(snakemake: Any, files: Sequence[tuple[Any, Any]]) -> Iterator[list["Job"]]:
+    """What a recording is unfit for becomes the job's `failure`, so that the study goes on."""
     store, device = Path(snakemake.params.store), snakemake.params.get("device", "cpu")
     with logged(snakemake), own_device(device, Path(".snakemake/palrnn")) as device:
         if not (store / "revisions.json").exists():
             record_revisions(store)
         checkpoints = Checkpoints(store / "checkpoints", forced_since())
-        work = Workspace(device, store, checkpoints)
-        job = Job(store.parent, work, snakemake.input, snakemake.output)
+        jobs = [Job(store.parent, Workspace(device, store, checkpoints), *own) for own in files]
         try:
-            yield job
+            yield jobs
         except InputError as error:
-            if not job.is_of_a_recording():
+            if not jobs[0].is_of_a_recording():
                 raise
             logger.warning("%s", error)
-            job.made["failure"] = str(error)
-        if folder := snakemake.output.get("models"):
-            Path(folder).mkdir(parents=True, exist_ok=True)
-        write_text(snakemake.output.rows, json.dumps(job.made))
+            for job in jobs:
+                job.made["failure"] = str(error)
+        for job in jobs:
+            if folder := job.outputs.get("models"):
+                Path(folder).mkdir(parents=True, exist_ok=True)
+            write_text(job.outputs.get("rows"), json.dumps(job.made))
 
 
 class Job:
@@ -62,7 +74,7 @@ class Job:
 
     @cached_property
     def data(self) -> Dataset:
-        return Dataset.load(Path(self.inputs.data))
+        return Dataset.load(Path(self.inputs.get("data")))
 
     def is_of_a_recording(self) -> bool:
         try:

@@ -71,8 +71,7 @@ def start(config: Mapping[str, Any], config_files: Sequence[str | Path]) -> Laun
     study = validated(Study, values, source.name)
     if study.batching == "auto":
         on_gpu = study.device == "cuda" or (study.device == "auto" and visible_gpus())
-        together = on_gpu and not study.system.per_seed
-        study = study.model_copy(update={"batching": "regime" if together else "seed"})
+        study = study.model_copy(update={"batching": "regime" if on_gpu else "seed"})
     is_forced = flags.force or flags.forcerun is not None
     launch = Launch(id=uuid.uuid4().hex, study=study, forced_since=time.time() if is_forced else 0)
     write_text(_FOLDER / f"{launch.id}.json", launch.model_dump_json())

@@ -55,9 +55,14 @@ class Plan:
 
     @property
     def batches(self) -> dict[str, list[int]]:
-        if self.study.batching == "regime":
+        if self.study.batching == "regime" and not self.study.system.per_seed:
             return {"all": self.study.seeds}
         return {f"seed{seed}": [seed] for seed in self.study.seeds}
+
+    @property
+    def trains_together(self) -> bool:
+        """Whether seeds with data of their own, and so with jobs of their own, share a training."""
+        return self.study.batching == "regime" and self.study.system.per_seed
 
     @property
     def regimes(self) -> dict[str, tuple[float, float]]:

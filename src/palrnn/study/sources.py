@@ -33,7 +33,7 @@ class SystemSettings(Settings):
     per_seed: bool = extension(
         False,
         description="Give each training seed its own data, by adding it to `seed`. Intervals over "
-        "seeds then cover the data too. It needs `batching: seed`.",
+        "seeds then cover the data too.",
     )
 
 

@@ -64,17 +64,38 @@ def train_itf(
 
     The last `inputs` columns of the trials are inputs.
     """
-    windows = Windows(trials, settings.steps + 1)
-    problem = _problem(settings, windows, runs, inputs)
+    return train_each([trials] * len(runs), runs, settings, device, checkpoints, inputs)
+
+
+def train_each(
+    datasets: Sequence[Trials],
+    runs: Sequence[Run],
+    settings: ITFSettings,
+    device: str = "cpu",
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
+    inputs: int = 0,
+) -> list[Trained]:
+    """As `train_itf`, with data for each run. A back end gets them end to end, as one array."""
+    distinct = {id(trials): trials for trials in datasets}
+    windows = {place: Windows(trials, settings.steps + 1) for place, trials in distinct.items()}
+    if len({(own.length, own.values.shape[1]) for own in windows.values()}) > 1:
+        raise InputError("runs that train together need windows of the same shape")
+    ends = np.cumsum([0, *(len(own.values) for own in windows.values())])
+    firsts = {
+        place: own.starts + end for (place, own), end in zip(windows.items(), ends, strict=False)
+    }
+    places = list(map(id, datasets))
+    problem = _problem(settings, windows[places[0]], runs, inputs)
     optimiser = optimiser_for(settings)
     name, backend = _backend(problem, optimiser, device)
-    data, taus = windows.values.astype(np.float32), np.array([run.tau for run in runs])
+    data = np.concatenate([own.values for own in windows.values()], dtype=np.float32)
+    taus = np.array([run.tau for run in runs])
     is_fused = isinstance(optimiser, RAdam) and hasattr(backend, "radam")
     gradients = None if is_fused else backend.gradients(data, taus, problem)
 
     def stem(revision: str) -> str:
         identity = ([asdict(run) for run in runs], settings.model_dump(), revision, name)
-        return "itf-" + value_hash(data, windows.starts, identity)
+        return "itf-" + value_hash(data, np.concatenate(list(firsts.values())), identity)
 
     checkpoint = checkpoints.open("training", stem)
     state, curves = _starting_point(checkpoint, problem, optimiser, runs)
@@ -85,7 +106,10 @@ def train_itf(
             stop = min(first + stretch, settings.updates)
             shape = (stop - first, problem.batch)
             starts = np.stack(
-                [generator("windows", r.seed, first).choice(windows.starts, shape) for r in runs]
+                [
+                    generator("windows", run.seed, first).choice(firsts[place], shape)
+                    for run, place in zip(runs, places, strict=True)
+                ]
             )
             if gradients:
                 state, losses = optimiser.advance(state, gradients, starts, first)
@@ -96,8 +120,12 @@ def train_itf(
             keep({**state, "curves": curves})
             advance(stop - first)
         models = [
-            _model(weights, run, settings, windows, inputs) if np.isfinite(curve[-1]) else None
-            for weights, run, curve in zip(state["weights"], runs, curves, strict=True)
+            _model(weights, run, settings, windows[place], inputs)
+            if np.isfinite(curve[-1])
+            else None
+            for weights, run, place, curve in zip(
+                state["weights"], runs, places, curves, strict=True
+            )
         ]
     return [
         Trained(model, "trained" if model else "diverged", float(curve[-1]), curve, name)

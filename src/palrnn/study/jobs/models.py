@@ -22,9 +22,14 @@ from palrnn.study.job import Job, takes_params
 
 
 @takes_params
-def train(job: Job, settings: ITFSettings, taus: list[int], seeds: list[int]) -> None:
-    runs = [Run(tau, seed) for seed in seeds for tau in taus]
-    for run in stages.train(job.data, runs, settings, job.work):
+def train(jobs: list[Job], settings: ITFSettings, taus: list[int], seeds: list[list[int]]) -> None:
+    """Each job has its own data and seeds. A GPU trains them all at once."""
+    pairs = zip(jobs, seeds, strict=True)
+    owners, runs = zip(
+        *((job, Run(t, s)) for job, own in pairs for s in own for t in taus), strict=True
+    )
+    trained = stages.train_each([job.data for job in owners], runs, settings, jobs[0].work)
+    for job, run in zip(owners, trained, strict=True):
         keep(job, run, "baseline")
 
 
@@ -44,7 +49,7 @@ def finetune(job: Job, settings: dict[str, Any], tau: int, arms: dict[str, list[
 
 def keep(job: Job, run: Fitted, arm: str) -> None:
     """Save the model, if there is one, and give the run its rows."""
-    run, folder, file = replace(run, arm=arm), Path(job.outputs.models), None
+    run, folder, file = replace(run, arm=arm), Path(job.outputs.get("models")), None
     folder.mkdir(parents=True, exist_ok=True)
     result = job.credit(run, run.entry) or {}
     row = {"status": run.status, "loss": result.get("loss")}
