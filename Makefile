@@ -14,7 +14,7 @@ BIN := $(VENV)/bin
 # One BLAS thread a process: the tests already run side by side.
 PYTEST := env OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: help install run test test-quick test-all lint docs test-studies test-slurm test-wheel test-conda gpu-check gpu-wheels benchmark chaos-benchmark measured-benchmark sensor-benchmark
+.PHONY: help install run test test-quick test-all lint docs test-studies test-slurm test-wheel test-conda gpu-check gpu-wheels benchmark chaos-benchmark measured-benchmark sensor-benchmark explanation-benchmark
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 17
@@ -80,6 +80,10 @@ measured-benchmark: $(VENV)/.benchmark ## palrnn and its peers on 16 measured re
 
 sensor-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## flows under coloured noise, drift, hum and uneven times
 	$(BIN)/snakemake sensor_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+
+explanation-benchmark: $(VENV)/.benchmark $(BENCHMARK_VENV)/.peers ## equations, attractors and smallest networks of known systems
+	$(BIN)/snakemake explanation_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md README.md
 
 $(VENV)/.benchmark: envs/requirements-benchmark.txt $(VENV)/.run
 	$(BIN)/python -m pip install --quiet -r $<

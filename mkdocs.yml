@@ -17,6 +17,7 @@ nav:
       - Fitting a model: fitting.md
       - What the instrument adds: sensor.md
       - Running a model: running.md
+      - Explaining a model: explaining.md
       - How far to trust a model: trust.md
       - Benchmarks: benchmark.md
   - The paper's study:

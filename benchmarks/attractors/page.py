@@ -1,13 +1,15 @@
 """The tables of the manual and the README, each between `<!-- name -->` and `<!-- end -->`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.attractors.markdown import share, table
 from benchmarks.attractors.tables import bound, read_cases
+from benchmarks.explanations.page import equations, explanations
 
 METHODS = {
     "default": "`palrnn fit`",
@@ -82,16 +84,11 @@ def refreshed(document: str, results: Path) -> str:
         "measured": _measured(measured),
         "recordings": _measured_headline(measured),
         "sensor": _sensor(pd.read_csv(results / "sensor.csv")),
+        "equations": equations(pd.read_csv(results / "equations.csv")),
+        "explanations": explanations(pd.read_csv(results / "explanations.csv")),
     }
     pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
     return pattern.sub(lambda m: f"<!-- {m[1]} -->\n\n{blocks[m[1]]}\n\n<!-- end -->", document)
-
-
-def share(hits: pd.Series) -> str:
-    """With its binomial standard error."""
-    count, total = int(hits.sum()), len(hits)
-    error = np.sqrt(count * (total - count) / total**3)
-    return f"{count}/{total} ({100 * count / total:.0f} ± {100 * error:.0f}%)"
 
 
 def _by_method(cases: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
@@ -102,7 +99,7 @@ def _by_method(cases: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
 def _headline(flows: pd.DataFrame) -> str:
     flows = flows[~flows["method"].isin(["forcing", "paper", "cloud"])]
     lines = [(label, share(rows.within), share(rows.both)) for label, rows in _by_method(flows)]
-    return _table(("Method", "Attractor found", "And its largest exponent within 10%"), lines)
+    return table(("Method", "Attractor found", "And its largest exponent within 10%"), lines)
 
 
 def _flows(flows: pd.DataFrame) -> str:
@@ -121,7 +118,7 @@ def _flows(flows: pd.DataFrame) -> str:
             )
         )
     header = "Within the bound", "And the exponent", "Lead of `fit`, points", "Diverged or at rest"
-    return _table(("Method", *header, "Median CPU seconds"), lines)
+    return table(("Method", *header, "Median CPU seconds"), lines)
 
 
 def _variants(cases: pd.DataFrame) -> str:
@@ -135,7 +132,7 @@ def _variants(cases: pd.DataFrame) -> str:
             seconds = f"{rows['cpu_seconds'].median():.0f}"
             lines.append((title, f"{length:,}", f"{noise:.0%}", *counts, seconds))
     header = "Cases", "Rows", "Noise", "Within the bound", "And the exponent", "Median CPU seconds"
-    return _table(header, lines)
+    return table(header, lines)
 
 
 def _quality(cases: pd.DataFrame) -> str:
@@ -151,7 +148,7 @@ def _quality(cases: pd.DataFrame) -> str:
         f"Of the `good` models, {share(rows.wrong[good])} are wrong. "
         f"Of the right ones, {share(good[rows.both])} are called `good`."
     )
-    return _table(("The model is", *(f"`{word}`" for word in words)), lines) + f"\n\n{shares}"
+    return table(("The model is", *(f"`{word}`" for word in words)), lines) + f"\n\n{shares}"
 
 
 def _misses(held_out: pd.DataFrame) -> str:
@@ -170,7 +167,7 @@ def _chaos(summary: pd.DataFrame) -> str:
 
     lines = [(label, *scored(name, 100, "%")) for name, label in _CHAOS.items()]
     lines.append(("CPU time, over that of `fit`", *scored("CPU time in default fits", 1, "")))
-    return _table(("Score", "Result", "Datasets"), lines)
+    return table(("Score", "Result", "Datasets"), lines)
 
 
 def _cell(row: pd.Series) -> str:
@@ -202,7 +199,7 @@ def _measured(scores: pd.DataFrame) -> str:
         f"The median CPU time is {seconds['default']:.0f} s for `fit`, and "
         f"{seconds['reservoirpy']:.0f} s for the search of reservoirpy."
     )
-    return f"{_table(header, lines)}\n\n{times}"
+    return f"{table(header, lines)}\n\n{times}"
 
 
 def _measured_headline(scores: pd.DataFrame) -> str:
@@ -215,7 +212,7 @@ def _measured_headline(scores: pd.DataFrame) -> str:
         f"Of all {len(ratios)} recordings, `fit` has over 10% less error than the best peer on "
         f"{better}, and over 10% more on {worse}."
     )
-    return _table(("Recording", "`palrnn fit`", "The best peer", "Ratio"), lines) + f"\n\n{counts}"
+    return table(("Recording", "`palrnn fit`", "The best peer", "Ratio"), lines) + f"\n\n{counts}"
 
 
 def _sensor(rows: pd.DataFrame) -> str:
@@ -241,9 +238,4 @@ def _sensor(rows: pd.DataFrame) -> str:
         f"bound, and {share(neurons['gain_over_linear'] > 0)} give new counts a higher evidence "
         "than a linear model with the same sensor."
     )
-    return f"{_table((*header, 'Median CPU seconds'), lines)}\n\n{others}"
-
-
-def _table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
-    rows = ["| " + " | ".join(map(str, row)) + " |" for row in (header, *lines)]
-    return "\n".join([rows[0], "|---" * len(header) + "|", *rows[1:]])
+    return f"{table((*header, 'Median CPU seconds'), lines)}\n\n{others}"

@@ -47,13 +47,13 @@ def candidates(recording: Recording, weak: bool) -> Iterator[Candidate]:
         orbits, growth = _run_all(_polynomial, weights, starts[origins].copy(), dt, rows, tangent)
         return orbits[..., -channels:] * scale, growth
 
-    regressions = _next_states if recording.is_map else _weak_forms if weak else _derivatives
+    regressions = _next_states if recording.is_map else weak_forms if weak else _derivatives
     for label, features, targets in regressions(library, np.ascontiguousarray(train)):
         # The same least-squares problems in as few rows as there are columns.
         triangle = np.asarray(np.linalg.qr(np.hstack([features, targets]), mode="r"))
         for degree, threshold in product(degrees, THRESHOLDS):
             terms = comb(size + degree, size)
-            coefficients = _sparse_fit(triangle[:, :terms], triangle[:, -size:], threshold)
+            coefficients = sparse_fit(triangle[:, :terms], triangle[:, -size:], threshold)
             weights = _pack(library.powers_[:terms], coefficients)
             settings = f"{label}degree {degree}, threshold {threshold:g}"
             yield Candidate(settings, partial(run, weights))
@@ -70,7 +70,7 @@ def _derivatives(library: pysindy.PolynomialLibrary, train: Values) -> Iterator[
         yield f"window {window}, ", np.asarray(library.transform(method.smoothed_x_)), slopes
 
 
-def _weak_forms(library: pysindy.PolynomialLibrary, train: Values) -> Iterator[Regression]:
+def weak_forms(library: pysindy.PolynomialLibrary, train: Values) -> Iterator[Regression]:
     """On an even grid, one test function's weights serve at every position.
 
     So they are applied as a sliding sum, which is far quicker than pysindy's loop over positions.
@@ -89,7 +89,7 @@ def _weak_forms(library: pysindy.PolynomialLibrary, train: Values) -> Iterator[R
         yield f"half-width {half_width}, ", left, right
 
 
-def _sparse_fit(
+def sparse_fit(
     features: Float[Array, "equation term"],
     targets: Float[Array, "equation axis"],
     threshold: float,

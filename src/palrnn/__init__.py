@@ -8,9 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from palrnn.api.attractors import attractors as attractors
     from palrnn.api.backtest import backtest as backtest
     from palrnn.api.curvature import curvature as curvature
     from palrnn.api.curvature_matrices import curvature_matrices as curvature_matrices
+    from palrnn.api.equations import equations as equations
     from palrnn.api.evaluate import evaluate as evaluate
     from palrnn.api.evidence import evidence as evidence
     from palrnn.api.export_state_dict import export_state_dict as export_state_dict
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from palrnn.api.read import read as read
     from palrnn.api.regions import regions as regions
     from palrnn.api.save_model import save_model as save_model
+    from palrnn.api.simplify import simplify as simplify
     from palrnn.api.smooth import smooth as smooth
     from palrnn.api.write_report import write_report as write_report
     from palrnn.data.series import Series as Series
@@ -32,9 +35,11 @@ if TYPE_CHECKING:
     from palrnn.support.errors import InputError as InputError
 
 _FUNCTIONS = (
+    "attractors",
     "backtest",
     "curvature",
     "curvature_matrices",
+    "equations",
     "evaluate",
     "evidence",
     "export_state_dict",
@@ -47,6 +52,7 @@ _FUNCTIONS = (
     "read",
     "regions",
     "save_model",
+    "simplify",
     "smooth",
     "write_report",
 )

@@ -127,7 +127,7 @@ def test_a_share_has_its_binomial_error():
     assert page.share(pd.Series([True] * 20 + [False] * 5)) == "20/25 (80 ± 8%)"
 
 
-@pytest.mark.parametrize(("document", "blocks"), [("docs/benchmark.md", 7), ("README.md", 2)])
+@pytest.mark.parametrize(("document", "blocks"), [("docs/benchmark.md", 9), ("README.md", 2)])
 def test_the_page_shows_the_figures_of_the_tables(document, blocks):
     text = (CHECKOUT / document).read_text(encoding="utf-8")
     assert text.count("<!-- end -->") == blocks

@@ -185,6 +185,35 @@ def test_the_fixed_points_are_those_of_the_lorenz_system(reader):
     assert np.abs(places[1]).max() < 4  # The orbit seldom comes near the origin.
 
 
+def test_the_rossler_system_is_explained(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    variables, printed = follow("explaining.md", "From a recording to its equations")
+    assert numbers(printed, "  dz/dt") == pytest.approx([0.2, 5.7, 1], rel=0.02)
+    (command, _) = blocks(
+        "explaining.md", "sh", "text", section="Attractors, fixed points and cycles"
+    )
+    assert numbers(printed_by(*command, {}), "  C1")[0] == pytest.approx(5.881, rel=0.005)
+    follow("explaining.md", "Conditions", variables)
+    low, high = variables["result"].conditions[1].difference_interval
+    assert 0.02 < low < 0.08 and 0.06 < high < 0.15
+
+
+@pytest.mark.slow
+def test_the_rossler_system_needs_few_relus(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow("explaining.md", "From a recording to its equations")
+    monkeypatch.setattr(palrnn, "simplify", smaller(palrnn.simplify, {"gates": 3}))
+    _, printed = follow("explaining.md", "The smallest network")
+    d_stsp, _, exponent, _ = numbers(printed, "  3 ")[1:]
+    assert d_stsp < 0.8 and exponent == pytest.approx(0.071, rel=0.25)
+
+
+def test_the_shortest_cycle_of_the_lorenz_system(reader):
+    shortest = palrnn.attractors("model.npz").cycles[0]
+    assert shortest.period == pytest.approx(1.5587, rel=0.005)
+    assert shortest.multipliers[0] == pytest.approx(4.713, rel=0.15)
+
+
 def test_many_channels_show_three_states(reader):
     variables, printed = follow("fitting.md", "Many channels")
     assert printed == blocks("fitting.md", "text", section="Many channels")[0][1]
@@ -251,7 +280,9 @@ def given(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", sorted({*filter(unshown, PAGES)} - {"tutorial.md"}))
+@pytest.mark.parametrize(
+    "page", sorted({*filter(unshown, PAGES)} - {"tutorial.md", "explaining.md"})
+)
 def test_the_other_examples_run_and_write_their_files(given, tmp_path, monkeypatch, page):
     monkeypatch.chdir(shutil.copytree(given, tmp_path / "reader"))
     for name in ("model.npz", "forced.npz"):  # As if they had been fitted in this folder.

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from factories import random_factors
 
 from palrnn import InputError, Series, read
-from palrnn.io.inputs import read_inputs
+from palrnn.io import inputs
+from palrnn.model.model import as_model
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 K = np.arange(40.0)
@@ -19,6 +21,11 @@ DRIVES = {
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def read_inputs(source, names, count):
+    model = as_model(random_factors(0, inputs=count)).with_meta(inputs=names)
+    return inputs.read_inputs(source, model)
 
 
 def saved(path, header=True, **columns):

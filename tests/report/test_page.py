@@ -12,9 +12,12 @@ from scipy.spatial.distance import pdist
 
 import palrnn
 from palrnn.analysis.runs import free_values
+from palrnn.api.attractors import attractors_of
 from palrnn.api.backtest import backtested
+from palrnn.api.equations import equations_of
 from palrnn.data.pairing import Pairing
 from palrnn.data.recording import Recording
+from palrnn.fitting.equations.library import Wishes
 from palrnn.model.model import as_model
 from palrnn.report import findings as report_findings
 from palrnn.report import page as report_page
@@ -48,11 +51,15 @@ def backtest_of(own):
 
 
 def examine(own, *rest):
-    return report_findings.examine(own, backtest_of(own), *rest)
+    return report_findings.examine(own, backtest_of(own), *rest, {})
 
 
 def write_report(own, path, **options):
-    return report_page.write_report(own, backtest_of(own), path, **options)
+    parts = {
+        "equations": lambda: equations_of(own, Wishes()),
+        "attractors": lambda: attractors_of(own.model, own),
+    }
+    return report_page.write_report(own, backtest_of(own), path, parts=parts, **options)
 
 
 def headlines(model, data):
@@ -89,9 +96,9 @@ def findings():
 def test_the_true_model_gets_a_whole_page_and_no_warning(page):
     html = page[0].read_text()
     assert page[1] == []
-    assert html.count("<img") == 7
+    assert html.count("<img") == 9
     assert all(link.startswith(("data:", "#")) for link in re.findall('(?:src|href)="(.*?)"', html))
-    assert "2 fixed points lie in their own region" in html
+    assert "recorded states lead to 1 attractor" in html and "next &lt;b&gt;y&lt;/b&gt; = " in html
     exponent = re.search(r"λ<sub>1</sub><td class=\"value\">([\d.]+)", html)[1]
     assert float(exponent) == pytest.approx(0.47 / 0.5, abs=0.03)
 
@@ -113,7 +120,7 @@ def test_the_users_words_stay_text(page):
 def test_a_browser_reads_the_page(page, tmp_path):
     dom = as_a_browser_has_it(page[0], tmp_path)
     assert "<title>&lt;script&gt;" in dom
-    assert (dom.count("<h2"), dom.count("</figure>")) == (6, 7)
+    assert (dom.count("<h2"), dom.count("</figure>")) == (8, 9)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
@@ -122,7 +129,7 @@ def test_no_table_is_wider_than_the_page(tmp_path, monkeypatch):
     model, path = as_model(random_factors(0, gates=160, pieces=1)), tmp_path / "report.html"
     write_report(pair(model, simulate_factors(model.factors, 700, 0)), path, settings=QUICK)
     html = path.read_text()
-    assert re.search("[01]{160}", html) and re.search(r"\d [+−] [\d.]+i<", html)
+    assert "too many gates to read" in html and "eigenvalues" in html
     measure = """<script>document.title = Math.max(...[...document.querySelectorAll(".scroll")].map(
         box => box.scrollWidth - box.clientWidth))</script>"""
     path.write_text(re.sub("<meta http-equiv.*", "", html) + measure)

@@ -8,6 +8,7 @@ from jaxtyping import Float
 from palrnn.analysis import warning
 from palrnn.analysis.long_runs import NOISY_RUNS, noisy_endings
 from palrnn.analysis.quality import Verdict
+from palrnn.analysis.recorded import Recorded
 from palrnn.analysis.runs import free_values
 from palrnn.analysis.scores import DynamicsScores
 from palrnn.analysis.spectra import power_spectrum
@@ -58,8 +59,11 @@ def about_recording(data: Prepared, model: StateSpace) -> list[ResultWarning]:
 
 
 def fitted_to(model: Model, recording: Recording) -> Model:
-    """With a fingerprint of the recording."""
-    return model.with_meta(fitted_rows=fingerprint.noted(model.metadata, recording))
+    """With a fingerprint of the recording, and a sample of its states."""
+    return model.with_meta(
+        fitted_rows=fingerprint.noted(model.metadata, recording),
+        recorded=Recorded.of(model, recording).stored(),
+    )
 
 
 def about_units(pair: Pairing) -> list[ResultWarning]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Complex, Float
 
-from palrnn.analysis.runs import run_orbit, start_in_basin
+from palrnn.analysis.runs import Starts, run_orbit, start_in_basin
 from palrnn.model.dynamics import Square, State, StateSpace
 from palrnn.model.model import Model
 from palrnn.support.arrays import Array, ByChannel
@@ -56,7 +56,9 @@ class Agreement(NamedTuple):
     spread: ByChannel
 
 
-def fixed_points(model: StateSpace, oversampling: float = 1.0) -> list[FixedPoint]:
+def fixed_points(
+    model: StateSpace, oversampling: float = 1.0, more_starts: Starts | None = None
+) -> list[FixedPoint]:
     """Those among the data or the model's own runs, with any inputs at their mean.
 
     Farther out, a model only extrapolates. The law of a window's first state is that of the states
@@ -72,6 +74,8 @@ def fixed_points(model: StateSpace, oversampling: float = 1.0) -> list[FixedPoin
         late = run.states[steps:]
         laws.append((late.mean(axis=0), np.atleast_2d(np.cov(late.T))))
         starts = np.r_[rng.choice(late, _VISITED_STARTS), starts]
+    if more_starts is not None:
+        starts = np.r_[more_starts, starts]
     found, k = [], dynamics.dimension
     for x in dynamics.fixed_states(starts):
         if any(_is_near(x[:k] - mean[:k], cov[:k, :k]) for mean, cov in laws):

@@ -10,6 +10,7 @@ from typing import Self
 
 from palrnn.data.series import listed
 from palrnn.data.time_scale import FEWEST_PERIODS
+from palrnn.model.labels import Setting, setting_words
 
 logger = logging.getLogger(__name__)
 FEW_ROWS = 1_000
@@ -53,6 +54,10 @@ class WarningKind(StrEnum):
     OVERCONFIDENT = auto()
     PARTICLES_DEPLETED = auto()
     NO_CURVATURE_GAP = auto()
+    NO_RECORDED_STATES = auto()
+    UNSETTLED = auto()
+    FAR_ATTRACTOR = auto()
+    NOT_SIMPLIFIED = auto()
 
 
 class ResultWarning(str):
@@ -369,3 +374,83 @@ def turned_back(count: int, members: int) -> ResultWarning:
         f"The {members:,} runs did so {count:,} times, and went on from states within it. The "
         "forecast cannot follow a system that really leaves the range of its data.",
     )
+
+
+# Attractors.
+
+
+def inputs_held(means: Setting, remedy: str) -> ResultWarning:
+    shown = {n: v if isinstance(v, str) else float(f"{v:.4g}") for n, v in means.items()}
+    return ResultWarning(
+        WarningKind.INPUTS_HELD,
+        "The inputs are held at their training mean.",
+        f"That is {setting_words(shown)}. For other values, use {remedy}.",
+    )
+
+
+def no_recorded_states() -> ResultWarning:
+    return ResultWarning(
+        WarningKind.NO_RECORDED_STATES,
+        "The model keeps no states of its recording, so its own runs stand in for them.",
+        "They may miss attractors that the data reach. Give the recording after the model.",
+    )
+
+
+def conditions_left_out(shown: int, count: int) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.PART_SKIPPED,
+        f"Only {shown} of the {count} conditions are examined.",
+        "Choose any other with --at.",
+    )
+
+
+def starts_diverge(lost: int, count: int, inputs: Setting) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.DIVERGES,
+        f"Runs from {lost} of {count} recorded states diverge{_at(inputs)}.",
+        f"The model is wrong where they go. {_AGAIN}",
+    )
+
+
+def starts_unsettled(left: int, count: int, inputs: Setting) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.UNSETTLED,
+        f"Runs from {left} of {count} recorded states reach none of these attractors{_at(inputs)}.",
+        "Transients may be very long, or the system may keep its energy and have no attractors.",
+    )
+
+
+def attractors_far(names: Sequence[str], inputs: Setting) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.FAR_ATTRACTOR,
+        f"The recording never comes near {', '.join(names[:12])}{_at(inputs)}.",
+        "Out there the model only extrapolates, so the system need not have such an attractor.",
+    )
+
+
+def few_swept_values(name: str, count: int) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.FAR_INPUTS,
+        f"The input {name!r} was recorded at only {count} values.",
+        "Between them the model only guesses. A bifurcation diagram needs five or more.",
+    )
+
+
+def one_attractor_kept(count: int) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.PART_SKIPPED,
+        f"The model has {count} attractors, and the network is taught only one.",
+        "It is the most reached one that moves. `palrnn attractors` lists them all.",
+    )
+
+
+def not_simplified(gates: int) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.NOT_SIMPLIFIED,
+        "The network does not keep both the attractor and its largest exponent.",
+        f"Try another --seed, or more than {gates} --gates.",
+    )
+
+
+def _at(inputs: Setting) -> str:
+    return f" at {setting_words(inputs)}" if inputs else ""

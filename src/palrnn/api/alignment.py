@@ -37,7 +37,7 @@ def placed_for(model: Model, data: Data, **reading: Any) -> Placed:
     """Rows at uneven times go on the model's steps, and so do any for a model of substeps."""
     has_inputs = reading.get("inputs") is not None or (isinstance(data, Series) and data.inputs)
     if model.metadata.inputs and not has_inputs:
-        reading["inputs"] = model.metadata.inputs
+        reading["inputs"] = model.input_names.columns
     series = read(data, **reading)
     trained = _model_step(model)
     step = (trained.dt or math.nan) / _in_units_of(trained, series.time_unit)

@@ -9,7 +9,7 @@ import numpy as np
 
 from palrnn.analysis import checks, warning
 from palrnn.analysis.chaos import Answer, Inquiry, from_length
-from palrnn.analysis.conditions import Condition, by_condition, least_stable
+from palrnn.analysis.conditions import Condition, by_condition, compared, least_stable
 from palrnn.analysis.intervals import (
     FEWEST_MODELS,
     Survey,
@@ -42,6 +42,7 @@ from palrnn.fitting.chosen import Refit
 from palrnn.fitting.ensembles import Refitter
 from palrnn.fitting.refits import Repetition
 from palrnn.fitting.search import search
+from palrnn.model.labels import Setting, setting_words
 from palrnn.model.metadata import EnsembleBasis
 from palrnn.model.model import Model
 from palrnn.results.lyapunov import Lyapunov
@@ -228,15 +229,13 @@ def _answered(
     return replace(result, exponents=own, intervals=((None, None),) * len(own))
 
 
-def _for_all_conditions(each: list[tuple[dict[str, float], Lyapunov]]) -> Lyapunov:
+def _for_all_conditions(each: list[tuple[Setting, Lyapunov]]) -> Lyapunov:
     """That of the least stable condition, with those of all."""
-    found = tuple(
-        Condition(values, one.verdict, one.exponents, lyapunov_intervals=one.intervals)
-        for values, one in each
+    found = compared(
+        [Condition(own, one.verdict, one.exponents, (), one.intervals) for own, one in each]
     )
     values, result = each[found.index(least_stable(found))]
-    place = ", ".join(f"{name} = {value:g}" for name, value in values.items())
-    return replace(result, reason=f"At {place}: {result.reason}", conditions=found)
+    return replace(result, reason=f"At {setting_words(values)}: {result.reason}", conditions=found)
 
 
 def _with_exponents(

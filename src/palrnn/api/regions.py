@@ -6,7 +6,7 @@ from jaxtyping import Bool
 
 from palrnn.analysis.fixed_points import agreements, fixed_points
 from palrnn.analysis.regions import visited_regions
-from palrnn.analysis.warning import ResultWarning, WarningKind, announced
+from palrnn.analysis.warning import announced, inputs_held
 from palrnn.api.arguments import ModelLike, as_model, checked
 from palrnn.data.names import with_unit
 from palrnn.data.preparation import model_labels
@@ -30,13 +30,8 @@ def regions(model: ModelLike, *, steps: int | None = None, seed: int = 0) -> Int
     settings = settings.oversampled(model.metadata.oversampling)
     notes = []
     if model.input_mean is not None:
-        held = ", ".join(f"{value:.4g}" for value in model.input_mean)
-        advice = f"That is {held}. For other values, see Model.at_inputs."
-        notes.append(
-            ResultWarning(
-                WarningKind.INPUTS_HELD, "The inputs are held at their training mean.", advice
-            )
-        )
+        means = dict(zip(model.input_names.names, model.input_mean.tolist(), strict=True))
+        notes.append(inputs_held({**means}, "Model.at_inputs"))
     model = model.at_inputs()
     found = visited_regions(model, settings.steps, seed, burn_in=settings.burn_in)
     names = [_name(pattern) for pattern in found.patterns]

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from numbers import Real
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from palrnn.api.alignment import check_time_step
+from palrnn.data.labels import for_model
 from palrnn.data.pairing import model_inputs
 from palrnn.data.preparation import recorded_labels
 from palrnn.data.recording import Inputs
 from palrnn.data.series import Series, listed
-from palrnn.io.inputs import read_inputs
+from palrnn.io.inputs import input_files, read_inputs
 from palrnn.model.model import Model
 from palrnn.support.arrays import Array, Values, finite_copy
 from palrnn.support.errors import InputError
@@ -25,28 +27,39 @@ _FAR_INPUT = 6.0
 
 def coming_inputs(model: Model, given: Any, steps: int | None, flag: str) -> Inputs | None:
     """A row for each step, in the inputs' own units, or just one row if they are constant."""
-    names = model.metadata.inputs
+    names = model.input_names.columns if model.metadata.inputs else ()
     if given is None:
         if model.n_inputs:
             raise InputError(
                 f"the model has the inputs {listed(names) or model.n_inputs}. Give {flag} a file "
-                "with a row for each step, or a number for each input to hold them constant."
+                "with a row for each step, or a value for each input to hold them constant."
             )
         return None
     if not model.n_inputs:
         raise InputError("the model was fitted without inputs, so it cannot take any")
     items = list(given) if isinstance(given, list | tuple) else [given]
-    if len(items) == model.n_inputs and all(isinstance(item, Real) for item in items):
+    if model.input_names.labels and (words := _as_words(items)):
+        rows = model.input_names.values(words)[None]
+    elif len(items) == model.n_inputs and all(isinstance(item, Real) for item in items):
         rows = finite_copy("the inputs", [items])
     else:
-        rows = _read(model, given, names, steps)
+        rows = _read(model, given, steps)
     if (np.abs(rows - model.input_mean) / model.input_scale).mean(axis=0).max() > _FAR_INPUT:
         logger.warning("The inputs lie far outside their training range. Check their units.")
     return rows
 
 
-def _read(model: Model, given: Any, names: tuple[str, ...], steps: int | None) -> Inputs:
-    series = read_inputs(given, names, model.n_inputs)
+def _as_words(items: list[Any]) -> list[Any]:
+    """Labels and numbers, or nothing if `items` are a file or a table."""
+    if not all(isinstance(item, Real | str | PathLike) for item in items):
+        return []
+    if len(items) > 1 or isinstance(items[0], Real):
+        return items if any(isinstance(item, str) for item in items) else []
+    return [] if input_files([text := str(items[0])]) else text.split(",")
+
+
+def _read(model: Model, given: Any, steps: int | None) -> Inputs:
+    series = read_inputs(given, model)
     if len(series.trials) > 1:
         raise InputError(f"{series.source} has {len(series.trials)} trials, and a run takes one")
     if steps and 1 < series.steps < steps:
@@ -77,9 +90,7 @@ def in_model_order(model: Model, series: Series) -> Series:
     """With its inputs as the model lists them, so that others can be joined to them."""
     if not (series.inputs and model.n_inputs):
         return series
-    names = model.metadata.inputs
-    inputs = series.inputs.matching(names, model.n_inputs, "the model's inputs")
-    return replace(series, inputs=inputs)
+    return replace(series, inputs=for_model(series.inputs, model))
 
 
 def step_inputs(model: Model, coming: Inputs | None, steps: int) -> Inputs:

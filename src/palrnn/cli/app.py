@@ -37,6 +37,8 @@ def command(name: str, writes: str = "") -> Callable[[Command], Command]:
 
             if given.get("out") is not None:
                 given["out"] = checked_out(name, writes, given, force)
+            if given.get("figure") is not None:
+                checked_out(name, "figure", given, force, "figure")
             if "data" in given:
                 options = {key: given.pop(own) for key, own in _reading_names(function).items()}
                 given["data"] = _read(given["data"], options, given.get("model"))

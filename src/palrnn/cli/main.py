@@ -17,8 +17,8 @@ from palrnn.support.text import visible
 BAD_INPUT = 2
 # In the order of --help. Each module registers its command, and imports nothing heavy to do so.
 _COMMANDS = (
-    "inspect fit lyapunov forecast backtest smooth generate evaluate report regions evidence "
-    "curvature finetune import_ export init"
+    "inspect fit lyapunov forecast backtest smooth generate evaluate report equations "
+    "attractors simplify regions evidence curvature finetune import_ export init"
 )
 for _name in _COMMANDS.split():
     import_module(f"palrnn.cli.{_name}")

@@ -75,6 +75,9 @@ ComingInputs = Annotated[
         help="The model's inputs: a file with a row for each step, or constant values.",
     ),
 ]
+HeldInputs = Annotated[
+    str | None, typer.Option(metavar="U,...", help="Hold the inputs at these values or labels.")
+]
 UnusedSeed = Annotated[int, typer.Option(help="No effect: this command draws nothing.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Print the details too.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout.")]

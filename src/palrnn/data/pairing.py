@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from palrnn.data.inputs import led, with_inputs
+from palrnn.data.labels import for_model
 from palrnn.data.preparation import (
     Prepared,
     check_embedded_size,
@@ -85,9 +86,9 @@ def model_inputs(inputs: Series | None, model: Model) -> list[Inputs]:
         return []
     meta = model.metadata
     if not inputs:
-        wanted = listed(meta.inputs) if meta.inputs else model.n_inputs
+        wanted = listed(model.input_names.columns) if meta.inputs else model.n_inputs
         raise InputError(f"the model has the inputs {wanted}. Name their columns with --inputs.")
-    trials = inputs.matching(meta.inputs, model.n_inputs, "the model's inputs").trials
+    trials = for_model(inputs, model).trials
     return [
         led((trial - model.input_mean) / model.input_scale, meta.input_lead) for trial in trials
     ]

@@ -57,6 +57,11 @@ class TimeScale:
         """Whether what looks like a map turns regularly over several steps, as a flow would."""
         return self.is_map and self.is_periodic and self.period >= _SHORTEST_TURN
 
+    @property
+    def is_stepwise(self) -> bool:
+        """Whether the system itself is a map, and no flow that was sampled coarsely."""
+        return self.is_map and not (self.is_coarse_flow and self.correlation_time > 1)
+
 
 def time_scale(trials: Trials) -> TimeScale:
     """From the start of the data, if they are long. Missing values are skipped."""

@@ -13,11 +13,12 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import ndtr
 
+from palrnn.data.recording import Recording
 from palrnn.inference.beliefs import Belief, Later
 from palrnn.inference.bridge import Bridge
 from palrnn.inference.filter import Filter, Piece
 from palrnn.kernels.smoother import run_backward, run_forward
-from palrnn.model.dynamics import ByGate
+from palrnn.model.dynamics import ByGate, StateSpace
 from palrnn.support.arrays import Array, Values
 from palrnn.support.progress import Advance
 
@@ -54,6 +55,18 @@ def smoothed(trial: Filter, advance: Advance) -> Iterator[Stretch]:
             stretch, later = _iterated(trial, piece, later)
             yield stretch
         advance(piece.rows.stop - piece.rows.start)
+
+
+def smoothed_states(
+    model: StateSpace, recording: Recording
+) -> tuple[Float[Array, "time state"], Float[Array, "time observed observed"]]:
+    """With their covariances, for all trials end to end. Any disturbance's states come last."""
+    parts: list[Stretch] = []
+    for values, inputs in zip(recording.values, recording.inputs, strict=True):
+        trial = Filter(model.dynamics, model.sensor, values, inputs)
+        parts += reversed(list(smoothed(trial, lambda _: None)))
+    states, covariances = zip(*((part.states, part.covariances) for part in parts), strict=True)
+    return np.concatenate(states), np.concatenate(covariances)
 
 
 def about_its_states(trial: Filter, advance: Advance) -> Filter:

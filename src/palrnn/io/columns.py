@@ -13,9 +13,11 @@ from palrnn.io.cells import is_missing, plain, to_numbers
 from palrnn.io.clock import clock_times, find_clocks
 from palrnn.io.dates import months_in_one_column
 from palrnn.io.grid import on_time_grid
+from palrnn.io.labels import holds_text, indicators, through_skipped_steps
 from palrnn.io.rate import with_stated_step
 from palrnn.io.table import TEXT, Table
-from palrnn.io.trials import trial_columns, trial_names, trial_rows
+from palrnn.io.trials import dividing, trial_columns, trial_names, trial_rows
+from palrnn.model.labels import LABEL_UNIT
 from palrnn.settings.reading import ReadSettings
 from palrnn.support.arrays import ByTime, RowNumbers
 from palrnn.support.errors import InputError
@@ -54,6 +56,7 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
     if not (channels := [n for n in channels if n not in inputs]):
         raise InputError(f"{source} has no column left to be a channel. Pass --columns.")
     check_channel_count(len(channels), source)
+    labels += dividing(table, labels, [n for n in inputs if holds_text(table, n)])
     groups = trial_rows(table, labels)
     series = _series(table, channels, groups, settings, are_inputs=table.holds_ramps)
     series = replace(series, trial_labels=trial_names(table, labels, groups))
@@ -66,7 +69,8 @@ def table_series(table: Table, settings: ReadSettings) -> Series:
         if timed and (found := clock_times(table, clocks, table.values[channels[:100]].T)):
             series = on_time_grid(series, [found[0][rows] for rows in groups], *found[1:])
     if series.inputs:
-        check_complete(series.inputs, list(map(table.label, inputs)))
+        series = replace(series, inputs=(filled_in := through_skipped_steps(series.inputs)))
+        check_complete(filled_in, list(map(table.label, inputs)))
     return with_stated_step(series, table.step) if table.step else series
 
 
@@ -111,17 +115,24 @@ def _series(
     settings: ReadSettings,
     are_inputs: bool,
 ) -> Series:
-    values = np.array([_numbers(table, n, settings, are_inputs) for n in columns]).T
-    names = [table.names[n] for n in columns]
-    if any(names):
-        names = [name or f"column {n + 1}" for name, n in zip(names, columns, strict=True)]
     if len(set(columns)) < len(columns):
         raise InputError(f"{table.source}: a column is chosen twice")
+    entries = []
+    for n in columns:
+        if are_inputs and holds_text(table, n):
+            entries += [(n, name, LABEL_UNIT, own) for name, own in indicators(table, n).items()]
+        else:
+            unit = table.units[n] if table.units else ""
+            entries.append((n, table.names[n], unit, _numbers(table, n, settings, are_inputs)))
+    places, names, units, numbers = map(list, zip(*entries, strict=True))
+    if any(names):
+        names = [name or f"column {n + 1}" for name, n in zip(names, places, strict=True)]
+    values = np.array(numbers).T
     return Series(
         trials=tuple(np.ascontiguousarray(values[rows]) for rows in groups),
         channels=tuple(distinct(names, table.source)) if any(names) else (),
         origins=tuple(Origin(table.source, table.rows[rows]) for rows in groups),
-        units=units_of(names, [table.units[n] for n in columns] if table.units else ()),
+        units=units_of(names, units),
     )
 
 
@@ -133,7 +144,9 @@ def _numbers(table: Table, column: int, settings: ReadSettings, is_input: bool) 
             values[row] = cell.lower() == "true"
         elif not (is_missing(cell.lstrip("+")) or cell in settings.missing):
             remedy = "Correct it, declare it with --missing, or choose other --columns."
-            remedy = "An input must be a number at every step." if is_input else remedy
+            remedy = (
+                "An input holds numbers at every step, or else only labels." if is_input else remedy
+            )
             raise table.refuse(row, column, f"is not a finite number. {remedy}")
     values[np.isin(values, to_numbers(settings.missing, table.decimal))] = np.nan
     values[marked_missing(values, settings)] = np.nan

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from palrnn.data.series import Origin, Series, UnknownColumn, check_complete, find_columns, listed
+from palrnn.data.labels import for_model
+from palrnn.data.series import Origin, Series, UnknownColumn, check_complete, listed
 from palrnn.io.arrays import Part, as_series
 from palrnn.io.formats import SUFFIXES, is_path, open_source
 from palrnn.io.join import join, step_in
 from palrnn.io.table import Table
+from palrnn.model.model import Model
 from palrnn.settings.reading import ReadSettings
 from palrnn.support.errors import InputError
 
@@ -22,31 +24,27 @@ logger = logging.getLogger(__name__)
 _DETECT_ALL = ReadSettings()
 
 
-def read_inputs(
-    source: Any, names: Sequence[str], count: int, settings: ReadSettings = _DETECT_ALL
-) -> Series:
-    """A model's `count` inputs from a file or an object, as the channels of a Series.
+def read_inputs(source: Any, model: Model) -> Series:
+    """A model's inputs from a file or an object, as the channels of a Series.
 
     They are found by name if the model and the source both have names, and else by position.
     """
     if isinstance(source, Series) and source.inputs:
         source = source.inputs
-    wanted = settings.columns or tuple(names) or None
-    settings = settings.model_copy(update={"inputs": None})
+    names = model.input_names.columns if model.metadata.inputs else ()
     try:
-        parts = open_source(source, "the inputs", settings.model_copy(update={"columns": wanted}))
+        parts = open_source(source, "the inputs", ReadSettings(columns=names or None))
     except UnknownColumn:
-        parts = open_source(source, "the inputs", settings)
-    series = join([_as_inputs(part, settings, names, count) for part in parts])
-    if names and series.channels and not settings.columns:
-        series = series.select(find_columns(names, series.channels, series.source))
-    if series.n_channels != count:
+        parts = open_source(source, "the inputs", _DETECT_ALL)
+    count = len(names) or model.n_inputs
+    series = join([_as_inputs(part, _DETECT_ALL, names, count) for part in parts])
+    if not (names and series.channels) and series.n_channels != model.n_inputs:
         raise InputError(
             f"{series.source} has {series.n_channels} columns of inputs, but the model takes "
-            f"{count}{f': {listed(names)}' if names else ''}"
+            f"{model.n_inputs}{f': {listed(model.metadata.inputs)}' if names else ''}"
         )
-    check_complete(series)
-    return series if settings.dt is None else series.with_dt(settings.dt)
+    check_complete(series := for_model(series, model))
+    return series
 
 
 def _as_inputs(

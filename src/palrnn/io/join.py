@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from palrnn.data.labels import with_all_labels
 from palrnn.data.names import SECONDS, distinct
 from palrnn.data.series import Series, Times, check_value_count
 from palrnn.support.errors import InputError
 
 
 def join(parts: Sequence[Series]) -> Series:
-    first = next((part for part in parts if part.channels), parts[0])
     if len(parts) == 1:
-        return first
+        return parts[0]
+    parts = with_all_labels(parts)
+    first = next((part for part in parts if part.channels), parts[0])
     check_value_count(sum(part.steps * part.n_channels for part in parts), "the data")
     owner = first.origins[0].source if first.origins else "the first trial"
     parts = [part.matching(first.channels, first.n_channels, owner) for part in parts]

@@ -19,6 +19,7 @@ TRIAL = re.compile(
     re.I,
 )
 _ALSO_A_CHANNEL = ("run", "segment", "episode")
+_LONG_STRETCH = 100
 
 
 def trial_columns(table: Table, free: list[int], settings: ReadSettings) -> list[int]:
@@ -47,11 +48,28 @@ def _holds_labels(table: Table, column: int, alone: bool) -> bool:
         return False
     if stretches == count and len(trial) >= 5 * count:
         return True
-    clocks = [n for n, name in enumerate(table.names) if TIME.fullmatch(name) or name == "t"]
-    times_repeat = any(_trial_numbers(table, [n]).max() < 0.75 * len(trial) for n in clocks)
     in_turns = 2 * stretches > len(trial) and np.mean(trial[count:] == trial[:-count]) > 0.8
     sure = table.names[column].lower() not in _ALSO_A_CHANNEL or not alone
-    return bool(in_turns or ((times_repeat or sure) and not np.nansum(values % 1)))
+    return bool(in_turns or ((_times_repeat(table, []) or sure) and not np.nansum(values % 1)))
+
+
+def dividing(table: Table, labels: list[int], inputs: list[int]) -> list[int]:
+    """These `inputs`, which are text, if they part the trials of the `labels` any further.
+
+    They do if each label has a clock of its own, or one long stretch. If not, they are a stimulus.
+    """
+    if not inputs:
+        return []
+    both = _trial_numbers(table, [*labels, *inputs])
+    count, before = both.max() + 1, _trial_numbers(table, labels).max() + 1 if labels else 1
+    in_stretches = np.count_nonzero(np.diff(both)) < count <= len(both) / _LONG_STRETCH
+    return inputs if count > before and (in_stretches or _times_repeat(table, labels)) else []
+
+
+def _times_repeat(table: Table, labels: list[int]) -> bool:
+    """Within the trials of these labels."""
+    clocks = [n for n, name in enumerate(table.names) if TIME.fullmatch(name) or name == "t"]
+    return any(_trial_numbers(table, [*labels, n]).max() < 0.75 * len(table.rows) for n in clocks)
 
 
 def _trial_numbers(table: Table, labels: list[int]) -> Int[Array, " time"]:

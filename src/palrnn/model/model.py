@@ -12,6 +12,7 @@ from palrnn.model.almost_linear import AlmostLinear
 from palrnn.model.count_sensor import CountSensor
 from palrnn.model.dynamics import Dynamics
 from palrnn.model.equations import Equations, Outputs, States, Weights, split_theta
+from palrnn.model.labels import InputNames
 from palrnn.model.links import LogLink, PowerLink
 from palrnn.model.matrix_sensor import MatrixSensor
 from palrnn.model.metadata import Metadata
@@ -206,6 +207,12 @@ class Model(Equations):
         return 0 if self.input_mean is None else self.input_mean.size
 
     @property
+    def input_names(self) -> InputNames:
+        meta = self.metadata
+        names = meta.inputs or [f"u{n + 1}" for n in range(self.n_inputs)]
+        return InputNames(names, meta.input_units)
+
+    @property
     def n_observed(self) -> int:
         """How many of the first units the data show: one for each channel, or each component."""
         return self.n_channels if self.O is None else self.O.shape[-1]
@@ -241,14 +248,17 @@ class Model(Equations):
         dropped: dict[str, Any] = dict.fromkeys(_OF_CHANNELS)
         return replace(self, R=R, data_mean=mean, data_scale=scale, **dropped)
 
-    def at_inputs(self, inputs: Float[Array, " input"] | None = None) -> Self:
+    def at_inputs(self, inputs: Any = None) -> Self:
         """Make the model without inputs that this one is while they are held constant.
 
         Args:
-            inputs: A value for each input, in its own units. The default is their training mean.
+            inputs: A value for each input, in its own units, or a label. The default is their
+                training mean.
         """
         if self.C is None or self.input_mean is None:
             return self
+        if inputs is not None and np.asarray(inputs).dtype.kind in "UO":
+            inputs = self.input_names.values(inputs)
         given = self.input_mean if inputs is None else finite_copy("inputs", np.atleast_1d(inputs))
         if given.shape != (self.n_inputs,):
             raise InputError(f"the model has {self.n_inputs} inputs, and needs a value for each")
@@ -301,6 +311,13 @@ class Model(Equations):
             values: Standardised data, with the channels on the last axis.
         """
         return self.transform.undone(values * self.data_scale + self.data_mean)
+
+    def inputs_in_own_units(self, inputs: Float[Array, "... input"]) -> Float[Array, "... input"]:
+        if self.input_scale is None:
+            return inputs
+        values = inputs * self.input_scale + self.input_mean
+        # Undoing the scaling leaves a rounding error, and a dose of 0 must read as 0.
+        return np.where(np.abs(values) < 1e-12 * self.input_scale, 0, values)
 
     def scale_at(self, values: Outputs) -> Outputs:
         """The size in the data's units of one standardised unit, at these standardised values."""

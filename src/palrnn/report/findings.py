@@ -1,6 +1,6 @@
 """Everything that a report says about a model and its data, in model units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -8,7 +8,6 @@ import numpy as np
 from jaxtyping import Float
 
 from palrnn.analysis.evaluation import Evaluation, evaluation
-from palrnn.analysis.fixed_points import FixedPoint, fixed_points
 from palrnn.analysis.regions import Regions, visited_regions
 from palrnn.analysis.runs import free_values
 from palrnn.analysis.warning import ResultWarning
@@ -26,6 +25,7 @@ from palrnn.paper.curvature.traces import Curvature, estimate_curvature
 from palrnn.paper.data_evidence import DataEvidence, compared_evidence
 from palrnn.paper.filters.diagnostics import FilterDiagnostics, filter_diagnostics
 from palrnn.results.backtest import Backtest
+from palrnn.results.result import Result
 from palrnn.results.sensor import sensor_words
 from palrnn.settings.data import DEFAULT_TAU
 from palrnn.settings.evidence import ForecastSettings
@@ -33,7 +33,9 @@ from palrnn.settings.report import ReportSettings
 from palrnn.support.arrays import Array, Trials, Values, WindowStack
 from palrnn.support.errors import InputError
 
-Result = TypeVar("Result")
+Part = TypeVar("Part")
+Parts = Mapping[str, Callable[[], Result]]
+"""Results that the page shows as they show themselves, by the name of their section."""
 _PERIODS_AHEAD, _FEWEST_AHEAD, _MOST_AHEAD = 3, 12, 2_000
 
 
@@ -59,8 +61,9 @@ class Findings:
     tau: int
     settings: ReportSettings
     generated: Values
-    regions: Regions
-    fixed_points: list[FixedPoint]
+    noise_free: Values
+    regions: Regions | None
+    parts: dict[str, Result]
     window: Values
     filtered: FilterDiagnostics
     evidence: DataEvidence
@@ -79,11 +82,15 @@ class Findings:
 
 
 def examine(
-    pair: Pairing, backtest: Callable[[], Backtest], settings: ReportSettings, seed: int
+    pair: Pairing,
+    backtest: Callable[[], Backtest],
+    settings: ReportSettings,
+    seed: int,
+    parts: Parts,
 ) -> Findings:
     skipped: dict[str, str] = {}
 
-    def attempt(part: str, compute: Callable[[], Result]) -> Result | None:
+    def attempt(part: str, compute: Callable[[], Part]) -> Part | None:
         try:
             return compute()
         except InputError as error:
@@ -105,6 +112,7 @@ def examine(
     tiles = Windows(pair.channels.rows, settings.evidence.window).tile(settings.evidence.windows)
     evidence = compared_evidence(pair, tiles, settings.evidence, seed)
     scored = attempt("long-run scores", lambda: evaluation(pair, lengths, None, seed))
+    visited = visited_regions(model, steps, seed, burn_in=burn_in, recording=recording)
     return Findings(
         model=model,
         sensor=sensor_words(pair.model),
@@ -117,8 +125,9 @@ def examine(
         generated=free_values(
             model, steps, seed, "stochastic", burn_in=burn_in, recording=recording
         ),
-        regions=visited_regions(model, steps, seed, burn_in=burn_in, recording=recording),
-        fixed_points=fixed_points(model, scale.oversampling),
+        noise_free=visited.values,
+        regions=None if model.factors else visited,
+        parts={name: one for name, part in parts.items() if (one := attempt(name, part))},
         window=window[:, : model.n_channels],
         filtered=filter_diagnostics(tracking, window, settings.evidence.particles, seed),
         evidence=evidence,

@@ -10,17 +10,19 @@ from pathlib import Path
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from palrnn.analysis.fixed_points import agreements
 from palrnn.analysis.warning import ResultWarning
 from palrnn.data.pairing import Pairing
 from palrnn.data.preparation import component_labels
 from palrnn.inference.forecast import band_covers
+from palrnn.model.labels import setting_words
 from palrnn.report import plots, region_plots
-from palrnn.report.findings import Findings, examine
+from palrnn.report.findings import Findings, Parts, examine
 from palrnn.report.warnings import warnings_of
 from palrnn.results.backtest import Backtest
+from palrnn.results.result import Result
 from palrnn.results.summary import rate_unit, standings
 from palrnn.settings.report import ReportSettings
 from palrnn.support.files import write_text
@@ -32,12 +34,13 @@ def write_report(
     backtest: Callable[[], Backtest],
     out: str | Path,
     *,
+    parts: Parts | None = None,
     seed: int = 0,
     title: str = "Model report",
     settings: ReportSettings | None = None,
 ) -> list[ResultWarning]:
     """Write the page, and return the warnings that it shows."""
-    found = examine(pair, backtest, settings or ReportSettings(), seed)
+    found = examine(pair, backtest, settings or ReportSettings(), seed, parts or {})
     write_text(out, render(found, _axis_names(pair), title, seed, pair.n_recorded))
     return list(warnings_of(found))
 
@@ -55,12 +58,10 @@ def render(
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(number=number, interval=interval, eigenvalue=eigenvalue)
+    environment.filters.update(number=number, interval=interval)
     environment.filters.update(bits=lambda gates: "".join(f"{g:d}" for g in gates))
     template = files("palrnn.report").joinpath("page.html").read_text(encoding="utf-8")
     model, seen = found.model, np.isfinite(np.concatenate(found.trials))
-    outputs = [model.observe(point.state) for point in found.fixed_points]
-    numbers = {pattern.tobytes(): n for n, pattern in enumerate(found.regions.patterns, 1)}
     return environment.from_string(template).render(
         title=title,
         found=found,
@@ -69,18 +70,16 @@ def render(
         seed=seed,
         steps=len(seen),
         missing=1 - seen.mean(),
-        agreements=agreements(model, found.fixed_points) if model.has_refits else None,
         covers=band_covers(model),
         sensor=found.sensor,
         most_channels=plots.MOST_CHANNELS,
-        positions=[model.to_data_units(output).tolist() for output in outputs],
-        homes=[numbers.get(point.pattern.tobytes(), "not visited") for point in found.fixed_points],
+        summaries={name: _as_markup(part) for name, part in found.parts.items()},
+        setting_words=setting_words,
         rate_unit=rate_unit,
         standings=standings,
         warnings=warnings_of(found),
         images={name: _embed(figure) for name, figure in _figures(found, channels).items()},
         weightings=WEIGHTINGS,
-        searched_all=model.dynamics.finds_every_fixed_point,
         listed=region_plots.LABELLED_REGIONS,
         version=version("palrnn"),
     )
@@ -101,9 +100,9 @@ def number(value: float, error: float | None = None) -> str:
     return text.replace("-", "−")
 
 
-def eigenvalue(value: complex) -> str:
-    imaginary = f" {'+' if value.imag > 0 else '-'} {abs(value.imag):.3g}i" if value.imag else ""
-    return f"{value.real:.4f}{imaginary}".replace("-", "−")
+def _as_markup(result: Result) -> Markup:
+    """A summary escapes its own text."""
+    return Markup(result.summary()._repr_html_())
 
 
 def interval(ends: tuple[float | None, float | None]) -> str:
@@ -122,7 +121,8 @@ def _figures(found: Findings, channels: Sequence[str]) -> dict[str, Figure]:
     }
     if found.backtest:
         figures["backtest"] = found.backtest.drawn(Figure())
-    if len(found.regions.values) > 1:
+    figures |= {f"part {name}": part.drawn(Figure()) for name, part in found.parts.items()}
+    if found.regions and len(found.regions.values) > 1:
         figures["regions"] = region_plots.regions(found, channels)
     return figures
 

@@ -10,7 +10,7 @@ from palrnn.analysis.spectra import default_smoothing, power_spectrum
 from palrnn.paper.evidence import log_scales
 from palrnn.report.filter_plot import draw_filter
 from palrnn.report.findings import Findings
-from palrnn.support.arrays import ByChannel, ByTime, Values
+from palrnn.support.arrays import ByTime, Values
 from palrnn.support.plot_style import (
     BLUE,
     GREEN,
@@ -51,11 +51,6 @@ class Plane:
         delayed = np.r_[np.full(self._lag, np.nan), values[:, self._second]]
         return values[:, 0], delayed[: len(values)]
 
-    def place(self, output: ByChannel) -> tuple[float, float]:
-        """Where a state that never moves appears."""
-        values = self._model.to_data_units(output)
-        return values[0], values[self._second]
-
     def frame(self, axes: Axes) -> None:
         x, y = self.project(self.data)
         axes.set(xlim=_limits(x), ylim=_limits(y), xlabel=self.labels[0])
@@ -82,7 +77,7 @@ def _sources(found: Findings, data: Values) -> dict[str, tuple[Values, str]]:
     return {
         "Data": (data, INK),
         "Model with noise": (found.generated, BLUE),
-        "Model without noise": (found.regions.values, GREEN),
+        "Model without noise": (found.noise_free, GREEN),
     }
 
 

@@ -31,6 +31,7 @@ def _color(region: int) -> str:
 
 @styled
 def regions(found: Findings, channels: Sequence[str]) -> Figure:
+    assert found.regions
     figure = Figure(figsize=(WIDTH, 3.4))
     orbit, graph = figure.subplots(1, 2)
     plane = Plane(found, channels)
@@ -51,15 +52,10 @@ def regions(found: Findings, channels: Sequence[str]) -> Figure:
             continue
         taken.append(middle / extent)
         orbit.annotate(str(region + 1), middle, ha="center", va="center", size=5.5, bbox=box)
-    for number, point in enumerate(found.fixed_points, 1):
-        place = plane.place(found.model.observe(point.state))
-        orbit.plot(*place, "o" if point.stable else "x", color=INK, mew=1.2, ms=5)
-        orbit.annotate(f"F{number}", place, (4, 4), textcoords="offset points")
     plane.frame(orbit)
     orbit.set(ylabel=plane.labels[1], title="The noise-free orbit, by region")
     _graph(graph, found.regions)
-    keys = [key("stable fixed point", marker="o"), key("unstable fixed point", marker="x")]
-    legend(figure, [*keys, key("rarer regions", FAINT, line="-")])
+    legend(figure, [key("rarer regions", FAINT, line="-")])
     return figure
 
 

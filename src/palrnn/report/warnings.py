@@ -19,7 +19,7 @@ def warnings_of(found: Findings) -> tuple[ResultWarning, ...]:
 
 def _about_pictures(found: Findings) -> Iterator[ResultWarning]:
     """The drawn runs are not the scored ones, and a rare escape may show in them alone."""
-    without_noise = len(found.regions.values) < found.settings.dynamics.steps
+    without_noise = len(found.noise_free) < found.settings.dynamics.steps
     escaped = without_noise or np.isnan(found.generated[-1]).any()
     scores = found.dynamics
     if escaped and not (scores and "diverged" in (scores.status, scores.noisy.status)):

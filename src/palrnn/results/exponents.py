@@ -7,6 +7,7 @@ from typing import Any
 
 from palrnn.analysis.conditions import Condition
 from palrnn.analysis.intervals import Interval
+from palrnn.model.labels import setting_words
 from palrnn.results.summary import Block, Table, first_few, interval, number
 
 # More conditions than this would bury the answer. The details have all.
@@ -26,6 +27,7 @@ class Exponents:
     def lines(self) -> Iterator[str]:
         for one in self.conditions[:_MOST_CONDITIONS]:
             yield f"At {_name(one)}: {one.dynamics}. {self._of(one)._line()}".strip()
+            yield from difference_line(one, self.conditions[0])
         if (more := len(self.conditions) - _MOST_CONDITIONS) > 0:
             yield f"The details have {more:,} more conditions."
         if not self.conditions and (line := self._line()):
@@ -72,8 +74,16 @@ class Exponents:
         return f"Lyapunov exponents {self.unit}{covered}: {first_few(texts, 5)}."
 
 
+def difference_line(one: Condition, first: Condition) -> Iterator[str]:
+    """Doses are many, and speak for themselves unless there is an interval to give."""
+    ends, has_labels = one.difference_interval, any(isinstance(v, str) for v in one.inputs.values())
+    if one.difference is not None and (ends or has_labels):
+        covered = f"95%: {interval(ends)}" if ends else "an ensemble would give an interval"
+        yield f"  lambda_1 less that at {_name(first)}: {number(one.difference)} ({covered})."
+
+
 def _name(condition: Condition) -> str:
-    return ", ".join(f"{name} = {value:g}" for name, value in condition.inputs.items())
+    return setting_words(condition.inputs)
 
 
 def _interval(row: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """The parts that results' figures share."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -108,6 +108,20 @@ def draw_model(
         draw_exponents(rows[-1].subplots(), exponents)
 
 
+def draw_beside(
+    figure: FigureBase, series: Series, runs: Mapping[str, Sequence[Values]], is_map: bool, lag: int
+) -> list[Axes]:
+    """A plane for each entry of `runs`, on the axes of the first."""
+    lag, panels = lag * (series.n_channels == 1), figure.subplots(1, len(runs), squeeze=False)[0]
+    gap = np.full((max(lag, 1), series.n_channels), np.nan)
+    for axes, (title, trials) in zip(panels, runs.items(), strict=True):
+        joined = np.concatenate([part for trial in trials for part in (trial, gap)])
+        color = INK if axes is panels[0] else BLUE
+        _draw_plane(axes, series, joined, lag, title, color, as_line=not is_map)
+        axes.set(xlim=panels[0].get_xlim(), ylim=panels[0].get_ylim())
+    return list(panels)
+
+
 def draw_exponents(axes: Axes, exponents: Exponents) -> None:
     if exponents.conditions:
         _draw_conditions(axes, exponents)
@@ -122,10 +136,15 @@ def draw_exponents(axes: Axes, exponents: Exponents) -> None:
 def _draw_conditions(axes: Axes, exponents: Exponents) -> None:
     """The largest exponent of each condition, against the first of its inputs."""
     name = next(iter(exponents.conditions[0].inputs))
+    values = dict.fromkeys(one.inputs[name] for one in exponents.conditions)
+    labels: list[Any] = [value for value in values if isinstance(value, str)]
     for kind in dict.fromkeys(one.dynamics for one in exponents.conditions):
         own = [one for one in exponents.conditions if one.dynamics == kind and one.lyapunov]
         places, largest = [one.inputs[name] for one in own], [one.lyapunov[0] for one in own]
-        axes.plot(places, largest, "o", label=kind)
+        axes.plot([labels.index(p) if labels else p for p in places], largest, "o", label=kind)
+    if labels:
+        axes.set_xticks(range(len(labels)), [text(label, "?") for label in labels])
+        axes.set_xmargin(0.2)
     rule(axes, 0)
     axes.set(xlabel=text(name, "input"), ylabel=rf"$\lambda_1$ {plain(exponents.unit)}")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
@@ -162,12 +181,20 @@ def _free_run(pair: Pairing) -> Values:
 
 
 def _draw_plane(
-    axes: Axes, series: Series, values: Values, lag: int, title: str, color: str
+    axes: Axes,
+    series: Series,
+    values: Values,
+    lag: int,
+    title: str,
+    color: str,
+    as_line: bool = False,
 ) -> None:
+    values = values[: _POINTS if as_line else None]
     second, stride = min(2, series.n_channels - 1), -(-len(values) // _POINTS)
     x, y = values[lag::stride, 0], values[: len(values) - lag : stride, second]
     is_few = len(np.unique(x.round(3))) < 20  # A fixed point or a short cycle would not show.
-    axes.plot(x, y, ".", color=color, markersize=5 if is_few else 0.6, rasterized=True)
+    form, size = "-" if as_line and not is_few else ".", 5 if is_few else 0.6
+    axes.plot(x, y, form, color=color, markersize=size, linewidth=0.3, rasterized=True)
     earlier = f", {lag} step{'s' * (lag > 1)} earlier" if lag else ""
     labels = channel_label(series, 0), channel_label(series, second) + earlier
     axes.set(xlabel=labels[0], ylabel=labels[1], title=title)

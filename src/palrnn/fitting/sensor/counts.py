@@ -9,9 +9,8 @@ from palrnn.data.population import regressed
 from palrnn.data.preparation import Prepared
 from palrnn.data.time_scale import first_rows
 from palrnn.inference.counts import Predicted, count_evidence
-from palrnn.inference.filter import Filter
 from palrnn.inference.process_noise import widened
-from palrnn.inference.smoother import smoothed
+from palrnn.inference.smoother import smoothed_states
 from palrnn.model.count_sensor import CountSensor, log_probabilities
 from palrnn.model.model import Model
 from palrnn.support.arrays import ByChannel, ByTime, Trials, Values
@@ -49,13 +48,14 @@ def with_counts(model: Model, data: Prepared, is_forced: bool) -> Model:
 def _with_sharper_loadings(model: Model, data: Prepared, counts: Trials) -> Model:
     """The dynamics know the states far better than the sums of rows that gave the loadings did."""
     most, link = max(_FEWEST_ROWS, _REGRESSED_VALUES // model.n_channels), model.population
-    train, parts = data.recording(first_rows(data.train, most)), []
+    train = data.recording(first_rows(data.train, most))
     (tracking,) = widened(model.reduced(), train)
-    for values, inputs in zip(train.values, train.inputs, strict=True):
-        trial = Filter(tracking.dynamics, tracking.sensor, values, inputs)
-        stretches = reversed(list(smoothed(trial, lambda _: None)))
-        parts += [(one.states @ trial.reading.T, one.covariances) for one in stretches]
-    states, spread = map(np.concatenate, zip(*parts, strict=True))
+    states, spread = smoothed_states(tracking, train)
+    own, (states, others) = (
+        tracking.sensor.disturbance,
+        np.hsplit(states, [tracking.dynamics.n_states]),
+    )
+    states = states[:, : model.n_observed] + (own.added(others) if own else 0)
     rows = np.concatenate(first_rows(counts, most))
     assert link
     for _ in range(_NEWTON_STEPS):

@@ -1,0 +1,1 @@
+"""How well `equations`, `attractors` and `simplify` explain systems that are known."""

@@ -1,0 +1,1 @@
+"""The almost-linear RNN with the fewest ReLUs that runs as a given model does."""
