@@ -64,7 +64,9 @@ def test_a_model_without_usable_recorded_states_says_so(wells, stored):
 
 def test_a_fixed_point_far_from_the_data_is_left_out():
     near = free_values(lozi(), 2_000, 0)
-    result = palrnn.attractors(replace(lozi(), init_cov=np.diag([0.1, 0.4, 0.4])), near)
+    result = palrnn.attractors(
+        replace(lozi(), init_cov=[[0.1, 0, 0], [0, 0.4, 0.4], [0, 0.4, 0.4]]), near
+    )
     assert any(np.allclose(one.position, [0.5 / 2.2, 1 / 2.2]) for one in result.fixed_points)
     far = palrnn.attractors(
         spread_out(spiral(0.999)), 2 * np.c_[np.cos(t := 0.3 * np.arange(999)), np.sin(t)]
@@ -102,16 +104,15 @@ def test_the_sweep_of_the_logistic_map(logistic, tmp_path):
 
 def test_the_logistic_map_needs_few_relus(logistic, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("palrnn.fitting.simplify.student._UPDATES", 2_000)
-    monkeypatch.setattr("palrnn.fitting.simplify.student._ROWS", 1_000)
     palrnn.save_model(logistic, "model.npz")
-    options = "--at", "3.3", "--out", "small.npz", "--figure", "small.png"
+    options = "--at", "3.9", "--out", "small.npz", "--figure", "small.png"
     record = run_json("simplify", "model.npz", *options)
     small = palrnn.load_model("small.npz")
-    assert small.factors is None and small.n_gated == record["gates"] <= 3
+    assert small.factors is None and small.n_gated == record["gates"] <= 8
     np.testing.assert_allclose(
-        np.sort(palrnn.generate(small, 2)[:, 0]), [0.4794, 0.8236], atol=0.02
+        np.quantile(palrnn.generate(small, 5_000), [0, 1]), [0.095, 0.975], atol=0.05
     )
+    assert record["kept"] and record["curve"][-1]["lyapunov"] == pytest.approx(0.495, rel=0.2)
     assert (
         run("regions", "small.npz").status
         == run("export", "small.npz", "--out", "s.pt").status
@@ -122,11 +123,13 @@ def test_the_logistic_map_needs_few_relus(logistic, tmp_path, monkeypatch):
     )
 
 
-def test_a_few_relus_keep_the_lozi_map(monkeypatch):
-    monkeypatch.setattr("palrnn.fitting.simplify.student._UPDATES", 4_000)
-    monkeypatch.setattr("palrnn.fitting.simplify.student._ROWS", 2_000)
-    result = palrnn.simplify(lozi(), gates=4)
-    assert result.kept and result.curve[0].lyapunov == pytest.approx(0.47, rel=0.1)
+def test_the_one_relu_of_the_lozi_map_is_found():
+    result = palrnn.simplify(lozi())
+    assert (
+        result.kept
+        and result.gates == 1
+        and result.curve[0].lyapunov == pytest.approx(0.47, rel=0.1)
+    )
     own, true = palrnn.generate(result.model, 5_000), palrnn.generate(lozi(), 5_000)
     np.testing.assert_allclose(own.std(axis=0), true.std(axis=0), rtol=0.1)
     assert np.isfinite(palrnn.curvature(result.model, true, windows=1, window=30).gap["process"])

@@ -76,10 +76,12 @@ class Recorded:
         return cls(states, inputs, np.zeros(model.n_inputs, bool), is_map)
 
     def whole_states(self, model: Model, rows: Int[Array, " start"]) -> Starts:
+        """An almost-linear RNN's other units take their usual values, given the observed ones."""
         own, states = model.dynamics, self.states[rows]
-        if own.n_states == own.dimension:
+        if (k := own.dimension) == own.n_states:
             return states
-        return np.array([own.state_showing(row, states[:0]) for row in states])
+        gain = np.linalg.lstsq(own.init_cov[:k, :k], own.init_cov[:k, k:], rcond=1e-6)[0]
+        return np.c_[states, own.init_mean[k:] + (states - own.init_mean[:k]) @ gain]
 
     def stored(self) -> dict[str, Any]:
         size = self.states.shape[1] + self.inputs.shape[1]

@@ -23,8 +23,8 @@ from palrnn.api.arguments import (
 from palrnn.api.runs import as_recorded
 from palrnn.api.save_model import save_model
 from palrnn.fitting.simplify.search import GATES, ladder
-from palrnn.fitting.simplify.student import Student
 from palrnn.fitting.simplify.teacher import Teacher
+from palrnn.model.almost_linear import AlmostLinear
 from palrnn.model.model import Model
 from palrnn.paper.finetuning.calibration import calibrate
 from palrnn.results.simplification import Simplification, Size
@@ -88,7 +88,7 @@ def simplify(
     best = min(rungs, key=lambda one: one.match.excess)
     if best.match.status == "diverged":
         raise InputError("every network diverged. Try another --seed, or more --gates.")
-    small, step = _as_model(best.student, whole, seed), whole.metadata.dt or 1
+    small, step = _as_model(best.network, teacher, whole, seed), whole.metadata.dt or 1
     if best.match.excess > 1:
         notes.append(warning.not_simplified(max(counts)))
     regions = run_orbit(small, start_in_basin(small, seed), _SHOWN_ROWS).regions
@@ -99,7 +99,7 @@ def simplify(
         kept=bool(best.match.excess <= 1),
         curve=tuple(
             Size(
-                one.lesson.gated,
+                one.n_gates,
                 bool(m.excess <= 1),
                 *m[:3],
                 m.exponent / step,
@@ -150,9 +150,8 @@ def _teacher(model: Model, notes: list[ResultWarning]) -> Teacher:
     return Teacher.of(model, moving[0])
 
 
-def _as_model(student: Student, original: Model, seed: int) -> Model:
+def _as_model(own: AlmostLinear, teacher: Teacher, original: Model, seed: int) -> Model:
     """Its noise is calibrated on the original's runs, as the original's sensor would show them."""
-    own, teacher = student.runner.dynamics, student.lesson.teacher
     weights, k, reduced = own.weights, teacher.channels, original.reduced()
     R = np.maximum(reduced.factors.noise_variance if reduced.factors else reduced.R, _LEAST_R)
     arrays: dict[str, Any] = {"A": weights.A, "W": weights.W, "h": weights.h, "B": own.B}
@@ -165,8 +164,7 @@ def _as_model(student: Student, original: Model, seed: int) -> Model:
     plain = calibrate([plain], train, held_out, settings, seeds=[seed])[0].model
     arrays |= {"Q": plain.Q, "R" if original.O is None else "component_R": plain.R}
     meta = {key: original.meta[key] for key in _OF_THE_DATA if key in original.meta}
-    meta |= {"tau": student.lesson.tau, "seed": seed, "noise": "calibrated", "versions": versions()}
-    meta["simplified"] = student.lesson.settings.model_dump()
+    meta |= {"tau": teacher.tau, "seed": seed, "noise": "calibrated", "versions": versions()}
     if recorded := Recorded.kept_by(original):
         meta["recorded"] = replace(recorded, states=recorded.states[:, :k]).stored()
     return replace(original, **arrays, factors=None, members=(), meta=meta)

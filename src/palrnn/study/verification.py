@@ -28,8 +28,9 @@ _ROW = ["tau", "arm", "place"]
 _EXACT_ARMS = ("baseline", "calibrated", "saem_calib", "no_gates")
 # The tables print eight digits, of which another CPU may round the last otherwise.
 _SAME = {"rtol": 1e-6, "atol": 1e-9}
-# Hundreds of numbers are compared, and their errors are estimated from few repeats.
-_STANDARD_ERRORS = 5
+# Hundreds of numbers are compared, and each side's error comes from as few as four repeats.
+# Student's t with six degrees of freedom passes this once in 5,000.
+_STANDARD_ERRORS = 8
 
 
 @validate_call

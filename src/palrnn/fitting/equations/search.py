@@ -73,10 +73,10 @@ class Search:
                         break
         if not each:
             raise InputError("no equations of these terms can follow the recording for one step")
-        laws = [one for one in each if one.verdict in ("fits", "approximate")]
-        if not (laws or self._hides_states):
+        close = [one for one in each if one.verdict in ("fits", "approximate")]
+        if not (close or self._hides_states):
             return replace(each[0], may_hide_states=self._may_hide_states)
-        return max(laws or each, key=lambda one: one.law.score)
+        return max(close or each, key=lambda one: one.law.score)
 
     @cached_property
     def _states(self) -> Values:

@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from palrnn.fitting.simplify.maps import network_for_map
 from palrnn.fitting.simplify.student import Lesson, Student
 from palrnn.fitting.simplify.teacher import Match, Teacher
+from palrnn.model.almost_linear import AlmostLinear
 from palrnn.support.progress import progress
 from palrnn.support.seeds import derive_seed, generator
 from palrnn.support.threads import in_order
 
 logger = logging.getLogger(__name__)
 GATES = (1, 2, 3, 4, 6, 8, 12, 16)
-_FEW_GATES = 2
+_FEW_GATES, _TRIES_FOR_A_MAP = 2, 4
 _PROMISING, _FUTILE = 2.5, 9.0  # Misfits, over the bound of D_stsp.
 _FIRST_GENERATIONS, _GENERATIONS = 12, 18
 _FIRST_SIZE, _LAST_SIZE = 0.7, 0.2
@@ -25,7 +27,7 @@ _WELL_WITHIN, _HOPELESS = 0.85, (5.0, 3.0, 2.2, 1.8, 1.5, 1.35, 1.25, 1.2, 1.15,
 
 
 class Rung(NamedTuple):
-    student: Student
+    network: AlmostLinear
     match: Match
 
 
@@ -69,13 +71,18 @@ def _most_promising(teacher: Teacher, gates: int, seed: int) -> Student:
 
 def _improving(teacher: Teacher, gates: int, seed: int) -> Iterator[Rung]:
     """The best of several networks after each round of tuning. Every match has runs of its own."""
+    if teacher.scale.is_stepwise:
+        for number in range(_TRIES_FOR_A_MAP):
+            network = network_for_map(teacher, gates, generator("simplify", seed, gates, number))
+            yield Rung(network, teacher.match(network, derive_seed(seed, gates, number)))
+        return
     student = _most_promising(teacher, gates, seed)
     least = np.inf
     for number, hopeless in enumerate(_HOPELESS):
         size = _FIRST_SIZE * (_LAST_SIZE / _FIRST_SIZE) ** (number / len(_HOPELESS))
         student = student.tuned(size, _GENERATIONS)
-        match = teacher.match(student.runner, derive_seed(seed, gates, number))
-        yield Rung(student, match)
+        match = teacher.match(student.network, derive_seed(seed, gates, number))
+        yield Rung(student.network, match)
         least = min(least, match.excess, student.misfit / teacher.bound)
         if match.excess < _WELL_WITHIN or least > hopeless:
             return

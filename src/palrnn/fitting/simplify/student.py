@@ -7,7 +7,7 @@ so its steps span the space in which an evolution strategy then looks for the at
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from jaxtyping import Float
@@ -18,7 +18,6 @@ from palrnn.fitting.simplify.teacher import Teacher
 from palrnn.model.almost_linear import AlmostLinear
 from palrnn.model.dynamics import Regions
 from palrnn.model.equations import Weights, split_theta
-from palrnn.model.sensor import DirectSensor
 from palrnn.paper.forcing import numba_backend
 from palrnn.paper.forcing.optimisers import SOAP
 from palrnn.paper.forcing.state import Problem, initial_weights
@@ -33,11 +32,6 @@ _PAIRS, _ROWS, _BURN_IN = 12, 10_000, 500
 _LEAST_GROWTH, _FOR_TRAPS, _REGIONS = 0.02, 5.0, 16
 
 
-class Runner(NamedTuple):
-    dynamics: AlmostLinear
-    sensor: DirectSensor
-
-
 @dataclass(frozen=True, eq=False)
 class Lesson:
     """The sizes of a network, and how it is taught."""
@@ -47,11 +41,6 @@ class Lesson:
     rng: np.random.Generator
 
     @property
-    def tau(self) -> int:
-        """Under forcing at every step, a network would never meet its own predictions."""
-        return max(3, round(self.teacher.turn / 3))
-
-    @property
     def taught(self) -> int:
         return self.teacher.runs[0].shape[1]
 
@@ -59,7 +48,9 @@ class Lesson:
     def settings(self) -> ITFSettings:
         # The kernel works on whole vectors of 16 units.
         latent = 16 * -(-(2 * self.taught + self.gated + 2) // 16)
-        steps = int(np.clip(_INTERVALS_IN_A_WINDOW * self.tau, _SHORTEST_WINDOW, _LONGEST_WINDOW))
+        steps = int(
+            np.clip(_INTERVALS_IN_A_WINDOW * self.teacher.tau, _SHORTEST_WINDOW, _LONGEST_WINDOW)
+        )
         sizes = {"latent": latent, "gated": self.gated, "steps": steps, "updates": _UPDATES}
         return ITFSettings(optimiser="soap", first_rate=_RATE, **sizes)
 
@@ -85,7 +76,7 @@ class Lesson:
         )
         sizes = settings.latent, self.gated, self.taught, settings.batch, settings.steps
         gradients = numba_backend.gradients(
-            data, np.array([self.tau]), Problem(*sizes, settings.clip)
+            data, np.array([self.teacher.tau]), Problem(*sizes, settings.clip)
         )
         state, length, path = (
             optimiser.start(weights[None].astype(np.float32)),
@@ -134,14 +125,14 @@ class Student:
         return float(np.mean([self._misfit(self.weights) for _ in range(8)]))
 
     @cached_property
-    def runner(self) -> Runner:
+    def network(self) -> AlmostLinear:
         """It shows the channels alone. The law of its first state is that along its own run."""
         own, k = self._dynamics(self.weights), self.lesson.teacher.channels
         states = np.nan_to_num(self._run(own, own.n_states)[0].clip(-1e6, 1e6))
         B = own.B if k == self.lesson.taught else np.linalg.lstsq(states[:, :k], states)[0]
         law = {"init_mean": states.mean(axis=0), "init_cov": np.cov(states.T) + 1e-6 * own.init_cov}
         weights = Weights(*split_theta(self.weights, own.n_states), own.n_gates, k, None)
-        return Runner(replace(own, weights=weights, B=B, **law), DirectSensor(np.ones(k)))
+        return replace(own, weights=weights, B=B, **law)
 
     def tuned(self, size: float, generations: int) -> Self:
         """Each generation makes mirrored trials, and moves to the mean of the better half."""

@@ -13,8 +13,9 @@ from palrnn.analysis.exponents import core_statuses, free_run, free_runs, worst_
 from palrnn.analysis.runs import run_orbit, start_in_basin
 from palrnn.analysis.scores import mean_and_error
 from palrnn.data.time_scale import TimeScale, time_scale
-from palrnn.model.dynamics import StateSpace
+from palrnn.model.almost_linear import AlmostLinear
 from palrnn.model.model import Model
+from palrnn.model.sensor import DirectSensor
 from palrnn.settings.dynamics import DynamicsSettings
 from palrnn.support.arrays import Array, Values
 from palrnn.support.seeds import generator
@@ -25,6 +26,11 @@ _RUNS, _MORE_RUNS, _BINS, _AXES, _MOST_TAUGHT = 4, 28, 30, 3, 4
 _EMPTY, _LEAST_GROWTH = 0.01, 0.1
 _BLUR, _LEAST_VARIANCE = 0.03, 1e-4
 _FOR_THE_EXPONENT, _FOR_THE_SPEED = 3.0, 2.0
+
+
+class _Shown(NamedTuple):
+    dynamics: AlmostLinear
+    sensor: DirectSensor
 
 
 class Match(NamedTuple):
@@ -79,6 +85,11 @@ class Teacher:
         """The rows of one swing. A period may span many."""
         return min(self.scale.period, 6 * self.scale.correlation_time)
 
+    @property
+    def tau(self) -> int:
+        """The interval at which a network is forced."""
+        return max(1, round(self.turn / 3))
+
     def coordinates(self, values: Values) -> Values:
         """Fewer than three channels are joined by earlier values of the first."""
         lag, values = (
@@ -112,8 +123,9 @@ class Teacher:
     def _exponent_error(self, exponent: float) -> float:
         return abs(exponent - self.exponent) / max(abs(self.exponent), _LEAST_GROWTH / self.turn)
 
-    def match(self, student: StateSpace, seed: int) -> Match:
+    def match(self, network: AlmostLinear, seed: int) -> Match:
         """Its runs start as those of `generate` do. Some more, and shorter, look for traps."""
+        student = _Shown(network, DirectSensor(np.ones(self.channels)))
         starts = np.array([start_in_basin(student, seed + n) for n in range(_RUNS + _MORE_RUNS)])
         runs = list(free_runs(student, starts[:_RUNS], self.settings))
         ends = core_statuses(student, starts[_RUNS:], self.settings.steps // 10)
