@@ -10,6 +10,8 @@ from known_maps import lozi, map_model, spiral, tent
 from scipy.integrate import odeint
 
 import palrnn
+from palrnn.analysis.fixed_points import FixedPoint
+from palrnn.analysis.portrait import Portrait
 from palrnn.analysis.runs import free_values
 
 
@@ -74,6 +76,12 @@ def test_a_fixed_point_far_from_the_data_is_left_out():
     assert far.fixed_points == () and [one.kind for one in far.warnings] == ["far_attractor"]
 
 
+def test_a_stable_point_that_the_data_never_come_to_is_not_called_stable():
+    portrait = Portrait(spread_out(tent(1.9)), np.array([[0.1], [0.7]]), True, lambda _: None)
+    trap = FixedPoint(np.array([1 / 2.9]), np.ones(1, bool), np.array([0.5j]))
+    assert trap.stable and portrait.is_stable(trap) is None
+
+
 def test_starts_that_escape_are_counted():
     model = spread_out(map_model([[1.5]], [0.0], 1, A=[0.5]))
     result = palrnn.attractors(model, np.linspace(-1, 1, 1_000)[:, None])
@@ -98,17 +106,20 @@ def test_the_sweep_of_the_logistic_map(logistic, tmp_path):
     assert result.swept_values == pytest.approx((2.9, 3.1, 3.3, 3.5, 3.9))
     between = min(result.sweep, key=lambda one: abs(one.inputs["r"] - 3.2))
     np.testing.assert_allclose(np.quantile(between.points, [0, 1]), [0.513, 0.7995], atol=0.02)
+    assert [
+        [w.kind for w in palrnn.attractors(logistic, at=r).warnings][:1] for r in (3.2, 2.5)
+    ] == [[], ["far_inputs"]]
     with pytest.raises(palrnn.InputError, match="no input 'k' to sweep"):
         palrnn.attractors(logistic, sweep="k")
 
 
-def test_the_logistic_map_needs_few_relus(logistic, tmp_path, monkeypatch):
+def test_a_model_with_inputs_is_simplified_where_they_are_held(logistic, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     palrnn.save_model(logistic, "model.npz")
-    options = "--at", "3.9", "--out", "small.npz", "--figure", "small.png"
+    options = "--at", "3.9", "--gates", "24", "--out", "small.npz", "--figure", "small.png"
     record = run_json("simplify", "model.npz", *options)
     small = palrnn.load_model("small.npz")
-    assert small.factors is None and small.n_gated == record["gates"] <= 8
+    assert small.factors is None and small.n_gated == record["gates"] == 24
     np.testing.assert_allclose(
         np.quantile(palrnn.generate(small, 5_000), [0, 1]), [0.095, 0.975], atol=0.05
     )

@@ -1,8 +1,11 @@
 """`equations` on systems whose laws are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 from command_line import run, run_json
 from scipy.integrate import odeint
 from scipy.signal import lfilter
@@ -49,6 +52,13 @@ def test_the_van_der_pol_oscillator(cycle):
     assert result.run_error < 0.005 and result.text[0].startswith("dx/dt = ")
     assert {one.name for one in result.expressions["v"].free_symbols} == {"x", "v"}
     assert result.to_frame().loc[("v", "x"), "coefficient"] == result.equations["v"]["x"]
+
+
+def test_the_equations_hold_as_they_are_printed_for_a_channel_far_from_zero(cycle):
+    model, data = cycle
+    moved = replace(model, data_mean=model.data_mean + np.array([300, 0]))
+    printed = palrnn.equations(moved, data.assign(x=data["x"] + 300)).text[1].partition("= ")[2]
+    assert sympy.sympify(printed).subs({"x": 300.5, "v": 1}) == pytest.approx(0.625, abs=0.05)
 
 
 def test_terms_can_be_required_and_forbidden(cycle):

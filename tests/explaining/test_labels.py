@@ -65,14 +65,16 @@ def test_a_label_that_comes_and_goes_is_a_stimulus_and_lasts_through_skipped_row
 @pytest.mark.parametrize(
     ("cell", "cause"),
     [
-        ("Drug 2", "only in case or spacing"),
+        ("Drug 2", "only in how it is typed"),
+        ("non", "misspelt"),
+        (None, "row 8, column 'group': '' is no label"),
         ("NA", "row 8, column 'group': 'NA' is no label"),
         ("3", "or else only labels"),
     ],
 )
 def test_a_doubtful_label_is_named(cell, cause):
     table = TABLE.reset_index(drop=True)
-    table.loc[7, "group"] = cell
+    table.loc[7 : 7 + 5 * (cell == "Drug 2"), "group"] = cell
     with pytest.raises(palrnn.InputError, match=cause):
         palrnn.read(table, inputs="group")
 
@@ -98,11 +100,10 @@ def test_each_label_has_its_results_and_their_difference_an_interval(fit):
 
 def test_a_label_is_a_factor_in_the_equations(fit):
     law = palrnn.equations(fit.model, TABLE.reset_index(drop=True), kind="map").equations["x"]
-    true = {"x": 3.9, "x**2": -3.9, "group[none]*x": -0.6, "group[none]*x**2": 0.6}
-    assert {term: law[term] for term in true if "none" not in term} == pytest.approx(
-        {"x": 3.9, "x**2": -3.9}, rel=0.01
-    )
+    assert (law["x"], law["x**2"]) == pytest.approx((3.9, -3.9), rel=0.01)
     assert any("group[none]" in term for term in law) and not any("drug" in term for term in law)
+    alone = palrnn.equations(fit.model, TABLE.query("group == 'drug 2'"), kind="map").equations["x"]
+    assert alone == pytest.approx({"x": 3.9, "x**2": -3.9}, rel=0.01)
 
 
 def test_later_commands_take_some_of_the_labels_and_refuse_others(fit, tmp_path):

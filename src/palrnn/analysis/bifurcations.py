@@ -10,7 +10,7 @@ from palrnn.analysis.runs import NEAR_THE_DATA, Starts, run_orbit
 from palrnn.model.model import Model
 from palrnn.support.arrays import Array, ByTime
 
-_STEPS, _MOST_POINTS = 6_000, 60
+_STEPS, _MOST_POINTS = 4_000, 30
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ class Portrait:
 
     @cached_property
     def starts(self) -> Starts:
-        return self.recorded[np.linspace(0, len(self.recorded) - 1, STARTS).astype(int)]
+        return self.recorded[np.unique(np.linspace(0, len(self.recorded) - 1, STARTS).astype(int))]
 
     @cached_property
     def basins(self) -> Basins:
@@ -80,6 +80,28 @@ class Portrait:
         )
         near = [one for one in found if self.distance(one.state[None]) < SUPPORTED]
         return sorted(near, key=lambda one: (not one.stable, one.state[0]))
+
+    def is_stable(self, point: FixedPoint) -> bool | None:
+        """None where only the model says so: no recorded state leads there."""
+        own = Cloud(point.state[None, : len(spread_of(self.model))] / spread_of(self.model))
+        resting = (one for one in self.basins.attractors if one.kind == "fixed point")
+        is_reached = any(one.cloud.holds(own, _ALIKE) for one in resting)
+        return None if point.stable and not is_reached else point.stable
+
+    def members_with_point(self, point: FixedPoint) -> int | None:
+        """At the same place, and as stable or unstable."""
+        k = self.model.n_observed
+
+        def is_alike(other: FixedPoint) -> bool:
+            is_near = np.abs(other.state[:k] - point.state[:k]).max() < _ALIKE
+            return bool(is_near and other.stable == point.stable)
+
+        agreed = sum(any(map(is_alike, found)) for found in self._members_points)
+        return 1 + agreed if self._members else None
+
+    @cached_property
+    def _members_points(self) -> list[list[FixedPoint]]:
+        return [fixed_points(one, self._oversampling) for one in self._members]
 
     @cached_property
     def cycles(self) -> list[Cycle]:

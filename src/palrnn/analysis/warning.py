@@ -428,6 +428,14 @@ def attractors_far(names: Sequence[str], inputs: Setting) -> ResultWarning:
     )
 
 
+def never_recorded(inputs: Setting) -> ResultWarning:
+    return ResultWarning(
+        WarningKind.FAR_INPUTS,
+        f"Nothing was recorded{_at(inputs)}.",
+        "The model only guesses there, however near its results lie to the recorded states.",
+    )
+
+
 def few_swept_values(name: str, count: int) -> ResultWarning:
     return ResultWarning(
         WarningKind.FAR_INPUTS,

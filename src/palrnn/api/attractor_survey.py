@@ -29,7 +29,8 @@ from palrnn.support.progress import Advance
 
 Held = Float[Array, " input"]
 """Inputs in model units."""
-_MOST_CONDITIONS, SWEPT_VALUES, _SWEPT_STARTS = 12, 121, 3
+_MOST_CONDITIONS, _BEYOND_THE_RANGE = 12, 0.05
+SWEPT_VALUES, _SWEPT_STARTS, _SWEPT_AMONG = 121, 8, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +56,11 @@ class Survey:
         if at is not None:
             values = names.values(at)
             held = (values - model.input_mean) / model.input_scale
-            return [(names.setting(values, np.ones(len(held), bool)), held)]
-        is_set = self.recorded.constant.copy()
-        is_set[[n for own in names.labels.values() for n in own.values()]] = True
+            setting = names.setting(values, np.ones(len(held), bool))
+            if not self._was_recorded(held):
+                notes.append(warning.never_recorded(setting))
+            return [(setting, held)]
+        is_set = self.recorded.constant | self.is_label
         if not is_set.all():
             means = names.setting(model.inputs_in_own_units(np.zeros(len(is_set))), ~is_set)
             notes.append(warning.inputs_held(means, "--at"))
@@ -70,6 +73,20 @@ class Survey:
             found[n]
             for n in np.unique(np.linspace(0, len(found) - 1, _MOST_CONDITIONS).astype(int))
         ]
+
+    @property
+    def is_label(self) -> Bool[Array, " input"]:
+        places = [n for own in self.model.input_names.labels.values() for n in own.values()]
+        return np.isin(np.arange(self.model.n_inputs), places)
+
+    def _was_recorded(self, held: Held) -> bool:
+        """Whether these labels were, with the other inputs within their range."""
+        inputs = self.recorded.inputs
+        own = inputs[np.isclose(inputs, held)[:, self.is_label].all(axis=1)]
+        margin = _BEYOND_THE_RANGE * np.ptp(inputs, axis=0) + 1e-9
+        return bool(
+            len(own) and (np.abs(held - np.clip(held, own.min(0), own.max(0))) <= margin).all()
+        )
 
     def states_near(self, held: Held, which: Bool[Array, " input"], least: int = 1) -> Starts:
         """Whole states, recorded where these inputs were nearest to those `held`."""
@@ -98,7 +115,7 @@ class Survey:
         for value in np.linspace(ends[0], ends[1], SWEPT_VALUES):
             for setting, held in others.values():
                 held = np.where(np.arange(len(held)) == place, value, held)
-                starts = thinned(self.states_near(held, every, 16), _SWEPT_STARTS)
+                starts = thinned(self.states_near(held, every, _SWEPT_AMONG), _SWEPT_STARTS)
                 inputs = setting | {name: float(model.inputs_in_own_units(held)[place])}
                 for run in settled(model, held, starts, self.recorded.is_map):
                     yield SweptRun(inputs, run.dynamics, run.exponent / (self.dt or 1), run.points)

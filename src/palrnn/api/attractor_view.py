@@ -10,19 +10,20 @@ from jaxtyping import Complex
 from palrnn.analysis import warning
 from palrnn.analysis.attractors import DIVERGES, UNSETTLED, Points
 from palrnn.analysis.conditions import Condition
-from palrnn.analysis.fixed_points import agreements
 from palrnn.analysis.intervals import ensemble_intervals
 from palrnn.analysis.portrait import SUPPORTED, Portrait
+from palrnn.analysis.runs import run_orbit
 from palrnn.analysis.warning import ResultWarning
 from palrnn.api.attractor_survey import Held, Survey
 from palrnn.data.preparation import component_labels
 from palrnn.data.recording import Recording
+from palrnn.data.time_scale import time_scale
 from palrnn.model.labels import Setting
 from palrnn.results.attractors import Attractor, Cycle, FixedPoint, Picture
 from palrnn.support.arrays import Array
 from palrnn.support.progress import Advance
 
-_SHOWN_ROWS = 5_000
+_SHOWN_ROWS, _MOST_LAG = 5_000, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +36,7 @@ class View:
     @cached_property
     def portrait(self) -> Portrait:
         survey, model = self.survey, self.survey.model
-        labels = [n for own in model.input_names.labels.values() for n in own.values()]
-        which = survey.recorded.constant | np.isin(np.arange(model.n_inputs), labels)
+        which = survey.recorded.constant | survey.is_label
         at_rest = model.at_inputs(model.inputs_in_own_units(self.held))
         states = survey.states_near(self.held, which)
         return Portrait(at_rest, states, survey.recorded.is_map, self.advance)
@@ -70,20 +70,22 @@ class View:
 
     @cached_property
     def fixed_points(self) -> list[FixedPoint]:
-        model, points = self.portrait.model, self.portrait.fixed_points
-        shares = [one.support for one in agreements(model, points)] if model.has_refits else []
-        return [
-            FixedPoint(
-                inputs=self.inputs,
-                kind=one.kind,
-                stable=one.stable,
-                position=self.survey.in_data_units(one.state),
-                eigenvalues=self._rates(one.eigenvalues[: max(model.dynamics.dimension, 3)]),
-                distance=self.portrait.distance(one.state[None]),
-                members=round(shares[n] * (len(model.members) + 1)) if shares else None,
+        portrait, found = self.portrait, []
+        for one in portrait.fixed_points:
+            stable, count = portrait.is_stable(one), max(portrait.model.dynamics.dimension, 3)
+            unsure = f"{one.kind.removeprefix('stable ')} of unknown stability"
+            found.append(
+                FixedPoint(
+                    inputs=self.inputs,
+                    kind=unsure if stable is None else one.kind,
+                    stable=stable,
+                    position=self.survey.in_data_units(one.state),
+                    eigenvalues=self._rates(one.eigenvalues[:count]),
+                    distance=portrait.distance(one.state[None]),
+                    members=portrait.members_with_point(one),
+                )
             )
-            for n, one in enumerate(points)
-        ]
+        return found
 
     def _rates(self, eigenvalues: Complex[Array, " n"]) -> Complex[Array, " n"]:
         return eigenvalues if self.portrait.is_map else np.log(eigenvalues + 1e-300) / self._step
@@ -130,7 +132,12 @@ class View:
         portrait, model, names = self.portrait, self.portrait.model, self.survey.channels
         if model.O is not None:
             names = component_labels(model.n_observed)
-        second, lag = min(2, len(names) - 1), 1 if portrait.is_map else model.metadata.tau or 1
+        second, lag = min(2, len(names) - 1), 1
+        if not (second or portrait.is_map):
+            run = run_orbit(model, portrait.starts[0], model.metadata.rows(_SHOWN_ROWS)).values
+            lag = int(
+                np.clip(time_scale([np.nan_to_num(run.clip(-50, 50))]).period / 6, 1, _MOST_LAG)
+            )
 
         own = model.dynamics
 

@@ -8,7 +8,6 @@ from palrnn.analysis import checks, warning
 from palrnn.analysis.conditions import compared
 from palrnn.analysis.portrait import MEMBER_STARTS, STARTS
 from palrnn.analysis.recorded import Recorded
-from palrnn.analysis.warning import ResultWarning
 from palrnn.api.alignment import read_for
 from palrnn.api.arguments import Data, ModelLike, PathLike, as_model, writable_figure
 from palrnn.api.attractor_survey import SWEPT_VALUES, Survey
@@ -66,9 +65,7 @@ def attractors(
 def attractors_of(
     model: Model, pair: Pairing | None, at: Any = None, sweep: str | None = None, seed: int = 0
 ) -> Attractors:
-    if pair and (other_units := checks.about_units(pair)):
-        raise InputError(other_units[0])
-    notes: list[ResultWarning] = []
+    notes = checks.about_units(pair) if pair else []
     recorded = (
         Recorded.of(model, pair.recording, _SHOWN_STATES) if pair else Recorded.kept_by(model)
     )
@@ -92,13 +89,14 @@ def attractors_of(
         attractors=found,
         fixed_points=tuple(one for view in views for one in view.fixed_points),
         cycles=tuple(one for view in views for one in view.cycles),
-        starts=STARTS,
+        starts=sum(len(view.portrait.starts) for view in views),
         conditions=compared([view.condition(seed) for view in views]) * (len(views) > 1),
         swept=None if place is None else model.input_names.names[place],
         swept_values=tuple(values if len(values) <= 30 else values[[0, -1]]) * (place is not None),
         sweep=runs,
         channels=survey.channels,
         time_unit=(pair or model.metadata).time_unit if survey.dt else "step",
+        has_hidden_states=model.dynamics.n_states > model.n_observed,
         ensemble=members + 1,
         warnings=warning.once(notes),
         pictures=tuple(view.picture() for view in views),

@@ -15,7 +15,6 @@ from palrnn.data.names import distinct, split_unit
 from palrnn.data.pairing import Pairing
 from palrnn.data.series import Series, listed
 from palrnn.fitting.equations.library import MOST_ORDER, Layout, Wishes
-from palrnn.fitting.equations.runs import long_runs
 from palrnn.fitting.equations.search import Found, Search
 from palrnn.fitting.equations.terms import text_of
 from palrnn.fitting.equations.writing import as_latex, as_lines, summands
@@ -87,8 +86,6 @@ def equations(
 def equations_of(
     pair: Pairing, wishes: Wishes, kind: str | None = None, order: int | None = None, seed: int = 0
 ) -> Equations:
-    if other_units := checks.about_units(pair):
-        raise InputError(other_units[0])
     model, recording = pair.model.reduced(), pair.recording
     states = model.n_channels + (own.n_states if (own := model.sensor.disturbance) else 0)
     if recording.length > (most := min(_MOST_ROWS, _MOST_VALUES // states**2)):
@@ -101,8 +98,8 @@ def equations_of(
     kind = kind or ("map" if scale.is_stepwise else "flow")
     layout = _layout(pair, (pair.dt or 1.0) if kind == "flow" else None)
     with np.errstate(all="ignore"):
-        found = Search(model, recording, layout, wishes).found(order)
-        runs = long_runs(found.law.tracking, scale.period, seed)
+        found = Search(model, recording, layout, wishes, seed).found(order)
+    runs = found.runs
     law, data, step = found.law, found.law.tracking.data, layout.dt or 1
     each = summands(law)
     units = tuple(pair.model.metadata.units or pair.units) * (pair.model.O is None)
@@ -132,7 +129,7 @@ def equations_of(
         lyapunov_se=runs.exponent_se / step,
         d_stsp=runs.d_stsp,
         d_stsp_floor=runs.d_stsp_floor,
-        warnings=(),
+        warnings=tuple(checks.about_units(pair)),
         expressions={s: sympy.Add(*(c * term for term, c, _ in own)) for s, own in each.items()},
         denoised=Series(trials, layout.channels, pair.dt, units=units),
         runs=runs.values,
@@ -153,8 +150,8 @@ def _layout(pair: Pairing, dt: float | None) -> Layout:
             names[len(channels) + place] = f"{column}[{label}]"
     names = distinct(names)
     channels, inputs = names[: len(channels)], names[len(channels) :]
-    firsts = (inputs[min(own.values())] for own in model.input_names.labels.values())
-    return Layout(tuple(channels), tuple(inputs), dt, tuple(firsts))
+    labels = (tuple(inputs[n] for n in own.values()) for own in model.input_names.labels.values())
+    return Layout(tuple(channels), tuple(inputs), dt, tuple(labels))
 
 
 def _reason(found: Found, pair: Pairing) -> str:
@@ -169,10 +166,9 @@ def _reason(found: Found, pair: Pairing) -> str:
         "These equations are only the best that were found.",
     }[found.verdict]
     if (added := layout.states[len(layout.channels) :]) and found.verdict != "hidden states":
-        reason += (
-            f" States are hidden, and {listed(added)} stand{'s' * (len(added) == 1)} for them."
-        )
-    if found.may_hide_states:
+        cause = "States are hidden, so it" if found.hides_states else "It"
+        reason += f" {cause} has {listed(added)} beside the channels."
+    if found.may_hide_states and found.verdict == "no short law":
         reason += " The model has more states than channels, so some may be hidden."
     if pair.model.O is not None:
         reason += (

@@ -49,13 +49,13 @@ def coming_inputs(model: Model, given: Any, steps: int | None, flag: str) -> Inp
     return rows
 
 
-def _as_words(items: list[Any]) -> list[Any]:
+def _as_words(items: list[Any]) -> list[Any] | str:
     """Labels and numbers, or nothing if `items` are a file or a table."""
     if not all(isinstance(item, Real | str | PathLike) for item in items):
         return []
     if len(items) > 1 or isinstance(items[0], Real):
         return items if any(isinstance(item, str) for item in items) else []
-    return [] if input_files([text := str(items[0])]) else text.split(",")
+    return [] if input_files([text := str(items[0])]) else text
 
 
 def _read(model: Model, given: Any, steps: int | None) -> Inputs:

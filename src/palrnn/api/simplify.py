@@ -112,6 +112,7 @@ def simplify(
         dynamics=teacher.status,
         lyapunov=teacher.exponent / step,
         lyapunov_se=teacher.exponent_se / step,
+        lyapunov_tolerance=teacher.tolerance / step,
         time_unit=whole.metadata.time_unit if whole.metadata.dt else "step",
         switches=float(np.mean(regions[1:] != regions[:-1]) * teacher.turn),
         warnings=warning.announced(notes),

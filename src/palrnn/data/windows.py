@@ -74,7 +74,8 @@ class Windows:
 
 def lane_windows(trials: Trials, period: float, rows: int) -> list[Values]:
     """About `rows` rows from all over the data, for the filter that takes 16 windows at once."""
-    trials = [trial for trial in trials if len(trial) > 1]
+    if not (trials := [trial for trial in trials if len(trial) > 1]):
+        raise InputError("the data are too short: a part of them has no trial of two rows or more")
     rows = min(rows, sum(map(len, trials)))
     count = _AT_ONCE * -(-rows // (_AT_ONCE * _LONGEST))
     length = max(rows / count, _SHORTEST, min(_FEWEST_PERIODS * period, _LONGEST))

@@ -1,6 +1,7 @@
 """A table's column of text as inputs: one for each label."""
 
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from palrnn.io.table import TEXT, Table
 from palrnn.support.arrays import ByTime
 from palrnn.support.errors import InputError
 
+_FEWEST_ROWS = 3
 _SWITCH = {"true", "false"}
 # As a number these are missing, but they are usual names for the control condition.
 _ALSO_LABELS = ("none", "null")
@@ -28,7 +30,7 @@ def holds_text(table: Table, column: int) -> bool:
 
 
 def indicators(table: Table, column: int) -> dict[str, ByTime]:
-    """By their names. An empty cell repeats the label above it."""
+    """If labels stand only where they change, an empty cell repeats the last."""
     cells, name = table.columns[column], table.names[column] or f"column {column + 1}"
     if "=" in name:
         raise InputError(f"{table.source}: the name {name!r} of a column of labels cannot hold =")
@@ -38,16 +40,28 @@ def indicators(table: Table, column: int) -> dict[str, ByTime]:
             f"{table.source}, column {table.label(column)}: an input may have {MOST_LABELS} "
             f"labels, and this has {len(distinct):,}, such as {distinct[0][:60]!r}"
         )
-    spellings: dict[str, str] = {}
-    for label in ["", *distinct]:
-        row = int(np.argmax(cells == label))
-        is_unknown = is_missing(label) and label.lower() not in _ALSO_LABELS
-        if is_unknown and (label or table.blank[column, 0]):
-            raise table.refuse(row, column, "is no label. An input needs a value at every step.")
-        if (first := spellings.setdefault(plain_name(label), label)) != label:
-            raise table.refuse(row, column, f"differs from {first!r} only in case or spacing")
+    _refuse_doubtful(table, column, distinct)
     filled = cells[np.maximum.accumulate(np.arange(len(cells)) * ~table.blank[column])]
-    return {f"{name}={label}": (filled == label).astype(float) for label in distinct}
+    return {f"{name}={normalize('NFC', one)}": (filled == one).astype(float) for one in distinct}
+
+
+def _refuse_doubtful(table: Table, column: int, labels: list[str]) -> None:
+    """A slip would otherwise become a condition of its own, and a lost label another's."""
+    cells, blank, spellings = table.columns[column], table.blank[column], dict[str, str]()
+    is_repeated = ((cells[1:] == cells[:-1]) & ~blank[1:]).any()
+    if blank[0] or (is_repeated and blank.any()):
+        advice = "pandas reads the label None as missing, unless it has keep_default_na=False."
+        raise table.refuse(
+            int(blank.argmax()), column, f"is no label, and each row needs one. {advice}"
+        )
+    for label in labels:
+        rows = np.flatnonzero(cells == label)
+        if is_missing(label) and label.lower() not in _ALSO_LABELS:
+            raise table.refuse(rows[0], column, "is no label, and each row needs one.")
+        if (first := spellings.setdefault(plain_name(normalize("NFKC", label)), label)) != label:
+            raise table.refuse(rows[0], column, f"differs from {first!r} only in how it is typed")
+        if is_repeated and len(rows) < _FEWEST_ROWS < len(cells) / 10 and not table.holds_ramps:
+            raise table.refuse(rows[0], column, "is the label of too few rows. Is it misspelt?")
 
 
 def through_skipped_steps(inputs: Series) -> Series:

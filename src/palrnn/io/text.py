@@ -72,7 +72,11 @@ def _decoded(path: Path, encoding: str | None) -> str:
             return content.decode(encoding)
         except UnicodeError as error:
             raise InputError(f"{path} is not text in {encoding}. Check --encoding.") from error
-    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
+    # They are ranked as prose, but other text is hardly ever valid UTF-8 by chance.
+    decoded = max(
+        readings, key=lambda r: r.encoding == "utf_8" and r.multi_byte_usage, default=None
+    )
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Latin-1. Is --encoding needed?")
     return text

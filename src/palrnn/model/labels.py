@@ -4,11 +4,13 @@ Each label becomes an input of its own, named `column=label`, which is 1 where t
 label and 0 elsewhere. Its unit marks it as one.
 """
 
+import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -17,6 +19,7 @@ from palrnn.support.arrays import Array
 from palrnn.support.errors import InputError
 
 LABEL_UNIT = "label"
+_SWITCH = {"true": "1", "false": "0"}
 Setting = dict[str, float | str]
 """A value or a label for each of some inputs, by the name of its column."""
 
@@ -54,14 +57,19 @@ class InputNames:
         if not self.names:
             raise InputError("the model was fitted without inputs, so it cannot take any")
         if isinstance(given, str) and len(self.places) > 1:
-            given = given.split(",")
+            (given,) = csv.reader([given], skipinitialspace=True)
         if len(given := np.atleast_1d(np.array(given, object))) != len(self.places):
-            raise InputError(f"the inputs {', '.join(self.places)} need one value each")
+            raise InputError(
+                f"the inputs {', '.join(self.places)} need one value each. "
+                'Put a label that has a comma in "quotes".'
+            )
         values = np.zeros(len(self.names))
         for (column, places), value in zip(self.places.items(), given, strict=True):
             if column not in self.labels:
                 values[places] = _number(column, value)
-            elif (place := self.labels[column].get(str(value).strip())) is not None:
+            elif (
+                place := self.labels[column].get(normalize("NFC", str(value).strip()))
+            ) is not None:
                 values[place] = 1
             else:
                 known = ", ".join(map(repr, self.labels[column]))
@@ -86,7 +94,9 @@ def setting_words(setting: Setting) -> str:
 
 def _number(column: str, value: Any) -> float:
     try:
-        number = float(value if isinstance(value, Real) else str(value))
+        number = float(
+            value if isinstance(value, Real) else _SWITCH.get(str(value).lower(), str(value))
+        )
     except ValueError:
         number = np.nan
     if not np.isfinite(number):

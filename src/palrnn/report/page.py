@@ -14,6 +14,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from palrnn.analysis.warning import ResultWarning
+from palrnn.data.names import with_unit
 from palrnn.data.pairing import Pairing
 from palrnn.data.preparation import component_labels
 from palrnn.inference.forecast import band_covers
@@ -49,7 +50,7 @@ def _axis_names(pair: Pairing) -> Sequence[str]:
     if pair.model.O is not None:
         return component_labels(pair.model.n_observed)
     units = cycle(pair.units or [""])  # Delayed copies have the units of their channels.
-    return [f"{name} ({unit})" if (unit := next(units)) else name for name in pair.labels]
+    return list(map(with_unit, pair.labels, units))
 
 
 def render(

@@ -48,6 +48,8 @@ def draw_attractors(figure: Figure, result: Attractors) -> None:
 
 def _plane(axes: Axes, picture: Picture, title: str) -> None:
     axes.plot(*picture.recorded.T, ".", color=FAINT, markersize=2.5, zorder=1, rasterized=True)
+    if (np.ptp(picture.recorded, axis=0) < 1e-6 * np.abs(picture.recorded).max(axis=0)).all():
+        axes.update_datalim(picture.recorded[0] * [[0.5], [1.5]])  # The ticks of one point.
     across, up = (text(name, "a channel") for name in picture.axes)
     axes.set(xlabel=across, ylabel=up, title=title)
 

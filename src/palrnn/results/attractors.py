@@ -71,7 +71,8 @@ class FixedPoint:
     Attributes:
         inputs: The condition at which it exists.
         kind: Its type, such as `saddle` or `stable focus`.
-        stable: Whether it attracts the states around it.
+        stable: Whether it attracts the states around it. It is None if the model says so, but no
+            recorded state leads there.
         position: Where it lies, in the data's units.
         eigenvalues: Those of the flow there, per unit of time, or those of a map's Jacobian.
         distance: From the recorded states, in their standard deviations.
@@ -80,7 +81,7 @@ class FixedPoint:
 
     inputs: Setting
     kind: str
-    stable: bool
+    stable: bool | None
     position: ByChannel
     eigenvalues: Complex[Array, " eigenvalue"]
     distance: float
@@ -160,13 +161,14 @@ class Attractors(Result):
         attractors: For each condition, from the most reached one down.
         fixed_points: The stable and unstable ones that the data support.
         cycles: The shortest unstable cycles that were found.
-        starts: How many recorded states were run for each condition.
+        starts: How many recorded states were run, over all conditions.
         conditions: Each condition's exponents on its first attractor, and how they differ.
         swept: The name of the swept input, or None.
         swept_values: The values at which it was recorded, or else its range.
         sweep: The runs of the bifurcation diagram.
         channels: The name of each entry of a position, with its unit.
         time_unit: That of periods and exponents. It is `step` without a `dt`, or `""` if not known.
+        has_hidden_states: Whether the model has more states than the recording shows.
         ensemble: The number of models that `members` counts among.
         warnings: What is wrong, and what to try.
         pictures: What `plot` draws.
@@ -182,6 +184,7 @@ class Attractors(Result):
     sweep: tuple[SweptRun, ...]
     channels: tuple[str, ...]
     time_unit: str
+    has_hidden_states: bool
     ensemble: int
     warnings: tuple[ResultWarning, ...]
     pictures: tuple[Picture, ...] = field(compare=False)
@@ -245,7 +248,7 @@ class Attractors(Result):
             ]
             yield from [Table(["", *columns], rows)] * bool(rows)
 
-        yield f"{self.starts} recorded states lead to {counted(len(found), 'attractor')}."
+        yield f"{len(picture.starts)} recorded states lead to {counted(len(found), 'attractor')}."
         columns: dict[str, Any] = {
             "kind": lambda one: one.kind,
             "share": lambda one: f"{one.share:.0%}",
@@ -259,7 +262,10 @@ class Attractors(Result):
         eigenvalues = "eigenvalues" + ("" if picture.is_map else f" {self.rate_unit}")
         columns = {"kind": lambda one: one.kind, places: lambda one: values(one.position)}
         columns[eigenvalues] = lambda one: first_few(map(complex_number, one.eigenvalues), width)
+        columns["distance in sd"] = lambda one: f"{one.distance:.2f}"
         yield from table("F", points, columns)
+        if self.has_hidden_states and self.ensemble == 1 and any(not one.stable for one in points):
+            yield "With hidden states, a saddle may be only the model's. An ensemble would tell."
         if any(one.kind == "chaotic" for one in found):
             yield f"The shortest unstable cycles that were found{':' if cycles else ': none.'}"
         columns = {period: lambda one: number(one.period, digits=5)}

@@ -41,7 +41,7 @@ class Equations(Result):
         delays: For a channel that seems to be recorded later than the first, by how much time.
         time_unit: The unit of t, such as `s`. It is `step` without a `dt`, and `""` if not known.
         evidence_shortfall: The model's log evidence less that of the equations, for each value.
-        horizon: The rows of the short runs, which is about one period.
+        horizon: The model's steps in a short run, which is up to one period.
         run_error: Their mean squared distance from the denoised data, as a share of its variance.
         model_run_error: The same for the model's own runs.
         dynamics: What long runs of the equations do, such as `chaotic` or `diverged`.
@@ -111,8 +111,8 @@ class Equations(Result):
         # The model's own runs set out from its own estimate, so a small error says nothing of it.
         beside = f", and the model's {_share(self.model_run_error)}" * (self.run_error > 0.01)
         yield (
-            f"Over {counted(self.horizon, 'row')}, their runs miss {_share(self.run_error)} of the "
-            f"denoised data's variance{beside}."
+            f"Over {counted(self.horizon, 'step')}, their runs miss {_share(self.run_error)} "
+            f"of the denoised data's variance{beside}."
         )
         if self.dynamics == "diverged":
             yield "Their long runs diverge."

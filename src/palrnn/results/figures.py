@@ -115,7 +115,8 @@ def draw_beside(
     lag, panels = lag * (series.n_channels == 1), figure.subplots(1, len(runs), squeeze=False)[0]
     gap = np.full((max(lag, 1), series.n_channels), np.nan)
     for axes, (title, trials) in zip(panels, runs.items(), strict=True):
-        joined = np.concatenate([part for trial in trials for part in (trial, gap)])
+        most = max(4 * _POINTS // len(trials), 50)
+        joined = np.concatenate([part for trial in trials for part in (trial[:most], gap)])
         color = INK if axes is panels[0] else BLUE
         _draw_plane(axes, series, joined, lag, title, color, as_line=not is_map)
         axes.set(xlim=panels[0].get_xlim(), ylim=panels[0].get_ylim())
@@ -189,8 +190,7 @@ def _draw_plane(
     color: str,
     as_line: bool = False,
 ) -> None:
-    values = values[: _POINTS if as_line else None]
-    second, stride = min(2, series.n_channels - 1), -(-len(values) // _POINTS)
+    second, stride = min(2, series.n_channels - 1), 1 if as_line else -(-len(values) // _POINTS)
     x, y = values[lag::stride, 0], values[: len(values) - lag : stride, second]
     is_few = len(np.unique(x.round(3))) < 20  # A fixed point or a short cycle would not show.
     form, size = "-" if as_line and not is_few else ".", 5 if is_few else 0.6

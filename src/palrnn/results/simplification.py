@@ -55,6 +55,7 @@ class Simplification(Result):
         dynamics: What the original does, such as `chaotic`.
         lyapunov: The original's largest exponent.
         lyapunov_se: Its standard error over the runs.
+        lyapunov_tolerance: 10% of it, or for one near 0, a growth of 1% in a turn.
         time_unit: That of the exponents. It is `step` without a `dt`, or `""` if not known.
         switches: How often one of the network's gates opens or shuts in a turn of the motion.
         warnings: What is wrong, and what to try.
@@ -70,6 +71,7 @@ class Simplification(Result):
     dynamics: str
     lyapunov: float
     lyapunov_se: float
+    lyapunov_tolerance: float
     time_unit: str
     switches: float
     warnings: tuple[ResultWarning, ...]
@@ -107,7 +109,10 @@ class Simplification(Result):
             )
 
     def _details(self) -> Iterator[Block]:
-        yield f"D_stsp must be under {number(self.d_stsp_bound)}, and lambda_1 within 10%."
+        yield (
+            f"D_stsp must be under {number(self.d_stsp_bound)}, "
+            f"and lambda_1 within {number(self.lyapunov_tolerance)}."
+        )
 
     def _draw(self, figure: "Figure") -> None:
         from palrnn.results.simplification_figures import draw_simplification

@@ -26,7 +26,8 @@ def draw_simplification(figure: Figure, result: Simplification) -> None:
     top.axhline(result.d_stsp_bound, color=GREY, linestyle="--", linewidth=0.8)
     log_scale(top, "y", [*curve["d_stsp"], result.d_stsp_bound])
     top.set(ylabel=r"$D_\mathrm{stsp}$", title="Quality, with its bounds in grey")
-    bottom.axhspan(0.9 * result.lyapunov, 1.1 * result.lyapunov, color=FAINT, zorder=0)
+    low, high = (result.lyapunov + side * result.lyapunov_tolerance for side in (-1, 1))
+    bottom.axhspan(low, high, color=FAINT, zorder=0)
     bottom.use_sticky_edges = False
     bottom.margins(y=0.3)
     unit = plain(rate_unit("per unit time", result.time_unit))

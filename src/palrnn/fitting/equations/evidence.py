@@ -184,7 +184,8 @@ class Tracking:
         values[:, ~self.data.has_next] = 0
         # The kernel takes orthogonal mixtures of the terms, so that its products keep their digits.
         mixture = np.linalg.qr(values[:, :: -(-values.shape[1] // 5_000)].T, mode="r")
-        mixture += np.diag(1e-9 * np.abs(values).max(axis=1) * np.copysign(1, np.diag(mixture)))
+        sizes = np.abs(values).max(axis=1)
+        mixture += np.diag(np.where(sizes > 0, 1e-9 * sizes, 1) * np.copysign(1, np.diag(mixture)))
         terms = np.ascontiguousarray(values.T @ solve_triangular(mixture, np.eye(len(mixture))))
         responses = np.ascontiguousarray(field.response(jacobians)[..., free])
         (rows, N), p = self.data.values.shape, len(free) * len(field.terms) + len(self.R)

@@ -24,13 +24,13 @@ _Rule = tuple[int | None, Term]
 class Layout:
     """Equations of a higher `order` have the channels' derivatives as states, or a map its lags.
 
-    The `references` are inputs that get no polynomials: the first label of each column of text.
+    `labels` names the inputs that come from each column of text.
     """
 
     channels: tuple[str, ...]
     inputs: tuple[str, ...]
     dt: float | None
-    references: tuple[str, ...] = ()
+    labels: tuple[tuple[str, ...], ...] = ()
     order: int = 1
 
     @property
@@ -95,18 +95,17 @@ class Wishes:
     def library(self, layout: Layout, path: Columns, data: Observed) -> Library:
         """Without the terms that earlier ones add up to on the data, as u² does for a switch u."""
         variables, (added, required, forbidden) = layout.variables, self._read(layout)
-        plain = tuple(one for one in variables if one.name not in layout.references)
-        known = [term for _, term in required]
-        own = [term for _, term in added]
-        linear, *_ = usual = [polynomials(plain, n) for n in (1, self._degree(layout))]
-        terms = tuple(dict.fromkeys([*linear, *own, *known, *usual[1]]))
+        known, own = ([term for _, term in rules] for rules in (required, added))
+        linear, usual = polynomials(variables, 1), self._polynomials(layout)
+        terms = tuple(dict.fromkeys([*linear, *own, *known, *usual]))
         rows = slice(None, None, -(-path.shape[1] // _SAMPLE))
         values = term_values(terms, variables, path[:, rows], data.inputs[:, rows])
         for term in (*own, *known):
             if not np.isfinite(term_values((term,), variables, path, data.inputs)).all():
                 raise InputError(f"the term {text_of(term)} is not finite on all of the data")
         first = [terms.index(term) for term in dict.fromkeys(known)]
-        kept = _independent(values, [*first, *(n for n in range(len(terms)) if n not in first)])
+        others = [n for n, term in enumerate(terms) if n not in first and term in {*own, *usual}]
+        kept = _independent(values, [*first, *others])
         if lost := [text_of(terms[n]) for n in first if not kept[n]]:
             raise InputError(
                 f"the data cannot tell the term {lost[0]} from the other required ones"
@@ -118,7 +117,7 @@ class Wishes:
                 [[(n, t) in rules or (None, t) in rules for t in terms] for n in channels]
             )
 
-        allowed = marked([*added, *((None, term) for term in usual[1])]) & ~marked(forbidden)
+        allowed = marked([*added, *((None, term) for term in usual)]) & ~marked(forbidden)
         if both := [text_of(terms[n]) for n in np.nonzero(marked(required) & marked(forbidden))[1]]:
             raise InputError(f"the term {both[0]} is both required and forbidden")
         allowed = (allowed & kept) | marked(required)
@@ -132,19 +131,27 @@ class Wishes:
         )
         return Library(terms, own_required, allowed[:, kept])
 
-    def _degree(self, layout: Layout) -> int:
-        def size(degree: int) -> int:
-            return len(layout.channels) * comb(len(layout.variables) + degree, degree)
+    def _polynomials(self, layout: Layout) -> list[Term]:
+        """Each label but a column's first multiplies them too, up to the degree that has room."""
+        named = {name for column in layout.labels for name in column}
+        plain = tuple(one for one in layout.variables if one.name not in named)
+        labels = symbols([name for column in layout.labels for name in column[1:]])
 
-        fitting = [n for n in range(2, USUAL_DEGREE + 1) if size(n) <= _USUAL_COEFFICIENTS]
-        degree = max(fitting, default=1) if self.degree is None else self.degree
-        if size(degree) > _MOST_COEFFICIENTS:
+        def size(degree: int, by_label: int) -> int:
+            counts = (comb(len(plain) + own, own) for own in (degree, by_label))
+            return len(layout.channels) * int(np.dot([*counts], [1, len(labels)]))
+
+        roomy = [n for n in range(2, USUAL_DEGREE + 1) if size(n, 0) <= _USUAL_COEFFICIENTS]
+        degree = max(roomy, default=1) if self.degree is None else self.degree
+        if size(degree, 0) > _MOST_COEFFICIENTS:
             raise InputError(
-                f"equations of degree {degree} in {len(layout.variables)} variables have "
-                f"{size(degree):,} coefficients to choose among, and the limit is "
-                f"{_MOST_COEFFICIENTS:,}. Lower the degree, or fit fewer channels."
+                f"equations of degree {degree} in {len(plain)} variables have {size(degree, 0):,} "
+                f"coefficients to choose among, and the limit is {_MOST_COEFFICIENTS:,}. Lower the "
+                "degree, or fit fewer channels."
             )
-        return degree
+        roomy = [n for n in range(degree + 1) if size(degree, n) <= _USUAL_COEFFICIENTS]
+        factors = polynomials(plain, max(roomy, default=0))
+        return [*polynomials(plain, degree), *(term * one for term in factors for one in labels)]
 
     def _widest(self, layout: Layout) -> Layout:
         return replace(layout, order=MOST_ORDER)

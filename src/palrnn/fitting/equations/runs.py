@@ -109,7 +109,8 @@ def _dynamics(
     runs: Float[Array, "run time channel"], growth: Float[Array, "time run"], is_driven: bool
 ) -> str:
     """Perturbations must grow in both halves, which a cycle's changes of speed do not give."""
-    if min(np.median(half.sum(axis=0)) for half in np.array_split(growth, 2)) > _CHAOTIC:
+    totals = np.array([half.sum(axis=0) for half in np.array_split(growth, 2)])
+    if (totals.mean(axis=1) - 2 * totals.std(axis=1) / np.sqrt(len(runs)) > _CHAOTIC).all():
         return "chaotic"
     early, end = (np.median(half.std(axis=1).max(axis=1)) for half in np.array_split(runs, 2, 1))
     comes_to_rest = end < max(_STILL, _SHRUNK * early)

@@ -11,7 +11,7 @@ from palrnn.analysis.exponents import free_run
 from palrnn.data.recording import Recording
 from palrnn.fitting.equations.evidence import LEAST_NOISE, Observed
 from palrnn.fitting.equations.library import MOST_ORDER, Layout, Wishes
-from palrnn.fitting.equations.runs import Origins, short_runs
+from palrnn.fitting.equations.runs import LongRuns, Origins, long_runs, short_runs
 from palrnn.fitting.equations.selection import MOST_ROUNDS, Law, Selection
 from palrnn.inference.filter import filter_windows
 from palrnn.inference.process_noise import widened
@@ -41,7 +41,9 @@ class Found:
     error: float
     model_error: float
     horizon: int
-    may_hide_states: bool = False
+    runs: LongRuns
+    may_hide_states: bool
+    hides_states: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,7 @@ class Search:
     recording: Recording
     layout: Layout
     wishes: Wishes
+    seed: int = 0
 
     def found(self, order: int | None) -> Found:
         """Without an `order`, the next is tried while none fits and states may be hidden."""
@@ -74,9 +77,9 @@ class Search:
         if not each:
             raise InputError("no equations of these terms can follow the recording for one step")
         close = [one for one in each if one.verdict in ("fits", "approximate")]
-        if not (close or self._hides_states):
-            return replace(each[0], may_hide_states=self._may_hide_states)
-        return max(close or each, key=lambda one: one.law.score)
+        if close:  # A higher order must do better than come close too.
+            return max(close, key=lambda one: one.verdict == "fits")
+        return max(each, key=lambda one: one.law.score) if self._hides_states else each[0]
 
     @cached_property
     def _states(self) -> Values:
@@ -159,14 +162,26 @@ class Search:
         shortfall = (self._log_evidence - law.tracking.log_evidence) / self._data.count
         origins, model_error = self._model_runs
         error = float(origins.errors(short_runs(law.tracking, origins), self._data)[-1])
-        most = (
-            _TERMS_IN_AN_EQUATION * len(law.layout.free) + len(law.field.variables) + _SPARE_TERMS
-        )
+        most = _TERMS_IN_AN_EQUATION * len(law.layout.free) + _SPARE_TERMS
+        most += len(law.field.variables) + sum(map(len, law.layout.labels))
         follows = error < min(max(_CLOSE, _TIMES_THE_MODELS * model_error), _NO_SKILL)
         verdict: Verdict = "hidden states" if self._hides_states else "no short law"
-        if law.n_terms <= most and follows:
-            verdict = "fits" if shortfall < _AS_LIKELY else "approximate"
-        return Found(law, verdict, shortfall, error, model_error, origins.horizon)
+        runs = long_runs(law.tracking, self.recording.scale.period, self.seed)
+        if law.n_terms <= most and follows and shortfall < _AS_LIKELY:
+            verdict = "fits"
+        elif law.n_terms <= most and follows and runs.dynamics != "diverged":
+            verdict = "approximate"
+        return Found(
+            law,
+            verdict,
+            shortfall,
+            error,
+            model_error,
+            origins.horizon,
+            runs,
+            self._may_hide_states,
+            self._hides_states,
+        )
 
 
 def _ambiguity(data: Observed, period: float) -> float:

@@ -120,8 +120,12 @@ class Teacher:
     def bound(self) -> float:
         return max(MOST_D_STSP, 2 * self.floor)
 
+    @property
+    def tolerance(self) -> float:
+        return MOST_EXPONENT_ERROR * max(abs(self.exponent), _LEAST_GROWTH / self.turn)
+
     def _exponent_error(self, exponent: float) -> float:
-        return abs(exponent - self.exponent) / max(abs(self.exponent), _LEAST_GROWTH / self.turn)
+        return abs(exponent - self.exponent) / self.tolerance * MOST_EXPONENT_ERROR
 
     def match(self, network: AlmostLinear, seed: int) -> Match:
         """Its runs start as those of `generate` do. Some more, and shorter, look for traps."""
