@@ -13,6 +13,8 @@ MOST_DEGREE = 3
 
 
 def polynomial_law(system: System) -> Law | None:
+    if any(" if " in text for text in system.formulas):
+        return None
     states = sympy.symbols(f"x0:{len(system.formulas)}")
     formulas = [sympy.sympify(text.replace("math.", "")) for text in system.formulas]
     if not all(one.is_polynomial(*states) for one in formulas):

@@ -23,7 +23,7 @@ from palrnn.data.uneven import is_uneven
 from palrnn.fitting import attempts, plan
 from palrnn.fitting.attempts import Task
 from palrnn.fitting.forecast.sizes import SMALL, forecast_settings
-from palrnn.fitting.sensor.colour import first_colour
+from palrnn.fitting.sensor.colour import filter_stride, spaced
 from palrnn.model.disturbance import Colour, Disturbance
 from palrnn.model.transform import Transform
 from palrnn.settings.data import PrepareSettings
@@ -73,7 +73,7 @@ def test_the_bands_cover_the_mean_of_slow_noise():
 def test_a_fast_signal_does_not_make_red_noise_look_filtered():
     clean, slow = lorenz(0.04 * ROWS), lfilter([0.02**0.5], [1, -0.99], normal((6000, 3)), axis=0)
     recording = Recording([clean / clean.std(axis=0) + 0.3 * slow])
-    assert first_colour(recording).partials.size == 1
+    assert filter_stride(recording) == 1
 
 
 def test_only_a_channel_that_comes_near_zero_gets_a_floor():
@@ -90,11 +90,17 @@ def test_hum_is_found_with_its_period():
     assert_sees_lorenz(values, clean, "every 0.073", dt=0.01)
 
 
-@pytest.mark.slow
 def test_noise_behind_a_low_pass_filter_is_not_taken_for_dynamics():
     clean = lorenz(0.01 * ROWS)
     values = filtfilt(*butter(4, 0.2), clean + 0.1 * clean.std(0) * normal(clean.shape), axis=0)
     assert_sees_lorenz(values, clean, "coloured", dt=0.01)
+
+
+def test_spacing_keeps_the_first_value_of_each_stretch_and_all_inputs():
+    rows = np.array([[np.nan, 1, 2, 3, 4, np.nan, np.nan], [0, 1, 2, 3, 4, 5, 6], [7] * 7]).T
+    (kept,) = spaced(Recording([rows], 1), 3).rows
+    assert [np.flatnonzero(np.isfinite(one)).tolist() for one in kept.T[:2]] == [[1, 3], [0, 3, 6]]
+    assert (kept[:, 2] == 7).all()
 
 
 def test_uneven_times_are_used():

@@ -96,6 +96,11 @@ def test_without_names(read, content):
     np.testing.assert_array_equal(series.trials, [VALUES])
 
 
+def test_utf_8_with_one_greek_letter_is_not_taken_for_latin_1(read):
+    rows = "".join(f"{0.37 * n:.3f},{1.1 * n:.2f}\n" for n in range(30))
+    assert read(f"Δx,y\n{rows}").channels == ("Δx", "y")
+
+
 def test_latin_1_names_keep_their_letters(read):
     assert read(table(header="T °C,µV,Höhe").encode("latin-1")).channels == ("T °C", "µV", "Höhe")
 

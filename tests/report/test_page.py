@@ -229,3 +229,10 @@ def test_series_show_some_periods_of_every_channel_in_the_datas_time():
 def test_the_nodes_of_the_graph_never_overlap(seed):
     crowded = np.random.default_rng(seed).normal(0, 0.1, (30, 2)).round(1)
     assert pdist(spaced(crowded, 0.235)).min() > 0.23
+
+
+def test_the_smallest_network_is_added_on_request(tmp_path, monkeypatch):
+    monkeypatch.setattr(report_page, "ReportSettings", lambda: QUICK)
+    monkeypatch.setattr(report_page, "_embed", lambda _: "")
+    palrnn.write_report(TRUTH, DATA, tmp_path / "page.html", simplify=True)
+    assert "A network with 1 ReLU " in (tmp_path / "page.html").read_text("utf-8")

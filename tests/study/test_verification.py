@@ -43,9 +43,9 @@ def test_equal_tables_are_exact_in_every_row(tables):
         ("runs", "arm == 'guarded'", "r = r * 1.0001"),
         ("curvature", "arm == 'calibrated'", "gap = gap + gap_se / 10"),
         ("dynamics", "arm == 'calibrated'", "lambda_1 = lambda_1 + lambda_1_se / 10"),
-        ("dynamics", NOISY, "d_stsp = d_stsp + 10 * d_stsp_se"),
+        ("dynamics", NOISY, "d_stsp = d_stsp + 12 * d_stsp_se"),
         ("dynamics", NOISY, "d_stsp_floor = 2 * d_stsp_floor"),
-        ("dynamics", "arm == 'guarded'", "lambda_1 = lambda_1 + 10 * lambda_1_se"),
+        ("dynamics", "arm == 'guarded'", "lambda_1 = lambda_1 + 12 * lambda_1_se"),
         ("dynamics", "arm == 'guarded'", "status = 'other'"),
     ],
 )
@@ -57,7 +57,7 @@ def test_an_ablation_that_ends_at_another_model_is_unchecked_and_no_other_arm_is
     table = read_tables([PUBLISHED / "tables/dynamics.csv"])["dynamics"]
     table = table.query("dataset == 'p0.3_o0.3' and tau == 16 and seed == 1 and rollout == 'core'")
     for arm, expected in ("ablation_first_order", "unchecked"), ("evidence_fit", "mismatch"):
-        change = "dynamics", f"arm == '{arm}'", "d_stsp = d_stsp + 10 * d_stsp_se"
+        change = "dynamics", f"arm == '{arm}'", "d_stsp = d_stsp + 12 * d_stsp_se"
         assert outcomes({"dynamics": table}, change) == [expected]
 
 

@@ -151,3 +151,7 @@ def reported_figure(path):
 def reported_table(name):
     labels = {"table": name, "content": TABLES[name].description}
     return report(f"{ROOT}/tables/{name}.csv", category="Tables", labels=labels)
+
+
+def trained_batches(wildcards):
+    return list(plan.batches) if plan.trains_together else [wildcards.batch]

@@ -2,10 +2,6 @@ TRAINING = "train/{dataset}/all" if plan.trains_together else "train/{dataset}/{
 TRAINED = list(plan.batches) if plan.trains_together else ["{batch}"]
 
 
-def trained_batches(w):
-    return TRAINED if plan.trains_together else [w.batch]
-
-
 rule train:
     """Train a batch of models by identity teacher forcing."""
     input:

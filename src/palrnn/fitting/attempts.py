@@ -28,6 +28,7 @@ from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise, is_noisy
 from palrnn.fitting.forecast.attempt import fit_forecast
 from palrnn.fitting.linear import fit_linear
 from palrnn.fitting.sensor.clues import Clues
+from palrnn.fitting.sensor.colour import filter_stride, spaced
 from palrnn.inference.held_out import Runs
 from palrnn.inference.lane_evidence import filter_in_lanes
 from palrnn.inference.process_noise import with_room_for_error
@@ -196,6 +197,9 @@ class Problem:
         found = Attempt(task, factors, runs, crps, cost, score, verdict, False, False, task.parts)
         if not by_evidence:
             return replace(found, wanted=self.clues.wanted(task.parts, [], False))
+        if task.parts.colour:  # Behind a filter, close rows show only flaws of the noise's model.
+            train = self.judge.train
+            windows = spaced(train, filter_stride(train)).windows(_FEW_ROWS, train.scale)
         errors = [
             np.nan_to_num(one.innovations / np.sqrt(one.innovation_variances))[
                 len(one.means) // 8 :

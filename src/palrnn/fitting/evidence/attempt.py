@@ -18,13 +18,15 @@ from palrnn.fitting.evidence.anchors import anchored, only_at_start, released, w
 from palrnn.fitting.evidence.ascent import Point, Proceed, ascend
 from palrnn.fitting.evidence.finish import States, ready_to_run, tracks
 from palrnn.fitting.evidence.growth import grown
+from palrnn.fitting.evidence.noise import NoiseLimits, fit_noise
 from palrnn.fitting.evidence.prior import Prior
 from palrnn.fitting.evidence.repairs import repaired
 from palrnn.fitting.evidence.rough_states import rough_states
 from palrnn.fitting.evidence.start import first_guess
+from palrnn.fitting.sensor.colour import coarse_noise, filter_stride, filtered_colour, spaced
 from palrnn.fitting.sensor.guess import first_disturbance, with_trend, without_trend
 from palrnn.inference.filter import filter_windows
-from palrnn.model.disturbance import Drift
+from palrnn.model.disturbance import Disturbance, Drift
 from palrnn.model.rounded_gates import Factors
 from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.sensor import NO_PARTS, SensorParts
@@ -35,7 +37,7 @@ _FIRST_ROWS = 8_000
 _GROWTH = 8
 _MOST_ROWS = 400_000
 _ROUGHLY, _CLOSELY = 2e-3, 3e-4
-_GATES_AT_ONCE = 12
+_GATES_AT_ONCE, _NOISE_STEPS = 12, 50
 # With less process noise, a filter of hidden states does not find them again once it is lost.
 _HIDDEN_DRIFTS = (1e-3, 1e-4)
 
@@ -85,10 +87,19 @@ def _fit(
     meter: _Meter,
     start: Factors | None,
     parts: SensorParts,
+    spacing: int = 1,
 ) -> Factors | None:
     rng = generator("evidence fit", seed)
     disturbance, cleaned = first_disturbance(recording, parts)
     scale = scale if cleaned is recording else cleaned.scale
+    if parts.colour and (stride := filter_stride(cleaned)) > 1:
+        # Closer rows hold so little new noise that the map's small flaws would outweigh it.
+        found = _fit(
+            recording, settings, seed, scale, meter, start, parts.without("colour"), stride
+        )
+        return found and _with_filtered_noise(found, recording, scale, stride)
+    if spacing > 1:
+        scale = replace(scale, noise=coarse_noise(cleaned, spacing))
     if start:
         rough = [found.means for found in filter_windows(start, recording.rows)]
         prior = Prior.around(start, np.concatenate(with_inputs(rough, recording.inputs)))
@@ -100,7 +111,7 @@ def _fit(
         prior = Prior(speed, np.ones_like(speed), settings.sharpness)
     factors = replace(factors, disturbance=disturbance)
     point = Point(factors, prior, np.r_[factors.init_mean, np.zeros(factors.n_inputs)][None])
-    shares = list(_shares(with_anchors(recording, rough), scale))
+    shares = list(_shares(with_anchors(spaced(recording, spacing), rough), scale))
     if settings.hidden:
         point = replace(anchored(point, scale), least_drift=_HIDDEN_DRIFTS[0])
         point = ascend(point, shares[0], settings, meter, 2 * _ROUGHLY)
@@ -119,6 +130,17 @@ def _fit(
     if not settings.repair:
         return factors
     return repaired(factors, point, states, cleaned, scale, rng, meter)
+
+
+def _with_filtered_noise(
+    factors: Factors, recording: Recording, scale: TimeScale, stride: int
+) -> Factors:
+    """The white noise of every nth row becomes the coloured noise of all. The weights stay."""
+    others = factors.disturbance.parts if factors.disturbance else ()
+    disturbance = Disturbance((filtered_colour(factors.R, stride), *others))
+    factors = replace(factors, disturbance=disturbance, R=scale.noise)
+    windows = recording.windows(_FIRST_ROWS, scale)
+    return fit_noise(factors, windows, _NOISE_STEPS, NoiseLimits(least_Q=factors.Q))
 
 
 def _centred(point: Point, states: States, recording: Recording) -> tuple[Point, States]:

@@ -6,13 +6,15 @@ from scipy.linalg import solve_toeplitz
 from palrnn.data.recording import Recording
 from palrnn.data.time_scale import white_noise
 from palrnn.model.disturbance import Colour
-from palrnn.support.arrays import ByChannel
+from palrnn.support.arrays import ByChannel, Values
 
 _SAMPLES_IN_A_PERIOD, _FIRST_PARTIAL = 20, 0.8
 # Red noise keeps more of its power than this at the highest frequencies, and filtered noise less.
 _FILTERED, _ORDER_OF_A_FILTER = 0.02, 4
 # A fast signal passes for coarse noise, but no filter leaves this share of the whole variance.
 _FILTERED_POWER = 3e-5
+# Beyond the filter's band, the noise grows faster than this power of the stride.
+_LEVELLING_OFF = 5
 _BEYOND_THE_BAND, _MOST_ROWS = 1e-4, 100_000
 
 
@@ -24,19 +26,42 @@ def coarse_noise(recording: Recording, stride: int | None = None) -> ByChannel:
 
 def first_colour(recording: Recording) -> Colour:
     """More terms than the noise needs would let the fit take it for process noise."""
+    variance = np.maximum(coarse_noise(recording), recording.scale.noise)
+    return Colour(np.array([_FIRST_PARTIAL]), variance)
+
+
+def filter_stride(recording: Recording) -> int:
+    """The n for which a low-pass filter has left every nth row's noise independent, or else 1."""
     fine, coarse = recording.scale.noise, coarse_noise(recording)
     if np.median(fine / coarse) > _FILTERED or np.median(fine) > _FILTERED_POWER:
-        return Colour(np.array([_FIRST_PARTIAL]), np.maximum(coarse, fine))
-    # A filter that passes a share 1 / n of the band leaves every nth row independent.
-    strides = range(2, _widest(recording) + 1)
-    stride = next(n for n in strides if np.median(coarse_noise(recording, n) / coarse) > 0.8)
+        return 1
+    for stride in range(2, _widest(recording)):
+        finer, fine = fine, coarse_noise(recording, stride)
+        if np.median(fine / finer) < (stride / (stride - 1)) ** _LEVELLING_OFF:
+            return stride
+    return _widest(recording)
+
+
+def filtered_colour(variance: ByChannel, stride: int) -> Colour:
+    """Noise that fills a share 1 / `stride` of the band."""
     correlations = np.sinc(np.arange(_ORDER_OF_A_FILTER + 1) / stride) / (1 + _BEYOND_THE_BAND)
     correlations[0] = 1
     orders = range(1, _ORDER_OF_A_FILTER + 1)
     partials = np.array(
         [solve_toeplitz(correlations[:n], correlations[1 : n + 1])[-1] for n in orders]
     )
-    return Colour(partials, coarse * np.prod(1 - partials**2))
+    return Colour(partials, variance * np.prod(1 - partials**2))
+
+
+def spaced(recording: Recording, stride: int) -> Recording:
+    """With only each channel's first value in every `stride` rows. The others are missing."""
+
+    def thinned(values: Values) -> Values:
+        earlier = np.cumsum(seen := np.isfinite(values), axis=0) - seen
+        firsts = np.arange(len(values)) // stride * stride
+        return np.where(earlier == earlier[firsts], values, np.nan)
+
+    return recording.with_values(thinned)
 
 
 def _widest(recording: Recording) -> int:
