@@ -24,12 +24,12 @@ def equations(rows: pd.DataFrame) -> str:
     fits, times = ours["verdict"] == "fits", []
     for name, column in ("equations", "seconds"), ("attractors", "attractor_seconds"):
         ratios = ours[column] / ours["fit_seconds"]
-        times.append(f"`{name}` {ratios.median():.1f} and at most {ratios.max():.1f}")
+        times.append(f"`{name}` takes is {ratios.median():.1f} (at most {ratios.max():.1f})")
     header = "Method", "Noise", "Exactly the true terms", "Median error", "95% intervals hold"
     return (
         f"{table(header, lines)}\n\nOf the laws with the verdict `fits`, "
-        f"{share(ours.loc[fits, 'exact'])} are exact. In CPU time over that of the default fit, "
-        f"the medians are {times[0]}, and {times[1]}."
+        f"{share(ours.loc[fits, 'exact'])} are exact. Counted in default fits of the same "
+        f"recording, the median CPU time that {times[0]}, and that {times[1]}."
     )
 
 

@@ -97,7 +97,7 @@ def test_without_names(read, content):
 
 
 def test_utf_8_with_one_greek_letter_is_not_taken_for_latin_1(read):
-    rows = "".join(f"{0.37 * n:.3f},{1.1 * n:.2f}\n" for n in range(30))
+    rows = "".join(f"{np.sin(n):.3f},{np.cos(n):.2f}\n" for n in range(30))
     assert read(f"Δx,y\n{rows}").channels == ("Δx", "y")
 
 
