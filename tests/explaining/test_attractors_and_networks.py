@@ -143,4 +143,8 @@ def test_the_one_relu_of_the_lozi_map_is_found():
     )
     own, true = palrnn.generate(result.model, 5_000), palrnn.generate(lozi(), 5_000)
     np.testing.assert_allclose(own.std(axis=0), true.std(axis=0), rtol=0.1)
+    small = result.model
+    rows = small.to_model_units(true[:20])
+    stepped = [small.dynamics.step(small.dynamics.state_showing(row, rows))[:2] for row in rows]
+    np.testing.assert_allclose(stepped[:-1], rows[1:], atol=0.02)
     assert np.isfinite(palrnn.curvature(result.model, true, windows=1, window=30).gap["process"])

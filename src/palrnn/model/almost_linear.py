@@ -122,13 +122,19 @@ class AlmostLinear:
         if rows is None:
             law = self.init_mean, self.init_cov
             return rng.multivariate_normal(*law, count, method="eigh", check_valid="ignore")
-        rows = random_rows(rows, count, self.init_mean, rng)
-        return self.weights.force(rows @ self.B, rows)
+        return self._lifted(random_rows(rows, count, self.init_mean, rng))
 
     def state_showing(
         self, row: Float[Array, " observed"], run: Float[Array, "time state"]
     ) -> State:
-        return self.weights.force(row @ self.B, row)
+        return self._lifted(row)
+
+    def _lifted(self, rows: Float[Array, "... observed"]) -> States:
+        """A B that is the slope of the first state's law, and not learned, needs its intercept."""
+        k, states = len(self.B), rows @ self.B
+        if np.allclose(self.init_cov[:k, :k] @ self.B, self.init_cov[:k], rtol=0, atol=_BOUNDARY):
+            states = states + self.init_mean - self.init_mean[:k] @ self.B
+        return self.weights.force(states, rows)
 
     def fixed_states(self, starts: Float[Array, "start state"]) -> Float[Array, "point state"]:
         """The solutions of z = F(c) z + h that lie in their own region c.

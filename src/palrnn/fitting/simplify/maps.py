@@ -46,6 +46,5 @@ def network_for_map(teacher: Teacher, gates: int, rng: np.random.Generator) -> A
     twin, M = twin_fields(own), d + gates
     weights = Weights(twin["A"], twin["W"], twin["h"], gates, k, None)
     cov = twin["init_cov"] + _JITTER * np.eye(M)
-    return AlmostLinear(
-        weights, twin["B"], np.ones(M), ITFSettings().gate_noise, twin["init_mean"], cov
-    )
+    B = np.linalg.solve(cov[:k, :k], cov[:k])
+    return AlmostLinear(weights, B, np.ones(M), ITFSettings().gate_noise, twin["init_mean"], cov)
