@@ -11,6 +11,8 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 # Each job starts a Python, which would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
+# Each finished job leaves a timer that wakes Snakemake once in each timespan.
+SNAKEMAKE := $(BIN)/snakemake --max-jobs-per-timespan 1000/10s --cores $(CORES)
 # One BLAS thread a process: the tests already run side by side.
 PYTEST := env OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
@@ -21,9 +23,8 @@ help: ## list the targets
 
 install: $(VENV)/.run ## build .venv from the pins in envs/
 
-# Each finished job leaves a timer that wakes Snakemake once in each timespan.
 run: $(VENV)/.run ## run the study; CONFIG=config/smoke.yaml picks another
-	$(BIN)/snakemake --max-jobs-per-timespan 1000/10s --cores $(CORES) $(ARGS) $(if $(CONFIG),--configfile "$(CONFIG)")
+	$(SNAKEMAKE) $(ARGS) $(if $(CONFIG),--configfile "$(CONFIG)")
 
 # Side by side, since mypy and the manual use only one core.
 test: $(VENV)/.test ## lint, the manual, and every quick test
@@ -67,22 +68,23 @@ gpu-check: $(VENV)/.run ## all GPU checks and benchmarks, without Snakemake
 	$(BIN)/python benchmarks/gpu.py $(ARGS)
 
 benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## palrnn and its peers on 100 attractors (over an hour)
-	$(BIN)/snakemake benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+	$(SNAKEMAKE) benchmark --snakefile benchmarks/Snakefile $(ARGS)
 	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md README.md
 
 chaos-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## how often `palrnn lyapunov` is right (an hour)
-	$(BIN)/snakemake chaos_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+	$(SNAKEMAKE) chaos_benchmark --snakefile benchmarks/Snakefile $(ARGS)
 	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md
 
 measured-benchmark: $(VENV)/.benchmark ## palrnn and its peers on 16 measured recordings, which it downloads
-	$(BIN)/snakemake measured_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+	$(SNAKEMAKE) measured_benchmark --snakefile benchmarks/Snakefile $(ARGS)
 	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md README.md
 
 sensor-benchmark: $(VENV)/.run $(BENCHMARK_VENV)/.peers ## flows under coloured noise, drift, hum and uneven times
-	$(BIN)/snakemake sensor_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+	$(SNAKEMAKE) sensor_benchmark --snakefile benchmarks/Snakefile $(ARGS)
+	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md
 
 explanation-benchmark: $(VENV)/.benchmark $(BENCHMARK_VENV)/.peers ## equations, attractors and smallest networks of known systems
-	$(BIN)/snakemake explanation_benchmark --snakefile benchmarks/Snakefile --cores $(CORES) $(ARGS)
+	$(SNAKEMAKE) explanation_benchmark --snakefile benchmarks/Snakefile $(ARGS)
 	$(BIN)/python -m benchmarks.attractors page results/benchmark docs/benchmark.md README.md
 
 $(VENV)/.benchmark: envs/requirements-benchmark.txt $(VENV)/.run

@@ -220,17 +220,18 @@ def _sensor(rows: pd.DataFrame) -> str:
     lines = []
     for corruption, label in _CORRUPTIONS.items():
         own = flows[flows["corruption"] == corruption]
-        bands = f"{100 * own['band_holds'].mean():.0f} ± {100 * own['band_holds'].sem():.1f}%"
+        holds = 100 * own["band_holds"]
         lines.append(
             (
                 label,
                 share((own["exponent_ratio"] - 1).abs() <= 0.1),
-                bands,
+                f"{holds.mean():.0f} ± {holds.sem():.1f}%",
+                f"{holds.median():.0f}%",
                 f"{own['sensor'].notna().sum()}/{len(own)}",
                 f"{own['cpu_seconds'].median():.0f}",
             )
         )
-    header = "Corruption", "λ₁ within 10%", "95% bands hold", "A part is added"
+    header = "Corruption", "λ₁ within 10%", "95% bands hold", "Their median", "A part is added"
     neurons = flows[flows["corruption"].str.endswith("neurons")]
     others = (
         f"Of the controls, `lyapunov` calls {share(controls['verdict'] == 'chaotic')} chaotic.\n"
