@@ -22,6 +22,7 @@ from palrnn.fitting.forecast.sizes import (
     Size,
     forecast_settings,
 )
+from palrnn.fitting.sensor.colour import filter_stride
 from palrnn.settings.evidence_fit import MAX_WEIGHTS, EvidenceFitSettings
 from palrnn.settings.sensor import NO_PARTS, SensorParts
 
@@ -89,7 +90,9 @@ class Plan:
             return []
         tried = {one.task.parts: one for one in self.made if one.task.method == "evidence"}
         others = [leader.wanted]
-        if (fullest := tried.get(leader.wanted)) and self._is_promising(fullest):
+        # A low-pass filter is so plain to see that a failure is the fault of another part.
+        is_filtered = leader.wanted.colour and filter_stride(self.train) > 1
+        if (fullest := tried.get(leader.wanted)) and (is_filtered or self._is_promising(fullest)):
             others = [self.forced | leader.wanted.without(k) for k, has in leader.wanted if has]
         return [replace(leader.task, parts=one) for one in others if one not in tried]
 

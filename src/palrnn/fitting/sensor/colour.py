@@ -14,7 +14,7 @@ _FILTERED, _ORDER_OF_A_FILTER = 0.02, 4
 # A fast signal passes for coarse noise, but no filter leaves this share of the whole variance.
 _FILTERED_POWER = 3e-5
 # Beyond the filter's band, the noise grows faster than this power of the stride.
-_LEVELLING_OFF = 5
+_LEVELLING_OFF, _USUAL_STRIDES = 5, 8
 _BEYOND_THE_BAND, _MOST_ROWS = 1e-4, 100_000
 
 
@@ -35,11 +35,11 @@ def filter_stride(recording: Recording) -> int:
     fine, coarse = recording.scale.noise, coarse_noise(recording)
     if np.median(fine / coarse) > _FILTERED or np.median(fine) > _FILTERED_POWER:
         return 1
-    for stride in range(2, _widest(recording)):
+    for stride in range(2, most := max(_widest(recording), _USUAL_STRIDES)):
         finer, fine = fine, coarse_noise(recording, stride)
         if np.median(fine / finer) < (stride / (stride - 1)) ** _LEVELLING_OFF:
             return stride
-    return _widest(recording)
+    return most
 
 
 def filtered_colour(variance: ByChannel, stride: int) -> Colour:
