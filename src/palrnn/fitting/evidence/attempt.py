@@ -89,15 +89,15 @@ def _fit(
     parts: SensorParts,
     spacing: int = 1,
 ) -> Factors | None:
+    """The weights are fitted to one row in every `spacing`."""
     rng = generator("evidence fit", seed)
     disturbance, cleaned = first_disturbance(recording, parts)
     scale = scale if cleaned is recording else cleaned.scale
     if parts.colour and (stride := filter_stride(cleaned)) > 1:
         # Closer rows hold so little new noise that the map's small flaws would outweigh it.
-        found = _fit(
-            recording, settings, seed, scale, meter, start, parts.without("colour"), stride
-        )
-        return found and _with_filtered_noise(found, recording, scale, stride)
+        others = parts.without("colour")
+        white = _fit(recording, settings, seed, scale, meter, start, others, stride)
+        return white and _with_filtered_noise(white, recording, scale, stride)
     if spacing > 1:
         scale = replace(scale, noise=coarse_noise(cleaned, spacing))
     if start:
