@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.integrate import odeint, quad
 from scipy.interpolate import CubicSpline
-from scipy.signal import butter, filtfilt, lfilter
+from scipy.signal import butter, filtfilt, lfilter, welch
 
 import palrnn
 from palrnn.data.preparation import prepare
@@ -24,7 +24,7 @@ from palrnn.fitting import attempts, plan
 from palrnn.fitting.attempts import Task
 from palrnn.fitting.forecast.sizes import SMALL, forecast_settings
 from palrnn.fitting.sensor.colour import filter_stride, spaced
-from palrnn.model.disturbance import Colour, Disturbance
+from palrnn.model.disturbance import Colour, Disturbance, Drift
 from palrnn.model.transform import Transform
 from palrnn.settings.data import PrepareSettings
 from palrnn.settings.evidence_fit import EvidenceFitSettings
@@ -184,6 +184,12 @@ def test_the_forecast_fit_follows_a_baseline_too(monkeypatch):
     assert (fit.method, fit.dynamics) == ("forecast", "periodic")
     ahead = palrnn.forecast(fit.model, values, horizon=200, members=200).mean[:, 0]
     assert np.abs(ahead - truth[4000:]).mean() < 0.25
+
+
+def test_the_power_of_drift_is_that_of_a_random_walks_spectrum():
+    walk = Drift(np.array([[0.04, 1e-18]]), np.ones((1, 2)), np.ones(1), np.array(10.0))
+    _, power = welch(np.cumsum(0.2 * normal(200_000)), nperseg=400, return_onesided=False)
+    assert Disturbance((walk,)).drift_power(20) == pytest.approx([power[20]], rel=0.15)
 
 
 def test_a_random_walk_is_not_searched_for_a_system_under_its_drift():

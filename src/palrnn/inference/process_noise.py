@@ -72,16 +72,17 @@ def fit_error(model: Model, variances: Values) -> Values:
 def _weight_error(model: Model) -> Float[Array, " observed"]:
     """As in any regression: the noise's variance times the free weights over the values.
 
-    Coloured noise counts by its power at the signal's own frequency, and by the error of its mean.
+    Coloured noise and drift count by their power at the signal's own frequency, and the first by
+    the error of its mean too.
     """
     if not ((fitted := model.metadata.fitted_values) and (own := _by_evidence(model))):
         return np.zeros(model.n_observed)
     share = _DETERMINED * model.theta.size / fitted
     error = share * own.R
     if own.disturbance:
-        error += share * own.disturbance.coloured_power(
-            _TAUS_IN_A_PERIOD * (model.metadata.tau or 1)
-        )
+        period = _TAUS_IN_A_PERIOD * (model.metadata.tau or 1)
+        error += share * own.disturbance.coloured_power(period)
+        error += share * own.disturbance.drift_power(period)
         error += own.disturbance.coloured_power(np.inf) * own.n_channels / fitted
     return np.minimum(error, own.noise_variance)
 

@@ -235,6 +235,11 @@ class Disturbance:
             power += part.steps / np.abs(gain) ** 2
         return power
 
+    def drift_power(self, period: float) -> ByChannel:
+        """The same for the random steps of the baseline's level."""
+        steps = sum(part.steps[:, 0] for part in self.parts if isinstance(part, Drift))
+        return steps / np.full(self.n_channels, 4 * np.sin(np.pi / period) ** 2)
+
     def step(self, states: States, rng: np.random.Generator) -> States:
         return states @ self.transition.T + np.sqrt(self.Q) * rng.standard_normal(states.shape)
 
