@@ -109,6 +109,7 @@ fit:
   method: auto
   budget: null
   seed: 0
+  sensor: null
 system:
   name: lorenz63
   dt: null
