@@ -10,7 +10,7 @@ import yaml
 import palrnn
 from palrnn.study.claims import judge_claims
 from palrnn.study.config import Study
-from palrnn.study.publish import MOST_BYTES
+from palrnn.study.publish import MOST_BYTES, kept_bytes
 from palrnn.study.tables import read_tables
 
 CHECKOUT = Path(__file__).parents[2]
@@ -45,4 +45,4 @@ def test_the_models_load_and_run_in_lorenz_units():
 
 
 def test_it_stays_small():
-    assert sum(path.stat().st_size for path in PUBLISHED.rglob("*.*")) < MOST_BYTES
+    assert kept_bytes(PUBLISHED.rglob("*.*")) < MOST_BYTES

@@ -13,7 +13,7 @@ from palrnn.study.columns import TABLES
 from palrnn.study.figures.catalog import FIGURES
 from palrnn.study.figures.louis_check import relative_errors
 from palrnn.support.errors import InputError
-from palrnn.support.plot_style import save
+from palrnn.support.plot_style import save, styled
 
 pytestmark = pytest.mark.filterwarnings("error")
 AWKWARD_NAME = r"_a $\b{$ 5%"
@@ -96,6 +96,15 @@ def test_files_are_the_same_whatever_the_users_settings(single, tmp_path, suffix
     first, second = sorted(tmp_path.iterdir())
     assert first.read_bytes() == second.read_bytes()
     assert b"CreationDate" not in first.read_bytes()
+
+
+def test_a_png_keeps_its_colours_in_fewer_bytes(mixed, tmp_path):
+    full, saved = tmp_path / "full.png", tmp_path / "saved.png"
+    styled(draw("figure_4", mixed).savefig)(full)
+    save(draw("figure_4", mixed), saved)
+    before, after = (pyplot.imread(path)[..., :3] for path in (full, saved))
+    assert abs(after - before).max() < 0.1 and (after[0, 0] == 1).all()
+    assert saved.stat().st_size < 0.6 * full.stat().st_size
 
 
 def test_other_formats_are_refused(tmp_path):

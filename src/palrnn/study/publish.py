@@ -1,7 +1,7 @@
 """Copy a study's tables, figures, provenance and a few models to the folder that git keeps."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import yaml
@@ -11,6 +11,11 @@ from palrnn.support.errors import InputError
 from palrnn.support.files import atomic_path, write_text
 
 MOST_BYTES = 15_000_000
+
+
+def kept_bytes(files: Iterable[Path]) -> int:
+    """The size of what git keeps. It ignores the PDFs, which `published_figures` redraws."""
+    return sum(file.stat().st_size for file in files if file.suffix != ".pdf")
 
 
 def check_publishable(study: Study, destination: Path) -> None:
@@ -30,7 +35,7 @@ def publish(
     for folder in map(Path, model_folders):
         for model in folder.glob(f"tau{tau}_seed{seed}_*.npz"):
             copies[destination / "models" / f"{folder.parents[1].name}_{model.name}"] = model
-    if (size := sum(source.stat().st_size for source in copies.values())) > MOST_BYTES:
+    if (size := kept_bytes(copies.values())) > MOST_BYTES:
         raise InputError(
             f"the results take {size / 1e6:.1f} MB, and {destination} is limited to "
             f"{MOST_BYTES / 1e6:.0f} MB. Nothing was copied. Leave parts out with `skip`."

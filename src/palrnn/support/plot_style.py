@@ -1,6 +1,7 @@
 """The look that all figures share, and saving them."""
 
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from math import ceil
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
 from pandas import DataFrame
+from PIL import Image
 
 from palrnn.support.errors import InputError
 from palrnn.support.files import atomic_path
@@ -64,11 +66,17 @@ styled = style.context(["default", _RC])
 @styled
 def save(figure: Figure, path: str | Path) -> None:
     """Write a PDF or PNG, by suffix. The same figure always gives the same bytes."""
-    undated = {".pdf": {"CreationDate": None}, ".png": {}}.get(Path(path).suffix.lower())
-    if undated is None:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".pdf", ".png"):
         raise InputError(f"{path}: a figure's name must end in .pdf or .png")
     with atomic_path(path) as partial:
-        figure.savefig(partial, metadata=undated)
+        if suffix == ".pdf":
+            figure.savefig(partial, metadata={"CreationDate": None})
+        else:
+            figure.savefig(pixels := BytesIO(), format="png")
+            image = Image.open(pixels).convert("RGB")
+            # With 256 colours a figure looks the same, and takes a third of the bytes.
+            image.quantize(256, Image.Quantize.MAXCOVERAGE).save(partial, dpi=image.info["dpi"])
 
 
 def blank(table: str) -> Figure:

@@ -23,7 +23,7 @@ def draw(tables: plot_style.Tables) -> Figure:
     # A column for each forcing interval, since pooling them would confound the trend.
     taus = {tau: labels.Look(f"τ = {tau:g}") for tau in sorted(set(models["tau"]))}
     rows = pd.concat([gaps, switching], ignore_index=True)
-    grid = marks.Facets(rows, "tau", taus, _ROWS, sharex="col")
+    grid = marks.Facets(rows, "tau", taus, _ROWS, sharex="col", height=1.6)
     datasets = labels.datasets(models)
     for axes, rows in grid.panels():
         against_entropy(axes, rows, datasets)

@@ -3,6 +3,7 @@
 Seaborn averages on the axis' scale, so make an axis logarithmic only after drawing on it.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -67,12 +68,18 @@ def count_missing(axes: Axes, present: Any, what: str = "with no value") -> None
         axes.text(1, 1, f"{count} {what}", transform=axes.transAxes, ha="right", size=6, c=GREY)
 
 
+def _thinning(marks: int, room: int) -> float:
+    """A factor on the ink of each mark, where a panel has more than it has `room` for."""
+    return max(0.35, math.sqrt(room / max(marks, room)))
+
+
 def curves(axes: Axes, rows: DataFrame, x: str, by: str, looks: Looks, **look: Any) -> None:
     """A line a run. Seaborn draws across a missing value, so runs that have one are counted."""
     if rows.empty:
         return
     run = rows.groupby([name for name in rows if name in (*RUN, by)]).ngroup()
     options = {"linewidth": 0.8, **hues(by, looks), **look}
+    options["linewidth"] *= _thinning(run.nunique(), 20)
     sns.lineplot(rows, x=x, y="y", units=run, estimator=None, ax=axes, **options)
     count_missing(axes, np.isfinite(rows["y"]).groupby(run).all(), "incomplete")
 
@@ -85,11 +92,12 @@ def points(axes: Axes, rows: DataFrame, x: str, by: str, looks: Looks, y: str = 
     shape = rows[by].map({name: look.marker for name, look in looks.items()})
     if "core_status" in rows:
         shape = shape.where(rows["core_status"].isna() | (rows["core_status"] == "chaotic"), CROSS)
-    look = {"s": np.where(shape == CROSS, 16, 9), "zorder": 3}
-    look |= {"edgecolor": "face", "linewidth": 0.25, "alpha": 0.85, **hues(by, looks)}
+    ink = _thinning(len(rows), 35)
+    look = {"s": ink * np.where(shape == CROSS, 16, 9), "linewidth": ink * 0.25, "zorder": 3}
+    look |= {"edgecolor": "face", "alpha": 0.85, **hues(by, looks)}
     sns.scatterplot(rows, x=x, y=y, style=shape, markers={s: s for s in shape}, ax=axes, **look)
     for name, part in rows.dropna(subset="y_se").groupby(by):
-        bars: dict[str, Any] = {"color": looks[name].color, "linewidth": 0.5, "alpha": 0.65}
+        bars: dict[str, Any] = {"color": looks[name].color, "linewidth": ink / 2, "alpha": 0.65}
         axes.errorbar(part[x], part[y], part["y_se"], part.get(f"{x}_se"), fmt="none", **bars)
 
 
