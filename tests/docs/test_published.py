@@ -1,5 +1,6 @@
 """What results/published must hold."""
 
+import json
 from itertools import product
 from pathlib import Path
 
@@ -19,6 +20,10 @@ STUDY = Study(**yaml.safe_load((PUBLISHED / "provenance/config.yaml").read_text(
 TABLES = read_tables(list(PUBLISHED.glob("tables/*.csv")))
 
 
+def runs_of(table):
+    return set(table[["dataset", "tau", "seed", "arm"]].itertuples(index=False, name=None))
+
+
 def test_every_run_of_the_configured_grid_is_measured():
     asked = Study(**yaml.safe_load((CHECKOUT / "config/published.yaml").read_text()))
     grid = set(product(asked.datasets, asked.taus, asked.seeds))
@@ -28,6 +33,17 @@ def test_every_run_of_the_configured_grid_is_measured():
     tuned = set(product(asked.datasets, asked.seeds))
     for runs in (TABLES["control"], TABLES["finetuning"].query("arm == 'evidence_fit'")):
         assert set(zip(runs["dataset"], runs["seed"], strict=True)) == tuned
+
+
+def test_provenance_covers_every_model_and_measure():
+    computations = pd.read_csv(PUBLISHED / "provenance/computations.csv")
+    environments = json.loads((PUBLISHED / "provenance/environments.json").read_text())
+    assert set(computations["environment"]) == set(environments)
+    making = ["training", "calibration", "saem", "guarded", "evidence-fit"]
+    measures = ("evidence", "curvature", "dynamics", "forecasts", "matrices")
+    for name, kinds in {"runs": making, **{name: [name] for name in measures}}.items():
+        known = computations[computations["kind"].isin(kinds)]
+        assert runs_of(TABLES[name]) <= runs_of(known), name
 
 
 def test_the_verdicts_follow_from_the_tables_and_the_criteria():
