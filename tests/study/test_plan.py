@@ -31,7 +31,7 @@ def test_a_merged_study_may_have_run_another_way_and_gives_only_its_seeds(tmp_pa
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"runs": [1, 2], "merge": ["a study with seed 1"]}, "repeats seed 1"),
+        ({"runs": [0, 1]}, "has no seed that this study lacks"),
         ({"training": {"updates": 5}}, "`training.updates` is 100000 in this study, and 5 in"),
         ({"skip": ["guarded"]}, "`skip` is"),
         (
@@ -44,6 +44,19 @@ def test_a_merged_study_may_have_run_another_way_and_gives_only_its_seeds(tmp_pa
 def test_a_study_that_does_not_match_is_not_merged(tmp_path, keys, message):
     with pytest.raises(InputError, match=message):
         plan(merge=finished(tmp_path, **keys)).merged_tables()
+
+
+def test_merged_studies_may_share_only_the_seeds_that_this_one_computes(tmp_path):
+    def merged(*runs):
+        folders = [tmp_path / f"{runs}-{place}" for place in range(len(runs))]
+        for folder, seeds in zip(folders, runs, strict=True):
+            folder.mkdir()
+            finished(folder, runs=seeds)
+        return plan(seeds=[0], merge=list(map(str, folders))).merged
+
+    assert len(merged([0, 2], [0, 3])) == 2
+    with pytest.raises(InputError, match="repeats seed 3"):
+        merged([2, 3], [3, 4])
 
 
 def test_an_unfinished_study_is_not_merged(tmp_path):

@@ -114,19 +114,23 @@ def test_seeds_that_ran_apart_merge_into_the_tables_of_one_run(smoke, tmp_path):
     elsewhere = tmp_path / "elsewhere"
     shutil.copytree(smoke.results() / "provenance", elsewhere / "provenance")
     for name in SEED_TABLES:
-        write_table(elsewhere / f"tables/{name}.csv", smoke.table(name).query("seed == 1"))
+        table = smoke.table(name)
+        # Seed 0 is there too, with rows that must give way to the study's own.
+        table.loc[table["seed"] == 0, "tau"] = 99
+        write_table(elsewhere / f"tables/{name}.csv", table)
     config = yaml.safe_load((elsewhere / "provenance/config.yaml").read_text())
     plan = Plan(Study(**config | {"seeds": [0], "merge": [str(elsewhere)]}))
     rows = [smoke.folder / file for file in plan.grid_rows()]
     files = [tmp_path / f"{name}.csv" for name in (*SEED_TABLES, "finetuning", "literature")]
-    write_tables(rows, plan.merged_tables(), files, 16, {"ablation_no_guard": "guarded"})
+    write_tables(rows, plan.merged_tables(), [0], files, 16, {"ablation_no_guard": "guarded"})
     for file in files:
         pd.testing.assert_frame_equal(pd.read_csv(file), smoke.table(file.stem), atol=1e-6)
 
     names = {name: tmp_path / name for name in ("config", "environments", "computations", "costs")}
     theirs = elsewhere / "provenance/computations.csv"
-    write_provenance([], [theirs], config, names)
-    assert names["computations"].read_text() == theirs.read_text()
+    write_provenance(rows, [theirs], config | {"seeds": [0]}, names)
+    lines = [sorted(file.read_text().splitlines()) for file in (names["computations"], theirs)]
+    assert lines[0] == lines[1]
     assert names["environments"].read_text() == theirs.with_name("environments.json").read_text()
 
 

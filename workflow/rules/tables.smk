@@ -6,6 +6,7 @@ rule tables:
     output:
         tables=[reported_table(name) for name in plan.tables if name not in JUDGEMENTS],
     params:
+        seeds=study.seeds,
         tau=TAU,
         varied={arm: ablation.varied for arm, ablation in plan.ablations.items()},
         revisions=revisions("tables"),

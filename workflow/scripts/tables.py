@@ -3,4 +3,5 @@ from palrnn.study.tables import write_tables
 
 with logged(snakemake):
     given, params = snakemake.input, snakemake.params
-    write_tables(given.rows, given.merged, snakemake.output.tables, params.tau, params.varied)
+    files = snakemake.output.tables
+    write_tables(given.rows, given.merged, params.seeds, files, params.tau, params.varied)

@@ -143,7 +143,7 @@ class Study(MethodSections):
     merge: list[str] = extension(
         [],
         description="Folders of finished studies that differ only in their seeds. Their runs join "
-        "this study's tables, verdicts and figures.",
+        "this study's tables, verdicts and figures, except those of its own seeds.",
     )
     replace_published: bool = Field(
         False, exclude=True, description="Let `publish` replace a study of another name."

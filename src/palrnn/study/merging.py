@@ -22,7 +22,9 @@ _RUNS = "tables/runs.csv"
 
 
 def mergeable_folders(study: Study) -> list[Path]:
-    folders, seeds = list(map(Path, study.merge)), set(study.seeds)
+    """A seed of the study itself replaces a merged one, so that it can keep its first seed."""
+    folders = list(map(Path, study.merge))
+    seeds: set[int] = set()
     for folder in folders:
         if not all((folder / name).exists() for name in (_CONFIG, _COMPUTATIONS, _RUNS)):
             raise InputError(
@@ -31,7 +33,9 @@ def mergeable_folders(study: Study) -> list[Path]:
         _check_settings(study, folder)
         _check_revisions(folder)
         # From the table, since a merger holds more seeds than its config names.
-        theirs = {int(row["seed"]) for row in _read(folder / _RUNS)}
+        theirs = {int(row["seed"]) for row in _read(folder / _RUNS)} - set(study.seeds)
+        if not theirs:
+            raise InputError(f"merge: {folder} has no seed that this study lacks")
         if repeated := seeds & theirs:
             raise InputError(f"merge: {folder} repeats seed {min(repeated)}")
         seeds |= theirs

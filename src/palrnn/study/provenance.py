@@ -13,7 +13,7 @@ import yaml
 
 from palrnn.study.arms import ABLATION_PREFIX
 from palrnn.study.job_files import read_rows
-from palrnn.study.tables import read_tables
+from palrnn.study.tables import merged_rows
 from palrnn.support.files import write_text
 from palrnn.support.hashing import value_hash
 
@@ -32,9 +32,10 @@ def write_provenance(
     ]
     versions = {record["environment"]: record["versions"] for record in records}
     for path in map(Path, merged):
-        records += read_tables([path])[path.stem].to_dict("records")
+        records += merged_rows(path, study["seeds"])
         versions |= json.loads(path.with_name("environments.json").read_bytes())
-    write_text(files["environments"], json.dumps(versions, indent=2) + "\n")
+    used = {record["environment"]: versions[record["environment"]] for record in records}
+    write_text(files["environments"], json.dumps(used, indent=2) + "\n")
     frame = pd.DataFrame(records, columns=[*_COLUMNS, "seconds"])
     frame = frame.astype({"tau": "Int64", "seed": "Int64"})
     write_text(files["computations"], frame.to_csv(index=False))

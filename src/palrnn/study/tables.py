@@ -51,18 +51,24 @@ def read_tables(paths: Sequence[str | Path]) -> dict[str, pd.DataFrame]:
     }
 
 
+def merged_rows(path: Path, own_seeds: Sequence[int]) -> list[Row]:
+    """What a table of another study adds: the rows of the seeds that this one does not compute."""
+    frame = read_tables([path])[path.stem].dropna(subset="seed")
+    rows: list[Row] = frame[~frame["seed"].isin(own_seeds)].to_dict("records")
+    return rows
+
+
 def write_tables(
     rows: Sequence[str],
     merged: Sequence[str],
+    seeds: Sequence[int],
     files: Sequence[str],
     tau: int,
     varied: Mapping[str, str],
 ) -> None:
     """`merged` names tables of other studies, and `varied` the arm that each ablation varies."""
     outputs = read_rows(rows)
-    for file in merged:
-        ((name, frame),) = read_tables([file]).items()
-        outputs.append({"tables": {name: frame.to_dict("records")}})
+    outputs += [{"tables": {path.stem: merged_rows(path, seeds)}} for path in map(Path, merged)]
     tables = {name: _in_order(as_table(name, rows_of(name, outputs))) for name in TABLES}
     pairs = paired(tables["evidence"], tables["dynamics"], tau)
     tables["finetuning"] = pairs.assign(varies=pairs["arm"].map(varied))
