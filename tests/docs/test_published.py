@@ -11,6 +11,7 @@ import yaml
 import palrnn
 from palrnn.study.claims import judge_claims
 from palrnn.study.config import Study
+from palrnn.study.merging import mergeable_folders
 from palrnn.study.publish import MOST_BYTES, kept_bytes
 from palrnn.study.tables import read_tables
 
@@ -44,6 +45,12 @@ def test_provenance_covers_every_model_and_measure():
     for name, kinds in {"runs": making, **{name: [name] for name in measures}}.items():
         known = computations[computations["kind"].isin(kinds)]
         assert runs_of(TABLES[name]) <= runs_of(known), name
+
+
+def test_the_seeds_that_wait_can_be_merged_with_it():
+    folders = [PUBLISHED, *sorted(CHECKOUT.glob("results/unmerged/seed*"))]
+    grown = STUDY.model_copy(update={"seeds": [0], "merge": list(map(str, folders))})
+    assert mergeable_folders(grown) == folders
 
 
 def test_the_verdicts_follow_from_the_tables_and_the_criteria():
