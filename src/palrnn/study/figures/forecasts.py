@@ -20,8 +20,10 @@ def draw(tables: plot_style.Tables) -> Figure:
     table = table.assign(crps_ratio=table["crps"] / pairs.transform("max"))
     grid = marks.Facets(runs.stack(table, _ROWS), "dataset", labels.datasets(table, "\n"), _ROWS)
     bold = {"estimator": None, "linewidth": 1, "zorder": 3, **marks.hues("arm", arms)}
+    # Many seeds' lines would otherwise blend into a grey that hides the medians.
+    faint = marks.FAINT_LINES | {"alpha": min(0.25, 2 / table["seed"].nunique())}
     for axes, rows in grid.panels():
-        marks.curves(axes, rows, "horizon", "arm", arms, **marks.FAINT_LINES)
+        marks.curves(axes, rows, "horizon", "arm", arms, **faint)
         # Seaborn's own estimator is slow over this many groups.
         medians = rows.groupby(["arm", "horizon"], as_index=False, dropna=False)["y"].median()
         sns.lineplot(medians, x="horizon", y="y", ax=axes, **bold)

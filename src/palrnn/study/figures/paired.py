@@ -11,6 +11,7 @@ _CHANGES = {
     "d_stsp_ratio": f"{labels.D_STSP} over calibrated\nlower is better",
     "lambda_1_error_change": "Change in error of λ₁\nlower is better",
 }
+_LINEAR_UP_TO = {"evidence_gain": 0.01, "lambda_1_error_change": 0.1}
 
 
 def draw_paired(
@@ -30,8 +31,8 @@ def draw_paired(
         axes.locator_params(axis="x", nbins=4)
         if column == "d_stsp_ratio":
             plot_style.log_scale(axes, "x", [1.0, *table[column]])
-        elif column == "evidence_gain":
-            plot_style.signed_log_scale(axes, "x", table[column], 0.01)
+        else:
+            plot_style.signed_log_scale(axes, "x", table[column], _LINEAR_UP_TO[column])
     for level, rows in table.groupby("level"):
         lost = rows.loc[rows["status_before"] == "chaotic", "core_status"] != "chaotic"
         text, color = (
