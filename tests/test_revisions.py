@@ -37,7 +37,7 @@ from palrnn.settings.evidence_fit import EvidenceFitSettings
 from palrnn.settings.forecast_fit import ForecastFitSettings
 from palrnn.study.claims import Check, judge
 from palrnn.study.config import Study
-from palrnn.study.tables import paired, read_tables
+from palrnn.study.tables import as_table, paired
 from palrnn.support.revisions import revision
 from palrnn.systems.simulation import advance
 
@@ -77,9 +77,13 @@ def picked(result, names):
 
 
 def paired_table():
-    tables = read_tables(list(CHECKOUT.glob("results/published/tables/[ed]*.csv")))
-    table = paired(tables["evidence"], tables["dynamics"], 16).query("arm == 'calibrated'")
-    return [table["d_stsp_ratio"].mean(), table["evidence_gain"].mean(), table.shape[1]]
+    run = {"dataset": "a", "system": "lorenz63", "tau": 16, "seed": 0, "rollout": "core"}
+    names = ("arm", "log_evidence_per_step", "d_stsp", "lambda_1_error")
+    arms = ("calibrated", -0.5, 2.0, 0.1), ("guarded", -0.3, 0.5, 0.4)
+    rows = [run | dict(zip(names, arm, strict=True)) for arm in arms]
+    table = paired(as_table("evidence", rows), as_table("dynamics", rows), 16)
+    changes = picked(table.iloc[-1], "evidence_gain d_stsp_ratio lambda_1_error_change")
+    return [*changes, table.shape[1]]
 
 
 def verdict():
