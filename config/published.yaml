@@ -1,4 +1,4 @@
-# The study behind results/published: the paper's whole grid, with five of its 20 seeds.
+# The study behind results/published: the paper's whole grid, each seed with its own data.
 # yaml-language-server: $schema=schema.json
 name: reproduction
 regimes:  # [process noise, observation noise]
@@ -12,9 +12,10 @@ regimes:  # [process noise, observation noise]
   - [0.5, 0.3]
   - [0.5, 0.5]
 taus: [4, 8, 16, 32, 64]
-seeds: [0, 1, 2, 3, 4]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
 system: {per_seed: true}
 showcase_dataset: p0.3_o0.3
+showcase: {orbit_steps: 2500}  # keeps the published tables small
 also: [evidence_fit, control]
 # Models differ far more than the estimates for one model, so the effort goes into seeds.
 curvature_arms: [evidence_fit]
