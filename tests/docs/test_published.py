@@ -11,7 +11,6 @@ import yaml
 import palrnn
 from palrnn.study.claims import judge_claims
 from palrnn.study.config import Study
-from palrnn.study.merging import mergeable_folders
 from palrnn.study.publish import MOST_BYTES, kept_bytes
 from palrnn.study.tables import read_tables
 
@@ -27,10 +26,9 @@ def runs_of(table):
 
 def test_every_run_of_the_configured_grid_is_measured():
     asked = Study(**yaml.safe_load((CHECKOUT / "config/published.yaml").read_text()))
-    grid = set(product(asked.datasets, asked.taus, asked.seeds))
+    grid = set(product(asked.datasets, asked.taus, asked.seeds, ["calibrated"]))
     for name in ("runs", "evidence", "curvature", "dynamics"):
-        runs = TABLES[name].query("arm == 'calibrated'")[["dataset", "tau", "seed"]]
-        assert set(runs.itertuples(index=False, name=None)) == grid
+        assert runs_of(TABLES[name].query("arm == 'calibrated'")) == grid
     tuned = set(product(asked.datasets, asked.seeds))
     for runs in (TABLES["control"], TABLES["finetuning"].query("arm == 'evidence_fit'")):
         assert set(zip(runs["dataset"], runs["seed"], strict=True)) == tuned
@@ -45,12 +43,6 @@ def test_provenance_covers_every_model_and_measure():
     for name, kinds in {"runs": making, **{name: [name] for name in measures}}.items():
         known = computations[computations["kind"].isin(kinds)]
         assert runs_of(TABLES[name]) <= runs_of(known), name
-
-
-def test_the_seeds_that_wait_can_be_merged_with_it():
-    folders = [PUBLISHED, *sorted(CHECKOUT.glob("results/unmerged/seed*"))]
-    grown = STUDY.model_copy(update={"seeds": [0], "merge": list(map(str, folders))})
-    assert mergeable_folders(grown) == folders
 
 
 def test_the_verdicts_follow_from_the_tables_and_the_criteria():

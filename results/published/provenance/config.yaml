@@ -65,10 +65,6 @@ taus:
 - 64
 seeds:
 - 0
-- 1
-- 2
-- 3
-- 4
 finetune_tau: null
 showcase_dataset: p0.3_o0.3
 ablation_datasets:
@@ -81,6 +77,23 @@ also:
 - control
 curvature_arms:
 - evidence_fit
+merge:
+- results/earlier
+- results/unmerged/seed5
+- results/unmerged/seed6
+- results/unmerged/seed7
+- results/unmerged/seed8
+- results/unmerged/seed9
+- results/unmerged/seed10
+- results/unmerged/seed11
+- results/unmerged/seed12
+- results/unmerged/seed13
+- results/unmerged/seed14
+- results/unmerged/seed15
+- results/unmerged/seed16
+- results/unmerged/seed17
+- results/unmerged/seed18
+- results/unmerged/seed19
 recordings: []
 ablations:
 - name: exact_smoother
@@ -191,7 +204,7 @@ toy:
 showcase:
   window: 200
   particles: 128
-  orbit_steps: 4000
+  orbit_steps: 2500
 louis_check:
   window: 200
   windows: 1
