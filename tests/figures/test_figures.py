@@ -81,6 +81,14 @@ def test_lost_cores_are_counted_among_those_that_were_chaotic(mixed):
     assert "2 of 5" in texts(draw("ablation", {"finetuning": runs}))
 
 
+def test_ordinary_error_bars_fit_and_a_huge_one_does_not_flatten_the_panel():
+    tables = sample_tables(regimes([0.1]), seeds=5)
+    gaps = tables["curvature"].assign(gap=2.0, gap_se=0.1)
+    gaps.loc[gaps["seed"] == 0, "gap_se"] = 100.0
+    top = draw("figure_1b", tables | {"curvature": gaps}).axes[0].get_ylim()[1]
+    assert 2.1 < top < 4
+
+
 def test_louis_errors_are_relative_to_the_typical_hessian():
     estimators = ["exact_hessian", "exact_hessian", "louis"]
     table = {"case": "tiny", "estimator": estimators, "direction": [0, 1, 0], "value": [1, 7, 2]}

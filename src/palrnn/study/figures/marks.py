@@ -96,9 +96,14 @@ def points(axes: Axes, rows: DataFrame, x: str, by: str, looks: Looks, y: str = 
     look = {"s": ink * np.where(shape == CROSS, 16, 9), "linewidth": ink * 0.25, "zorder": 3}
     look |= {"edgecolor": "face", "alpha": 0.85, **hues(by, looks)}
     sns.scatterplot(rows, x=x, y=y, style=shape, markers={s: s for s in shape}, ax=axes, **look)
+    heights = axes.dataLim.intervaly.copy()
     for name, part in rows.dropna(subset="y_se").groupby(by):
         bars: dict[str, Any] = {"color": looks[name].color, "linewidth": ink / 2, "alpha": 0.65}
         axes.errorbar(part[x], part[y], part["y_se"], part.get(f"{x}_se"), fmt="none", **bars)
+    # A rare huge error runs off the panel, where it would otherwise flatten all other runs.
+    reach = rows["y_se"].clip(upper=10 * rows["y_se"].median()).fillna(0)
+    ends = np.concatenate([heights, rows[y] - reach, rows[y] + reach])
+    axes.dataLim.intervaly = ends.min(), ends.max()
 
 
 def strips(axes: Axes, rows: DataFrame, by: str, looks: Looks, along: str = "y") -> None:
