@@ -6,7 +6,7 @@ import yaml
 from palrnn.study.config import Study, VerifySettings
 from palrnn.study.merging import SEED_TABLES
 from palrnn.study.plan import Plan
-from palrnn.study.tables import read_tables
+from palrnn.study.tables import paired, read_tables
 from palrnn.study.verification import compare, narrowed
 from palrnn.support.errors import InputError
 
@@ -17,7 +17,7 @@ NOISY = "arm == 'calibrated' and rollout == 'stochastic'"
 
 @pytest.fixture(scope="module")
 def tables():
-    whole = read_tables([PUBLISHED / f"tables/{name}.csv" for name in SEED_TABLES])
+    whole = read_tables([PUBLISHED / f"tables/{name}.csv" for name in (*SEED_TABLES, "finetuning")])
     chosen = "dataset == 'p0.1_o0.3' and seed == 0 and tau == 16"
     return {name: table.query(chosen) for name, table in whole.items()}
 
@@ -47,6 +47,7 @@ def test_equal_tables_are_exact_in_every_row(tables):
         ("dynamics", NOISY, "d_stsp_floor = 2 * d_stsp_floor"),
         ("dynamics", "arm == 'guarded'", "lambda_1 = lambda_1 + 12 * lambda_1_se"),
         ("dynamics", "arm == 'guarded'", "status = 'other'"),
+        ("finetuning", "arm == 'saem_full'", "evidence_gain = evidence_gain * 1.001"),
     ],
 )
 def test_a_changed_number_is_a_mismatch(tables, change):
@@ -59,6 +60,31 @@ def test_an_ablation_that_ends_at_another_model_is_unchecked_and_no_other_arm_is
     for arm, expected in ("ablation_first_order", "unchecked"), ("evidence_fit", "mismatch"):
         change = "dynamics", f"arm == '{arm}'", "d_stsp = d_stsp + 12 * d_stsp_se"
         assert outcomes({"dynamics": table}, change) == [expected]
+
+
+def test_changes_that_were_taken_from_printed_numbers_are_exact(tables):
+    printed = paired(tables["evidence"], tables["dynamics"], 16)
+    printed = printed.reindex(columns=tables["finetuning"].columns)
+    assert set(compare(tables, tables | {"finetuning": printed})["outcome"]) == {"exact"}
+    gain = "finetuning", "arm == 'saem_full_calibrated'", "evidence_gain = evidence_gain + 5e-8"
+    assert outcomes(tables, gain) == []
+
+
+@pytest.mark.parametrize(
+    ("arm", "nats", "expected"),
+    [
+        ("evidence_fit", 0.00005, ["mismatch", "within errors"]),
+        ("evidence_fit", 0.005, ["unchecked", "within errors"]),
+        ("guarded", 0.0005, ["unchecked", "within errors"]),
+        ("evidence_fit", 5, ["mismatch", "unchecked"]),
+        ("calibrated", 0.005, ["mismatch", "mismatch"]),
+    ],
+)
+def test_a_fit_that_finds_another_optimum_is_judged_by_its_evidence(tables, arm, nats, expected):
+    rows, evidence = f"arm == '{arm}'", "log_evidence_per_step"
+    distance = "dynamics", rows, "d_stsp = d_stsp + 20 * d_stsp_se"
+    moved = "evidence", rows, f"{evidence} = {evidence} + {nats}"
+    assert outcomes(tables, distance, moved) == expected
 
 
 def test_what_rounding_can_change_is_held_to_its_error(tables):

@@ -24,10 +24,15 @@ from palrnn.support.files import write_text
 Tables = Mapping[str, pd.DataFrame]
 OUTCOMES = ["exact", "within errors", "unchecked", "mismatch"]
 _ROW = ["tau", "arm", "place"]
+_EVIDENCE = "log_evidence_per_step"
 # Their weights come from the training kernel, which gives the same bits at any vector width.
 _EXACT_ARMS = ("baseline", "calibrated", "saem_calib", "no_gates")
 # The tables print eight digits, of which another CPU may round the last otherwise.
-_SAME = {"rtol": 1e-6, "atol": 1e-9}
+_DIGITS, _TINY = 1e-6, 1e-9
+# A merged seed's changes are differences of printed numbers, and have only those numbers' digits.
+_CHANGE_OF = {"evidence_gain": _EVIDENCE, "lambda_1_error_change": "lambda_1_error"}
+# In nats a step. A fit whose evidence moves by more may have ended on another attractor.
+_SAME_OPTIMUM = 1e-4
 # Hundreds of numbers are compared, and each side's error comes from as few as four repeats.
 # Student's t with six degrees of freedom passes this once in 5,000.
 _STANDARD_ERRORS = 8
@@ -105,8 +110,11 @@ def compare(published: Tables, recomputed: Tables) -> pd.DataFrame:
 
     Chaos amplifies a CPU's rounding, in noisy rollouts and in the arms that fit their own weights.
     There, a number with a standard error must agree within it. The others of such a rollout or
-    model may differ only if one with an error does, and are then `unchecked`. An ablation weakens
-    a fit until rounding decides where it ends, so all of one that ends elsewhere is `unchecked`.
+    model may differ only if one with an error does, and are then `unchecked`.
+
+    The errors are those of measuring one model, and do not cover a fit that finds another optimum.
+    Only its evidence must then agree. An ablation weakens a fit until rounding decides where it
+    ends, so all of one that differs is `unchecked`.
     """
     names = dict.fromkeys([*published, *recomputed])
     rows = pd.DataFrame(
@@ -115,10 +123,12 @@ def compare(published: Tables, recomputed: Tables) -> pd.DataFrame:
     arms = rows.index.get_level_values("arm")
     has_own_weights = ~arms.isin(_EXACT_ARMS)
     is_other_model = rows["drifted"].groupby(["tau", "arm"]).transform("any") & has_own_weights
+    is_other_optimum = rows["moved"].groupby(["tau", "arm"]).transform("any") & has_own_weights
+    is_excused = is_other_optimum & ~rows["moved"] & rows["drifted"] & rows["is_wrong"]
     may_vary = is_other_model | (rows["is_noisy"] & rows["drifted"])
     cases = {
         "exact": rows["columns"] == "",
-        "unchecked": is_other_model & arms.str.startswith("ablation_"),
+        "unchecked": is_excused | (is_other_model & arms.str.startswith("ablation_")),
         "mismatch": ~may_vary | rows["is_wrong"],
         "within errors": rows["has_errors"],
     }
@@ -131,12 +141,12 @@ def _differences(name: str, *sides: Tables) -> Iterator[dict[str, object]]:
     for key in old | new:
         row = {"table": name, **dict(zip(_ROW, key, strict=True))}
         if key not in old or key not in new:
-            flags = {"has_errors": False, "drifted": False, "is_noisy": False}
+            flags = dict.fromkeys(["has_errors", "drifted", "moved", "is_noisy"], False)
             # Another model may be checked at more or fewer steps.
             yield row | flags | {"columns": "the whole row", "is_wrong": name != "traces"}
             continue
         a, b = old[key], new[key]
-        differing = [column for column in a if not _is_same(a[column], b.get(column))]
+        differing = [column for column in a if not _is_same(a, b, column)]
         errors = {column: np.hypot(a[se], b[se]) for column, se in _error_columns(a).items()}
         # An estimate that draws nothing has an error of 0, which says nothing of another model.
         errors = {column: error for column, error in errors.items() if error > 0}
@@ -145,6 +155,7 @@ def _differences(name: str, *sides: Tables) -> Iterator[dict[str, object]]:
             "columns": " ".join(differing),
             "has_errors": bool(errors),
             "drifted": bool(drifted),
+            "moved": name == "evidence" and abs(a[_EVIDENCE] - b[_EVIDENCE]) > _SAME_OPTIMUM,
             "is_noisy": a.get("rollout") == "stochastic",
             "is_wrong": not all(abs(a[c] - b[c]) <= _STANDARD_ERRORS * errors[c] for c in drifted),
         }
@@ -158,11 +169,14 @@ def _by_row(table: pd.DataFrame) -> dict[tuple[object, ...], dict[str, float]]:
 def _error_columns(row: Mapping[str, object]) -> dict[str, str]:
     """The column of each column's standard error."""
     pairs = {column: f"{column}_se" for column in row}
-    pairs["log_evidence_per_step"] = "window_standard_error"
+    pairs[_EVIDENCE] = "window_standard_error"
     return {column: se for column, se in pairs.items() if se in row}
 
 
-def _is_same(a: object, b: object) -> bool:
+def _is_same(old: Mapping[str, float], new: Mapping[str, float], column: str) -> bool:
+    a, b = old[column], new.get(column)
     if isinstance(a, float | int) and isinstance(b, float | int):
-        return bool(np.isclose(a, b, equal_nan=True, **_SAME))
+        whole = abs(old[_CHANGE_OF[column]]) if column in _CHANGE_OF else 0
+        margin = _TINY + _DIGITS * whole if np.isfinite(whole) else _TINY
+        return bool(np.isclose(a, b, rtol=_DIGITS, atol=margin, equal_nan=True))
     return a == b
