@@ -81,7 +81,7 @@ def test_the_published_study_trains_and_tunes_as_the_paper_grid_does():
     assert (len(paper.regimes), len(paper.taus), len(paper.seeds)) == (9, 5, 20)
     differing = {key for key, value in paper if value != getattr(published, key)}
     effort = {"curvature", "evidence", "matrices", "forecasts", "control"}
-    extent = {"seeds", "taus", "curvature_arms", "ablations", "ablation_datasets"}
+    extent = {"showcase", "curvature_arms", "ablations", "ablation_datasets"}
     assert differing <= {"name", "system", "batching", *extent, *effort}
     assert published.system == paper.system.model_copy(update={"per_seed": True})
 
